@@ -1,0 +1,24 @@
+"""Place new terms in an ontology, with a text encoder that learns its structure."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# Both libraries report usage by default, and read these when they are imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+# Imported on first use, so that the command starts without the heavy libraries.
+_HOMES = {
+    "InputError": "errors",
+    "OntograftError": "errors",
+    "Ontology": "ontology",
+    "Term": "ontology",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

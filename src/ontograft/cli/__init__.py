@@ -1,0 +1,1 @@
+"""Arguments and views only; the logic lives in the packages below."""

@@ -1,0 +1,30 @@
+"""The `ontograft` command: its subcommands, and how warnings and errors are shown."""
+
+import logging
+import sys
+
+import typer
+
+from ontograft.errors import OntograftError
+
+app = typer.Typer(
+    help="Place new terms in an ontology, with a text encoder that learns its structure.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _show_messages() -> None:
+    logger = logging.getLogger("ontograft")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def main() -> None:
+    try:
+        app()
+    except (OntograftError, OSError) as error:
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")

@@ -1,0 +1,1 @@
+"""Writers for the formats that curators take back to their own tools."""

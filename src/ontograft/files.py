@@ -1,0 +1,95 @@
+"""Reading users' files within a size limit, and writing files whole or not at all."""
+
+import gzip
+import io
+import sys
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from ontograft.errors import InputError, OntograftError
+
+FilePath = str | PathLike[str]
+STANDARD_INPUT = "-"
+MAX_BYTES = 1 << 30
+
+
+def source_name(path: FilePath) -> str:
+    """What to call an input in a message."""
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
+def extension(path: FilePath) -> str:
+    """The lower-case extension that names a file's format.
+
+    >>> extension("Terms.CSV.gz")
+    'csv'
+    """
+    return Path(str(path).lower().removesuffix(".gz")).suffix.removeprefix(".")
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """The content of a file, or of standard input for "-", unzipped if it is gzipped."""
+    name = source_name(path)
+    too_large = InputError(name, f"larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        if str(path) == STANDARD_INPUT:
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        elif Path(path).stat().st_size > MAX_BYTES:
+            raise too_large
+        else:
+            with Path(path).open("rb") as stream:
+                data = stream.read(MAX_BYTES + 1)
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(name, f"the gzip data is cut or damaged ({error})") from error
+    except OSError as error:
+        raise InputError(name, error.strerror or str(error)) from error
+    if len(data) > MAX_BYTES:
+        raise too_large
+    if not data or data.isspace():
+        raise InputError(name, "the file is empty")
+    return data
+
+
+@contextmanager
+def atomic_path(path: FilePath) -> Iterator[Path]:
+    """A scratch path that replaces `path` once the block ends without an error."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise OntograftError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: FilePath, data: bytes) -> None:
+    """Write a file atomically, gzipped if its name ends in `.gz`."""
+    if str(path).lower().endswith(".gz"):
+        data = gzip.compress(data, mtime=0)
+    if Path(path).is_char_device() or Path(path).is_fifo():  # Such as /dev/null: never replaced.
+        Path(path).write_bytes(data)
+        return
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(data)
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
+    """Refuse, before any work, outputs that cannot be written or that would replace an input."""
+    sources = [Path(p) for p in inputs if p is not None and Path(p).exists()]
+    seen: set[Path] = set()
+    for output in (Path(p) for p in outputs if p is not None):
+        if output.exists() and any(output.samefile(source) for source in sources):
+            raise OntograftError(f"{output} is an input; choose another name for the output")
+        if output.resolve() in seen:
+            raise OntograftError(f"{output} is named for two outputs")
+        if not output.resolve().parent.is_dir():
+            raise OntograftError(f"cannot write {output}: its folder does not exist")
+        seen.add(output.resolve())

@@ -1,0 +1,1 @@
+"""Where new terms belong in an ontology."""

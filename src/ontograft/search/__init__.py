@@ -1,0 +1,1 @@
+"""Top-k search and the lexical index."""
