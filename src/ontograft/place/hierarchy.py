@@ -1,0 +1,111 @@
+"""An ontology's hierarchy as a graph of integers, from which terms can be hidden."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.ontology import Term
+
+# Node 0 is no term. As a parent it makes a root, and as a child it makes a leaf slot.
+NONE = 0
+Position = tuple[int, int]
+Links = Sequence[tuple[int, ...]]
+
+
+def number_terms(terms: Iterable[Term]) -> tuple[list[Term], "Hierarchy"]:
+    """The terms by node number, after an empty one for `NONE`, and their hierarchy.
+
+    Numbers follow the text, so that neither ids nor file order can change a result.
+    """
+    nodes = [Term("", ""), *sorted(terms, key=lambda t: (t.label, t.definition, t.id))]
+    number = {term.id: node for node, term in enumerate(nodes)}
+    parents = [tuple(sorted(number[p] for p in term.parents)) or (NONE,) for term in nodes[1:]]
+    return nodes, Hierarchy([(), *parents])
+
+
+def reachable(links: Links, start: int, through: Collection[int] | None = None) -> set[int]:
+    """The nodes that links lead to from `start`, going on only from those in `through`."""
+    found: set[int] = set()
+    waiting = [start]
+    while waiting:
+        for node in links[waiting.pop()]:
+            if node not in found:
+                found.add(node)
+                if through is None or node in through:
+                    waiting.append(node)
+    return found
+
+
+class Hierarchy:
+    """Each node's parents. A root's parent is `NONE`; a hidden node has no parent at all."""
+
+    def __init__(self, parents: Links) -> None:
+        self.parents = parents
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def children(self) -> Links:
+        children: list[list[int]] = [[] for _ in self.parents]
+        for child, parents in enumerate(self.parents):
+            for parent in parents:
+                children[parent].append(child)
+        return [tuple(nodes) for nodes in children]
+
+    @cached_property
+    def terms(self) -> list[int]:
+        """The nodes that are not hidden."""
+        return [node for node, parents in enumerate(self.parents) if parents]
+
+    @cached_property
+    def up(self) -> sparse.csr_array:
+        """A matrix with a row per node, which marks its parents."""
+        ends = np.cumsum([0, *map(len, self.parents)])
+        columns = np.array([parent for parents in self.parents for parent in parents], np.int32)
+        ones = np.ones(len(columns), np.float32)
+        return sparse.csr_array((ones, columns, ends), shape=(len(self), len(self)))
+
+    def ancestors(self, node: int) -> set[int]:
+        return reachable(self.parents, node)
+
+    def descendants(self, node: int) -> set[int]:
+        return reachable(self.children, node)
+
+    def without(self, hidden: Collection[int]) -> "Hierarchy":
+        """Hide terms, and join their nearest kept ancestors to their nearest kept descendants.
+
+        >>> Hierarchy([(), (0,), (1,), (2,)]).without({2}).parents
+        [(), (0,), (), (1,)]
+        """
+        hidden = set(hidden)
+        parents = list(self.parents)
+        for node in {child for gone in hidden for child in self.children[gone]} - hidden:
+            nearest = reachable(self.parents, node, hidden) - hidden - {node}
+            parents[node] = self._most_specific(nearest)
+        for node in hidden:
+            parents[node] = ()
+        return Hierarchy(parents)
+
+    def without_shortcuts(self) -> "Hierarchy":
+        """Drop each edge that a longer path implies."""
+        return Hierarchy([self._most_specific(p) if len(p) > 1 else p for p in self.parents])
+
+    def _most_specific(self, parents: Collection[int]) -> tuple[int, ...]:
+        if len(parents) < 2:
+            return tuple(parents) or (NONE,)
+        implied = set().union(*(self.ancestors(parent) - {parent} for parent in parents))
+        # In a cycle every parent implies the others, and the term must keep them.
+        return tuple(sorted(set(parents) - implied or set(parents) - {NONE}))
+
+    def positions(self, node: int, hidden: Collection[int]) -> set[Position]:
+        """Where a hidden term belongs: its nearest kept ancestors x nearest kept descendants."""
+        below = reachable(self.children, node, hidden) | {node}
+        children = {n for n in below if n not in hidden}
+        if any(n in hidden and not self.children[n] for n in below):
+            children.add(NONE)
+        parents = {n for n in reachable(self.parents, node, hidden) if n not in hidden}
+        parents = parents - {NONE} or {NONE}
+        return {(p, c) for p in parents for c in children or {NONE} if p != c or p == NONE}

@@ -1,0 +1,43 @@
+"""The words of names and definitions, however they were typed."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_WORD = re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def readable(name: str) -> str:
+    """A name with spaces where it has underscores or CamelCase.
+
+    >>> readable("MeatyPizza"), readable("sea_ice"), readable("mRNA decay")
+    ('Meaty Pizza', 'sea ice', 'mRNA decay')
+    """
+    if " " not in name:
+        name = _CAMEL_CASE.sub(" ", name)
+    return " ".join(name.replace("_", " ").split())
+
+
+def fold(text: str) -> str:
+    """Text without letter case or accents.
+
+    >>> fold("Crème Brûlée")
+    'creme brulee'
+    """
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return text.casefold()
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+@lru_cache(maxsize=1 << 18)
+def stem(word: str) -> str:
+    # A stemmer holds state, so threads cannot share one.
+    return Stemmer.Stemmer("english", 0).stemWord(word)
