@@ -10,6 +10,7 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 # Imported on first use, so that the command starts without the heavy libraries.
 _HOMES = {
+    "Encoder": "encoding",
     "InputError": "errors",
     "OntograftError": "errors",
     "Ontology": "ontology",

@@ -1,0 +1,154 @@
+"""Texts to token ids and batches, the same for training and for inference."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tokenizers
+
+from ontograft.encoding.settings import MASK, TEXT, Settings, position_limit, read_json
+from ontograft.errors import InputError, OntograftError
+
+# No token is longer, so a huge text can be cut before it is tokenised.
+_MAX_TOKEN_CHARACTERS = 100
+
+
+class Tokens(NamedTuple):
+    """A text's token ids, and the positions among them that are pooled.
+
+    For cls, last and mask pooling `pooled` is one position, so that a mean over it serves those
+    three as well as mean pooling.
+    """
+
+    ids: list[int]
+    pooled: range
+
+
+class Tokenizer:
+    """A model's tokenizer, with its prompts and its limit on length."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._settings = settings
+        folder = folder / settings.transformer
+        self._position_limit = position_limit(folder)
+        self._backend = _load(folder)
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._mask = _special_token(folder, "mask_token")
+        if self._mask is None and self._backend.token_to_id(MASK) is not None:
+            self._mask = MASK
+        if settings.pooling == "mask" and self._mask is None:
+            raise OntograftError("mask pooling needs a model with a mask token; this one has none")
+        self.pad_id = self._backend.token_to_id(_special_token(folder, "pad_token") or "") or 0
+
+    def __call__(
+        self, texts: Sequence[str], role: str | None = None, max_tokens: int | None = None
+    ) -> list[Tokens]:
+        """Tokenise texts inside the role's prompt. Only the text is ever cut, not the prompt."""
+        limit = self._settings.max_tokens if max_tokens is None else max_tokens
+        limit = min(limit, self._position_limit or limit)
+        parts = self._settings.template(role).split(TEXT)
+        before, after = (self._cased(part, keep=MASK) for part in parts)
+        frame = len(self._backend.encode(before + after))
+        if frame >= limit:
+            raise OntograftError(
+                f"a limit of {limit} tokens leaves no room for the text: "
+                f"the prompt and special tokens take {frame}"
+            )
+        texts = [self._cased(text[: limit * _MAX_TOKEN_CHARACTERS]) for text in texts]
+        prompted = [before + text + after for text in texts]
+        skipped = 0 if self._settings.pool_prompt or not before else self._prefix_length(before)
+        result = []
+        for text, encoding in zip(texts, self._backend.encode_batch(prompted), strict=True):
+            ids = encoding.ids or [self.pad_id]  # A model without special tokens, and no text.
+            if len(ids) > limit:
+                end = _first_token_after(encoding, len(before) + len(text))
+                ids = ids[: end - (len(ids) - limit)] + ids[end:]
+            result.append(Tokens(ids, self._pooled(ids, skipped, mask_first=MASK in parts[0])))
+        return result
+
+    def _cased(self, text: str, keep: str = "") -> str:
+        """A text in the model's case; `keep` marks where a prompt wants the model's mask token."""
+        pieces = text.split(keep) if keep else [text]
+        if self._settings.lower_case:
+            pieces = [piece.lower() for piece in pieces]
+        return (self._mask or keep).join(pieces)
+
+    def _prefix_length(self, prefix: str) -> int:
+        """The tokens up to the text's first, counted as sentence-transformers counts them."""
+        special = self._backend.encode(prefix).special_tokens_mask
+        return len(special) - special[-1]
+
+    def _pooled(self, ids: list[int], skipped: int, mask_first: bool) -> range:
+        start = min(skipped, len(ids) - 1)
+        match self._settings.pooling:
+            case "cls":
+                return range(start, start + 1)
+            case "last":
+                return range(len(ids) - 1, len(ids))
+            case "mask":  # The text may hold masks too; the prompt's is the outermost.
+                mask = self._backend.token_to_id(self._mask)
+                at = ids.index(mask) if mask_first else len(ids) - 1 - ids[::-1].index(mask)
+                return range(at, at + 1)
+        return range(start, len(ids))
+
+
+def batches(lengths: Sequence[int], budget: int, *, padded: bool = True) -> list[list[int]]:
+    """Group indices, longest first, so that a batch holds about `budget` tokens with its padding.
+
+    With `padded` false, the members of a batch have the same length.
+
+    >>> batches([2, 5, 3, 3], budget=10)
+    [[1, 2], [3, 0]]
+    >>> batches([2, 5, 3, 3], budget=10, padded=False)
+    [[1], [2, 3], [0]]
+    """
+    groups: list[list[int]] = []
+    width = 0
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        if (
+            groups
+            and (len(groups[-1]) + 1) * width <= budget
+            and (padded or lengths[index] == width)
+        ):
+            groups[-1].append(index)
+        else:
+            groups.append([index])
+            width = lengths[index]
+    return groups
+
+
+def pad(batch: Sequence[Tokens], pad_id: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A batch as three arrays, padded on the right: ids, attention mask, and mask to pool over."""
+    ids = np.full((len(batch), max(len(tokens.ids) for tokens in batch)), pad_id, np.int64)
+    attended, pooled = np.zeros_like(ids), np.zeros_like(ids)
+    for row, tokens in enumerate(batch):
+        ids[row, : len(tokens.ids)] = tokens.ids
+        attended[row, : len(tokens.ids)] = 1
+        pooled[row, tokens.pooled.start : tokens.pooled.stop] = 1
+    return ids, attended, pooled
+
+
+def _first_token_after(encoding: tokenizers.Encoding, character: int) -> int:
+    """Where the tokens start that follow the text: the prompt's end and the closing specials."""
+    offsets, added = encoding.offsets, encoding.special_tokens_mask
+    end = len(offsets)
+    while added[end - 1] or offsets[end - 1][1] > character:
+        end -= 1
+    return end
+
+
+def _special_token(folder: Path, name: str) -> str | None:
+    for file in ("tokenizer_config.json", "special_tokens_map.json"):
+        if token := read_json(folder / file).get(name):
+            return token if isinstance(token, str) else token["content"]
+    return None
+
+
+def _load(folder: Path) -> tokenizers.Tokenizer:
+    path = folder / "tokenizer.json"
+    try:
+        return tokenizers.Tokenizer.from_file(str(path))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(path, f"cannot read the tokenizer ({error})") from error
