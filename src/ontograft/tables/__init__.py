@@ -1,1 +1,17 @@
-"""Reading and writing tables."""
+"""The one reader and writer of tables: CSV, TSV, workbooks, JSON, JSON Lines and plain lists."""
+
+from ontograft.tables.read import read_table
+from ontograft.tables.table import Table, column_key, split_cell
+from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
+
+__all__ = [
+    "TABLE_FORMATS",
+    "Cell",
+    "Table",
+    "column_key",
+    "read_table",
+    "save_table",
+    "split_cell",
+    "table_format",
+    "write_table",
+]

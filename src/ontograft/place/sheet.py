@@ -1,0 +1,114 @@
+"""The sheets of the place job: the new terms that go in, and the columns that come out."""
+
+from collections.abc import Mapping
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+from ontograft.ontology import Synonym, Term
+from ontograft.tables import Table, read_table, split_cell
+
+PLACE_COLUMNS = (
+    "query_id",
+    "query_label",
+    "status",
+    "rank",
+    "parent_id",
+    "parent_label",
+    "child_id",
+    "child_label",
+    "confidence",
+    "evidence",
+    "accept",
+    "query_definition",
+    "query_synonyms",
+)
+NEW, HOMONYM = "new", "homonym"
+EXISTS, OBSOLETE, DUPLICATE, NO_FIT = "exists", "obsolete", "duplicate", "no fit"
+PLACEABLE = (NEW, HOMONYM)
+# A term that came with no id is called new:1, new:2 and so on.
+PLACEHOLDER = "new:"
+
+CHECK_COLUMNS = (
+    "rank",
+    "term_id",
+    "term_label",
+    "finding",
+    "confidence",
+    "evidence",
+    "current_id",
+    "current_label",
+    "proposed_id",
+    "proposed_label",
+    "accept",
+)
+WRONG_PARENT, MISSING_PARENT = "wrong parent", "missing parent"
+FINDINGS = (WRONG_PARENT, MISSING_PARENT, DUPLICATE)
+
+_COLUMN_NAMES = {
+    "label": (
+        *("label", "name", "term", "preferred label", "pref label", "term label", "term name"),
+        *("new term", "query_label", "labels", "names", "terms", "new terms"),
+    ),
+    "id": ("id", "term id", "identifier", "curie", "iri", "uri", "class id", "query_id"),
+    "definition": ("definition", "def", "definitions", "description", "query_definition"),
+    "synonyms": (
+        *("synonyms", "synonym", "synonym(s)", "exact synonyms", "exact synonym"),
+        *("alt labels", "alt label", "aliases", "query_synonyms"),
+    ),
+}
+
+
+def read_new_terms(
+    path: FilePath, *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> list[Term]:
+    """The terms of a sheet, one for each row. A term that has no id gets an empty one.
+
+    `columns` maps any of `label`, `id`, `definition` and `synonyms` to the sheet's own name for it.
+    """
+    columns = columns or {}
+    if unknown := sorted(columns.keys() - _COLUMN_NAMES.keys()):
+        raise OntograftError(f"{unknown[0]!r} is not one of {', '.join(_COLUMN_NAMES)}")
+    names = _COLUMN_NAMES | {role: (name,) for role, name in columns.items()}
+    table = read_table(path, expected=[n for ns in names.values() for n in ns], encoding=encoding)
+    found = _find_columns(table, columns)
+    terms: list[Term] = []
+    first_row: dict[str, int] = {}
+    for index, row in enumerate(table.rows):
+        cells = {role: "" if at is None else row[at] for role, at in found.items()}
+        term = Term(
+            id=cells["id"].strip(),
+            label=" ".join(cells["label"].split()),
+            definition=" ".join(cells["definition"].split()),
+            synonyms=split_synonyms(cells["synonyms"], also=";\n"),
+        )
+        if not term.label:
+            raise InputError(table.source, "the label is empty", table.place(index))
+        terms.append(term)
+        first = first_row.setdefault(term.id, index)
+        if term.id and terms[first] != term:
+            cause = f"the id {term.id} is also on {table.place(first)}, for a different term"
+            raise InputError(table.source, cause, table.place(index))
+    if not terms:
+        raise InputError(table.source, "there are no terms under the header")
+    return terms
+
+
+def _find_columns(table: Table, columns: Mapping[str, str]) -> dict[str, int | None]:
+    if table.is_list and columns:
+        raise InputError(table.source, f"no column {next(iter(columns.values()))!r}", "header")
+    found: dict[str, int | None] = {role: table.require(name) for role, name in columns.items()}
+    for role, names in _COLUMN_NAMES.items():
+        if role not in found:
+            at = table.require(*names) if role == "label" else table.find(*names)
+            found[role] = None if at in found.values() and role != "label" else at
+    return found
+
+
+def split_synonyms(cell: str, also: str = "") -> tuple[Synonym, ...]:
+    """The synonyms in a cell, split at `|` or, if it has none, at the first of `also` that it has.
+
+    Commas never split, since chemical and inverted names hold them.
+    """
+    separator = next((mark for mark in "|" + also if mark in cell), "|")
+    texts = (" ".join(text.split()) for text in split_cell(cell, separator))
+    return tuple(Synonym(text) for text in dict.fromkeys(texts))

@@ -1,0 +1,113 @@
+"""Text with separators: CSV, TSV and plain lists, read and written."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import suppress
+from itertools import islice
+
+from ontograft.errors import InputError
+from ontograft.files import MAX_BYTES
+from ontograft.tables.header import HEADER_WITHIN, Row, known_names, named_header, usual_width
+from ontograft.tables.table import Table
+
+SEPARATORS = "\t,;|"
+_NO_SEPARATOR = "\0"
+
+# An apostrophe keeps a spreadsheet from running a cell as a formula, and keeps readers that drop
+# comment lines from cutting a cell of several lines. Reading takes it off again.
+_RISKY = r"'*(?:\s*[=+@-]|[\t\r])(?![\d.]*\Z)"
+_GUARD = re.compile(rf"\A(?={_RISKY})|(?<=[\r\n])(?='*#)")
+_UNGUARD = re.compile(rf"\A'(?={_RISKY})|(?<=[\r\n])'(?='*#)")
+
+csv.field_size_limit(MAX_BYTES)
+
+
+def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -> Table:
+    """All rows of the text, title rows and header included."""
+    separator = _separator(text, extension, expected)
+    one_column = separator == _NO_SEPARATOR
+    grid = Table(source, [], [], [], format="csv", separator=separator)
+    if separator == "\t" or (one_column and extension != "csv"):
+        grid.format, grid.separator = "tsv", "\t"
+    elif one_column:
+        grid.separator = ","
+    bare_list = (
+        one_column
+        and extension not in ("csv", "tsv")
+        and named_header(_first_rows(text, separator), expected) is None
+    )
+    try:
+        _fill(grid, text, separator, quoted=not bare_list)
+    except InputError:
+        if separator not in ("\t", _NO_SEPARATOR):
+            raise
+        # Many programs write TSV with no quoting, so that a quote is just a character.
+        _fill(grid, text, separator, quoted=False)
+    if not bare_list and "'" in text:
+        grid.rows = [[_UNGUARD.sub("", c) if "'" in c else c for c in row] for row in grid.rows]
+    return grid
+
+
+def _fill(grid: Table, text: str, separator: str, *, quoted: bool) -> None:
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=separator in ",;|",
+        strict=True,
+    )
+    grid.rows, grid.lines, line = [], [], 1
+    try:
+        for row in reader:
+            grid.rows.append(row)
+            grid.lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = "a quoted cell is not closed, or text follows its closing quote"
+        raise InputError(grid.source, cause, f"line {line}") from error
+
+
+def _first_rows(text: str, separator: str) -> list[Row]:
+    lines = io.StringIO(text[: 1 << 18], newline="")
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        rows += islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEADER_WITHIN)
+    return rows
+
+
+def _separator(text: str, extension: str, expected: Set[str]) -> str:
+    """The separator that brings out the expected names, or else that splits most rows alike."""
+    samples = {mark: _first_rows(text, mark) for mark in _NO_SEPARATOR + SEPARATORS}
+    headers = {
+        mark: rows[index]
+        for mark, rows in samples.items()
+        if (index := named_header(rows, expected)) is not None
+    }
+    if headers:
+        return max(headers, key=lambda m: (known_names(headers[m], expected), len(headers[m])))
+    for mark in "\t" if extension == "txt" else SEPARATORS:
+        # A comma or semicolon that always has a space after it is punctuation.
+        if usual_width(samples[mark]) > 1 and re.search(rf"[{mark}][^ ]", text):
+            return mark
+    return _NO_SEPARATOR
+
+
+def delimited_lines(rows: Iterable[Sequence[object]], separator: str) -> Iterator[str]:
+    """Each row as a line of CSV or TSV, in which no cell can become a formula."""
+    # Spreadsheets split at either mark in a CSV, depending on the user's region.
+    marks = "\t" if separator == "\t" else f"\t,;{separator}"
+    needs_quotes = re.compile(rf'["\r\n{marks}]|\A[ #]').search
+    needs_care = re.compile(rf"""["\r\n{marks}]|\A[\s#'=+@-]""").search
+
+    def careful(text: str) -> str:
+        text = _GUARD.sub("'", text)
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+
+    for row in rows:
+        cells = [
+            (careful(cell) if needs_care(cell) else cell) if isinstance(cell, str) else str(cell)
+            for cell in row
+        ]
+        yield ('""' if cells == [""] else separator.join(cells)) + "\n"

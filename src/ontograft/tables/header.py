@@ -1,0 +1,90 @@
+"""Finding the header among a sheet's first rows, and lining the other rows up under it."""
+
+from collections import Counter
+from collections.abc import Set
+
+from ontograft.errors import InputError
+from ontograft.tables.table import Table, column_key
+
+Row = list[str]
+HEADER_WITHIN = 50
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def known_names(row: Row, expected: Set[str]) -> int:
+    return len(expected & {column_key(cell) for cell in row})
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].startswith("# ")
+
+
+def named_header(rows: list[Row], expected: Set[str]) -> int | None:
+    """The row that names expected columns, below any title rows."""
+    top = rows[:HEADER_WITHIN]
+    best: int | None = None
+    for index, row in enumerate(top):
+        names = known_names(row, expected)
+        if not names:
+            continue
+        above = [other for other in top[:index] if filled(other) and not is_comment(other)]
+        set_apart = not above or (len(above) <= 3 and not filled(top[index - 1]))
+        # An entry such as "name" in the middle of a list or table is data, not a header.
+        if not set_apart and any(filled(other) >= filled(row) for other in above):
+            continue
+        if best is None:
+            best = index
+        else:
+            gain = names - known_names(top[best], expected)
+            if gain > 0 or (gain == 0 and filled(row) > filled(top[best])):
+                best = index
+    return best
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The number of cells that most of the first rows have."""
+    widths = Counter(len(row) for row in rows[:HEADER_WITHIN] if filled(row))
+    return max(widths, key=lambda width: (widths[width], -width), default=0)
+
+
+def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
+    """Split a sheet's raw rows into title rows, header and records."""
+    rows = grid.rows
+    if not any(map(filled, rows)):
+        raise InputError(grid.source, "the table is empty")
+    header = named_header(rows, expected)
+    if header is None:
+        header = next((i for i, row in enumerate(rows[:HEADER_WITHIN]) if filled(row) > 1), None)
+    if header is None:
+        first = next((i for i, row in enumerate(rows) if not is_comment(row)), len(rows))
+        columns, preamble = [""], rows[:first]
+        margin = min(_margin(row) for row in rows if filled(row))
+    else:
+        first, preamble = header + 1, rows[:header]
+        columns, margin = [cell.strip() for cell in rows[header]], 0
+    table = Table(grid.source, columns, [], [], preamble, grid.format, grid.separator)
+    width = len(columns)
+    keep_empty = keep_empty and filled(columns) <= 1
+    end = max(index for index, row in enumerate(rows) if row) + 1
+    for index in range(first, end):
+        row = rows[index][margin:] if margin else rows[index]
+        if not keep_empty and not "".join(row).strip():
+            continue
+        if len(row) != width:
+            if filled(row[width:]):
+                cause = (
+                    f"{len(row)} cells, but the header has {width}; name the extra column, "
+                    "or put quotes around a cell that holds the separator"
+                )
+                raise InputError(grid.source, cause, grid.place(index))
+            row = (row + [""] * width)[:width]
+        table.rows.append(row)
+        table.lines.append(grid.lines[index])
+    return table
+
+
+def _margin(row: Row) -> int:
+    return next(index for index, cell in enumerate(row) if cell.strip())

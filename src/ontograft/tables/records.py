@@ -1,0 +1,105 @@
+"""JSON and JSON Lines as tables."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ontograft.errors import InputError
+from ontograft.tables.table import Table, Typed
+
+MAX_NESTING = 20
+_OPENS_JSON = re.compile(r'\s*(?:\[\s*[\[{"\]]|\{\s*["}])')
+
+
+def is_json(text: str, extension: str) -> bool:
+    if extension in ("csv", "tsv"):
+        return False
+    return extension in ("json", "jsonl", "ndjson") or bool(_OPENS_JSON.match(text))
+
+
+def read_records(text: str, source: str) -> Table:
+    """A list of objects or of strings, alone or as the only list in an object, or one to a line."""
+    values, lines = _values(text, source)
+    table = Table(source, [""], [], lines, format="jsonl")
+    if len(values) == 1 and (records := _only_list(values[0])) is not None:
+        values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
+    if not values:
+        raise InputError(source, "the list is empty")
+    objects = isinstance(values[0], dict)
+    for index, value in enumerate(values):
+        if isinstance(value, list) or isinstance(value, dict) != objects:
+            cause = "expected records that are all objects or all strings"
+            raise InputError(source, cause, table.place(index))
+        if _too_deep(value, MAX_NESTING):
+            raise InputError(source, f"nested deeper than {MAX_NESTING} levels", table.place(index))
+    if objects:
+        table.columns = list(dict.fromkeys(key for value in values for key in value))
+        table.rows = [[_text(value.get(key, "")) for key in table.columns] for value in values]
+    else:
+        table.rows = [[_text(value)] for value in values]
+    return table
+
+
+def _values(text: str, source: str) -> tuple[list[Any], list[int]]:
+    """Each top-level value, and the line that it starts on."""
+    decoder, content = json.JSONDecoder(), re.compile(r"\S")
+    values, lines, line, start, end = [], [], 1, 0, 0
+    while found := content.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+            if "\\ud" in text[start:end].lower():
+                json.dumps(value, ensure_ascii=False).encode()
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise InputError(source, f"not valid JSON: {error.msg}", place) from error
+        except RecursionError as error:
+            cause = f"nested deeper than {MAX_NESTING} levels"
+            raise InputError(source, cause, f"line {line}") from error
+        except ValueError as error:
+            cause = "holds half of a Unicode surrogate pair, or a number of thousands of digits"
+            raise InputError(source, cause, f"line {line}") from error
+        values.append(value)
+        lines.append(line)
+    return values, lines
+
+
+def _only_list(value: object) -> list[Any] | None:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
+    lists = [item for item in value.values() if isinstance(item, list) and item]
+    wraps = len(lists) == 1 and (len(value) == 1 or isinstance(lists[0][0], dict))
+    return lists[0] if wraps else None
+
+
+def _too_deep(value: object, levels: int) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_too_deep(item, levels - 1) for item in items)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return Typed.of("", value)
+    if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
+        items = [str(item) for item in value]
+        if not re.search(r"[|;\n]", "".join(items)):
+            return Typed.of("|".join(items), value)
+    if isinstance(value, float) and value.is_integer():
+        return Typed.of(str(int(value)), value)
+    return Typed.of(json.dumps(value, ensure_ascii=False), value)
+
+
+def json_text(columns: Sequence[str], rows: Iterable[Sequence[object]], *, lines: bool) -> str:
+    """A record to a line, with or without a list around them."""
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    bare = list(columns) == [""]
+    records = [encode(row[0] if bare else dict(zip(columns, row, strict=True))) for row in rows]
+    if lines:
+        return "".join(record + "\n" for record in records)
+    return "[\n" + ",\n".join(records) + "\n]\n"

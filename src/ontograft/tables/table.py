@@ -1,0 +1,89 @@
+"""A table of text, and what is needed to write it back in its own shape."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ontograft.errors import InputError
+
+
+def column_key(name: str) -> str:
+    """A column name without the differences that people do not mean.
+
+    >>> column_key(" Parent ID ") == column_key("parent_id") == column_key("parentId")
+    True
+    """
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold().lstrip("#")
+
+
+def split_cell(cell: str, separator: str = "|") -> list[str]:
+    """The values in a cell that holds several, between separators or as a JSON list.
+
+    >>> split_cell("corn | maize"), split_cell('["a|b"]')
+    (['corn', 'maize'], ['a|b'])
+    """
+    values = cell.split(separator)
+    if cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            values = [str(value) for value in json.loads(cell) if value is not None]
+    return [value.strip() for value in values if value.strip()]
+
+
+class Typed(str):
+    """The text of a number, list or other value, which can still be written back as that value."""
+
+    value: object
+
+    @classmethod
+    def of(cls, text: str, value: object) -> "Typed":
+        cell = cls(text)
+        cell.value = value
+        return cell
+
+
+@dataclass
+class Table:
+    """Rows of text, each as long as `columns`. Cells keep their padding.
+
+    A plain list has one column, with an empty name. `lines` holds where each row starts: its line
+    in a text file, its row in a workbook, or its place in a JSON list.
+    """
+
+    source: str
+    columns: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    preamble: list[list[str]] = field(default_factory=list)
+    format: str = "tsv"
+    separator: str = "\t"
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the file had one column and no header."""
+        return self.columns == [""]
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that the table has."""
+        keys = [column_key(column) for column in self.columns]
+        for name in names:
+            key = column_key(name)
+            if keys.count(key) > 1:
+                raise InputError(self.source, f"two columns are named {name!r}", "header")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def require(self, *names: str) -> int:
+        """Like `find`, but a missing column is an error. A plain list's one column always fits."""
+        found = 0 if self.is_list else self.find(*names)
+        if found is None:
+            shown = ", ".join(repr(column[:40]) for column in self.columns[:15])
+            cause = f"no column {names[0]!r}; the columns are {shown}"
+            raise InputError(self.source, cause, "header")
+        return found
+
+    def place(self, index: int) -> str:
+        """Where `rows[index]` is in the file, for a message."""
+        unit = {"xlsx": "row", "json": "record"}.get(self.format, "line")
+        return f"{unit} {self.lines[index]}"

@@ -1,0 +1,88 @@
+"""Writing a table. The same rows always give the same bytes."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from ontograft.errors import OntograftError
+from ontograft.files import FilePath, extension
+from ontograft.tables.delimited import delimited_lines
+from ontograft.tables.output import write_output
+from ontograft.tables.records import json_text
+from ontograft.tables.table import Table, Typed, split_cell
+from ontograft.tables.workbook import xlsx_bytes
+
+Cell = str | int | float
+TABLE_FORMATS = ("tsv", "csv", "json", "jsonl", "xlsx")
+_OTHER_NAMES = {"": "tsv", "txt": "tsv", "tab": "tsv", "ndjson": "jsonl"}
+
+
+def table_format(path: FilePath | None, format: str | None = None) -> str:
+    """The format that `format` names, or else the file's extension.
+
+    >>> table_format(None), table_format("places.CSV.gz"), table_format("places.txt", "json")
+    ('tsv', 'csv', 'json')
+    """
+    name = format.lower() if format else extension(path or "")
+    name = _OTHER_NAMES.get(name, name)
+    if name not in TABLE_FORMATS:
+        known = ", ".join(TABLE_FORMATS)
+        raise OntograftError(f"cannot write a table as {name!r}; the formats are {known}")
+    return name
+
+
+def write_table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    path: FilePath | None,
+    format: str | None = None,
+) -> None:
+    """Write rows to a file, or to standard output if `path` is None."""
+    name = table_format(path, format)
+    write_output(path, _encode([], columns, rows, name, "," if name == "csv" else "\t"))
+
+
+def save_table(table: Table, path: FilePath) -> None:
+    """Write a table that was read, with its own title rows, separator and types of value."""
+    name = table_format(path)
+    separator = "," if name == "csv" else "\t"
+    if name == table.format or extension(path) not in TABLE_FORMATS:
+        separator = table.separator
+    rows: Sequence[Sequence[object]] = table.rows
+    if name in ("json", "jsonl") or name == table.format == "xlsx":
+        rows = list(zip(*map(_typed, zip(*table.rows, strict=True)), strict=True))
+    if table.is_list and extension(path) == "txt":
+        data = "".join(row[0] + "\n" for row in table.preamble + table.rows).encode()
+    else:
+        data = _encode(table.preamble, table.columns, rows, name, separator)
+    write_output(path, data)
+
+
+def _typed(column: Sequence[str]) -> list[object]:
+    """The values that a column was read from; edited cells follow a column of lists or integers."""
+    values = [cell.value for cell in column if isinstance(cell, Typed)]
+    lists = any(isinstance(value, list) for value in values)
+    numbers = any(isinstance(cell, Typed) and cell.isdecimal() for cell in column)
+
+    def value(cell: str) -> object:
+        if isinstance(cell, Typed):
+            return cell.value
+        if lists:
+            return split_cell(cell)
+        return int(cell) if numbers and cell.isdecimal() and cell[0] != "0" else cell
+
+    return [value(cell) for cell in column]
+
+
+def _encode(
+    preamble: Sequence[Sequence[str]],
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    format: str,
+    separator: str,
+) -> bytes:
+    if format in ("json", "jsonl"):
+        return json_text(columns, rows, lines=format == "jsonl").encode()
+    top = [*preamble] if list(columns) == [""] else [*preamble, columns]
+    if format == "xlsx":
+        return xlsx_bytes(chain(top, rows), header=len(top) - 1)
+    return "".join(delimited_lines(chain(top, rows), separator)).encode()
