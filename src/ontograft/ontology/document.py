@@ -1,0 +1,82 @@
+"""What one file says, before languages are chosen and files are merged.
+
+Every reader fills a `Document`, so the rules that follow reading exist once for all formats.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from ontograft.ontology.ids import DEFAULT_BASE
+from ontograft.ontology.model import Expression, Restriction
+
+if TYPE_CHECKING:
+    from ontograft.tables import Table
+
+# The values stated for a term or property, under the name of the field that they will fill:
+#   labels, definitions, comments: (rank, text, language), where the lowest rank is preferred
+#   synonyms: (text, scope, language, type)
+#   restrictions, defined_as: the model's own classes
+#   obsolete: True; any other field: strings
+Facts = defaultdict[str, list[Any]]
+
+_ID_FIELDS = (
+    *("parents", "replaced_by", "consider", "disjoint_with", "equivalent_to", "alt_ids"),
+    *("domain", "range", "inverse_of", "mapped_to"),
+)
+
+
+def new_facts() -> Facts:
+    return defaultdict(list)
+
+
+@dataclass
+class Document:
+    source: str
+    format: str
+    terms: dict[str, Facts] = field(default_factory=dict)
+    properties: dict[str, Facts] = field(default_factory=dict)
+    prefixes: dict[str, str] = field(default_factory=dict)
+    base: str = DEFAULT_BASE
+    imports: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    keyed_by_iri: bool = False
+    skos: bool = False
+    table: Table | None = None
+
+    def rename(self, name: Callable[[str], str]) -> None:
+        """Replace every id, wherever it occurs."""
+
+        def restriction(old: Restriction) -> Restriction:
+            return Restriction(name(old.property), name(old.filler), old.quantifier)
+
+        def expression(old: Expression) -> Expression:
+            return replace(
+                old,
+                classes=tuple(map(name, old.classes)),
+                restrictions=tuple(map(restriction, old.restrictions)),
+            )
+
+        changes: dict[str, Callable[[Any], Any]] = dict.fromkeys(_ID_FIELDS, name)
+        changes |= {"restrictions": restriction, "defined_as": expression}
+        if self.keyed_by_iri:
+            changes["synonyms"] = lambda old: (*old[:3], old[3] and name(old[3]))
+        for entities in (self.terms, self.properties):
+            renamed: dict[str, Facts] = {}
+            for id, facts in entities.items():
+                for key in facts.keys() & changes.keys():
+                    facts[key] = list(map(changes[key], facts[key]))
+                add_facts(renamed, name(id), facts)
+            entities.clear()
+            entities.update(renamed)
+
+
+def add_facts(entities: dict[str, Facts], id: str, facts: Facts) -> None:
+    known = entities.setdefault(id, facts)
+    if known is not facts:
+        for key, values in facts.items():
+            known[key].extend(values)

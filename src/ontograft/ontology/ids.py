@@ -1,0 +1,81 @@
+"""Ids as an ontology's users write them, and the IRIs that they stand for."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, unquote
+
+OBO = "http://purl.obolibrary.org/obo/"
+STANDARD_PREFIXES = {
+    "oboInOwl": "http://www.geneontology.org/formats/oboInOwl#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+}
+DEFAULT_BASE = "https://example.org/"
+
+_IRI = re.compile(r"[A-Za-z][\w+.-]*://|urn:|mailto:|tag:|file:")
+_CURIE = re.compile(r"([A-Za-z][\w.-]*):(\S+)")
+_OBO_IRI = re.compile(
+    re.escape(OBO) + r"(?:([A-Za-z]\w*)_(\d+)|([A-Za-z][A-Za-z0-9]*)_([\w.-]+))", re.ASCII
+)
+_NOT_IN_IRI = re.compile(r'[\x00-\x20<>"{}|\\^`]')
+
+
+def is_iri(text: str) -> bool:
+    return _IRI.match(text) is not None
+
+
+def prefix_of(id: str) -> str:
+    """The prefix of a CURIE; empty for an IRI or a bare name."""
+    curie = _CURIE.fullmatch(id)
+    return curie[1] if curie and not is_iri(id) else ""
+
+
+def local_name(id: str) -> str:
+    """The last part of an IRI or CURIE, which stands in for a missing label.
+
+    >>> local_name("http://example.org/tea#GreenTea"), local_name("EX:1")
+    ('GreenTea', 'EX:1')
+    """
+    name = unquote(re.split(r"[#/:]", id.rstrip("#/"))[-1])
+    return name if name and not name.isdigit() else id
+
+
+class Namespaces:
+    """Turns ids into IRIs and back. A prefix that is not declared follows the OBO convention.
+
+    >>> names = Namespaces({"tea": "http://example.org/tea#"})
+    >>> names.iri("HP:0001156"), names.id("http://example.org/tea#Oolong")
+    ('http://purl.obolibrary.org/obo/HP_0001156', 'tea:Oolong')
+    """
+
+    def __init__(self, prefixes: Mapping[str, str], base: str = DEFAULT_BASE) -> None:
+        self.prefixes = {**STANDARD_PREFIXES, **prefixes}
+        self.base = base
+        # Of two prefixes for one namespace, the shorter is written.
+        ranked = sorted(self.prefixes, key=lambda prefix: (len(prefix), prefix), reverse=True)
+        self._prefix_for = {self.prefixes[prefix]: prefix for prefix in ranked}
+        self._lengths = sorted({len(namespace) for namespace in self._prefix_for}, reverse=True)
+
+    def namespace(self, prefix: str) -> str:
+        return self.prefixes.get(prefix) or f"{OBO}{prefix}_"
+
+    def iri(self, id: str) -> str:
+        if prefix := prefix_of(id):
+            id = self.namespace(prefix) + id[len(prefix) + 1 :]
+        elif not is_iri(id):
+            return self.base + quote(id, safe="")
+        return _NOT_IN_IRI.sub(lambda match: quote(match[0]), id)
+
+    def id(self, iri: str) -> str:
+        if obo := _OBO_IRI.fullmatch(iri):
+            prefix, local = obo[1] or obo[3], obo[2] or obo[4]
+            if self.namespace(prefix) + local == iri:
+                return f"{prefix}:{local}"
+        for length in self._lengths:
+            declared = self._prefix_for.get(iri[:length])
+            if declared and re.fullmatch(r"[^\s/#?]+", iri[length:]):
+                return f"{declared}:{iri[length:]}"
+        return iri

@@ -1,0 +1,28 @@
+"""The wording that warnings about an ontology share."""
+
+from collections.abc import Iterable
+
+_EXAMPLES = 3
+
+
+def listing(items: Iterable[str], limit: int = _EXAMPLES) -> str:
+    """The first few items in order.
+
+    >>> listing("dcbae")
+    'a, b, c and 2 more'
+    """
+    ordered = sorted(items)
+    rest = f" and {len(ordered) - limit:,} more" if len(ordered) > limit else ""
+    return ", ".join(ordered[:limit]) + rest
+
+
+def counted(noun: str, state: str, items: Iterable[str]) -> list[str]:
+    """A warning that counts the items and names some, or none if there are no items.
+
+    >>> counted("term", "with no label", ["EX:2", "EX:1"])
+    ['2 terms with no label: EX:1, EX:2']
+    """
+    unique = set(items)
+    if not unique:
+        return []
+    return [f"{len(unique):,} {noun}{'s' * (len(unique) > 1)} {state}: {listing(unique)}"]

@@ -1,0 +1,250 @@
+"""A forgiving reader of OBO 1.2 and 1.4. It checks only the clauses that it keeps."""
+
+import re
+from collections.abc import Callable
+
+from ontograft.errors import InputError
+from ontograft.ontology.document import Document, Facts, add_facts, new_facts
+from ontograft.ontology.ids import OBO, is_iri, prefix_of
+from ontograft.ontology.model import Expression, Restriction
+
+_QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(.*)')
+_ESCAPE = re.compile(r"\\(.)")
+_ESCAPES = {"n": "\n", "t": "\t", "W": " "}
+# A name may hold "!" or braces, so these count only in the forms that OBO tools write.
+_TRAILER = re.compile(r'\s(?:!(?:\s|$)|\{[^{}=\s]+ ?= ?".*"\}\s*(?:!|$))')
+_SCOPES = {"EXACT": "exact", "BROAD": "broad", "NARROW": "narrow", "RELATED": "related"}
+_ID_TAGS = {
+    "is_a": "parents",
+    "alt_id": "alt_ids",
+    "replaced_by": "replaced_by",
+    "consider": "consider",
+    "disjoint_from": "disjoint_with",
+    "equivalent_to": "equivalent_to",
+    "union_of": "union_of",
+    "domain": "domain",
+    "range": "range",
+    "inverse_of": "inverse_of",
+}
+_CHARACTERISTICS = (
+    *("transitive", "symmetric", "asymmetric", "reflexive"),
+    *("functional", "inverse_functional"),
+)
+
+
+def read_obo(text: str, source: str) -> Document:
+    document = Document(source, "OBO", base=OBO)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    kind, start, facts = "", 0, new_facts()
+    clauses, left_out = _CLAUSES, document.left_out
+    for number, line in enumerate(lines, 1):
+        tag, colon, value = line.partition(": ")
+        try:
+            if kind and tag in clauses:
+                clauses[tag](facts, value.strip())
+                continue
+            line = line.strip()
+            if not line or line[0] == "!":
+                continue
+            if line[0] == "[" and (header := re.match(r"\[(\w+)\]", line)):
+                _end_stanza(document, kind, facts, start)
+                kind, start, facts = header[1].capitalize(), number, new_facts()
+                continue
+            tag, colon, value = line.partition(":")
+            tag = tag.rstrip().lower()
+            if not colon:
+                raise ValueError(f"expected 'tag: value', not '{line[:40]}'; is the file cut?")
+            if not kind:
+                _header_clause(document, tag, value.strip())
+            elif tag in clauses:
+                clauses[tag](facts, value.strip())
+            else:
+                left_out[tag] += 1
+        except ValueError as error:
+            raise InputError(source, str(error), f"line {number}") from None
+    _end_stanza(document, kind, facts, start)
+    if lines[-1].strip():
+        _check_ending(document, facts, len(lines))
+    _use_relation_ids(document)
+    return document
+
+
+def _header_clause(document: Document, tag: str, value: str) -> None:
+    words = value.split()
+    if tag == "idspace" and len(words) > 1:
+        document.prefixes[words[0]] = words[1]
+    elif tag == "import" and words:
+        document.imports.append(_plain(value))
+    elif tag == "ontology" and words:
+        document.base = f"{words[0] if is_iri(words[0]) else OBO + words[0]}#"
+    elif tag == "owl-axioms" or tag.startswith("treat-xrefs"):
+        document.left_out[f"{tag} header"] += 1
+
+
+def _end_stanza(document: Document, kind: str, facts: Facts, line: int) -> None:
+    if kind not in ("Term", "Typedef"):
+        if kind:
+            document.left_out[f"[{kind}] stanza"] += 1
+        return
+    ids = facts.pop("id", ())
+    if len(ids) != 1:
+        cause = f"two ids, {ids[0]} and {ids[1]}" if ids else "no id"
+        raise InputError(document.source, f"this [{kind}] has {cause}", f"line {line}")
+    if "genus" in facts or "differentia" in facts:
+        parts = facts.pop("genus", ()), facts.pop("differentia", ())
+        facts["defined_as"].append(Expression("and", tuple(parts[0]), tuple(parts[1])))
+    if "union_of" in facts:
+        facts["defined_as"].append(Expression("or", tuple(facts.pop("union_of"))))
+    entities = document.terms if kind == "Term" else document.properties
+    if kind == "Term" and ids[0] in entities:
+        old, new = entities[ids[0]].get("labels"), facts.get("labels")
+        if old and new and old[0] != new[0]:
+            cause = f"the id {ids[0]} is given to both '{old[0][1]}' and '{new[0][1]}'"
+            raise InputError(document.source, cause, f"line {line}")
+    add_facts(entities, ids[0], facts)
+
+
+def _check_ending(document: Document, last: Facts, line: int) -> None:
+    """OBO has no closing mark: a cut shows as an unended line, and as terms that are missing."""
+    own = {prefix_of(id) for id in document.terms}
+    parents = (id for facts in document.terms.values() for id in facts.get("parents", ()))
+    if "labels" not in last or any(
+        id not in document.terms and prefix_of(id) in own for id in parents
+    ):
+        cause = "the file seems to be cut; if it is whole, end its last line with a line break"
+        raise InputError(document.source, cause, f"line {line}")
+    document.warnings.append(f"{document.source} does not end in a line break, so it may be cut")
+
+
+def _use_relation_ids(document: Document) -> None:
+    """A relation such as part_of is shorthand for the id in its cross-reference, as in OWL."""
+    ids = {}
+    for name, facts in document.properties.items():
+        xrefs = [xref for xref in facts.get("xrefs", ()) if prefix_of(xref) or is_iri(xref)]
+        if ":" not in name and xrefs:
+            ids[name] = min(xrefs, key=lambda xref: (prefix_of(xref) not in ("BFO", "RO"), xref))
+            facts["shorthand"].append(name)
+    if ids:
+        document.rename(lambda id: ids.get(id, id))
+
+
+def _unescape(text: str) -> str:
+    if "\\" not in text:
+        return text
+    return _ESCAPE.sub(lambda match: _ESCAPES.get(match[1], match[1]), text)
+
+
+def _plain(value: str) -> str:
+    """An unquoted value, without the qualifiers and comment that may follow it."""
+    if ("!" in value or "{" in value) and (trailer := _TRAILER.search(value)):
+        value = value[: trailer.start()].rstrip()
+    return _unescape(value)
+
+
+def _quoted(value: str) -> tuple[str, str]:
+    """The text in quotes, and what follows it."""
+    if match := _QUOTED.match(value):
+        return _unescape(match[1]).strip(), match[2]
+    if value.startswith('"'):
+        raise ValueError("the quotation never ends; is the file cut?")
+    return _plain(value.removesuffix("[]").rstrip()), ""
+
+
+def _ids(value: str) -> list[str]:
+    ids = _unescape(value.partition("!")[0].partition("{")[0]).split()
+    if not ids:
+        raise ValueError("an id is missing; is the file cut?")
+    return ids
+
+
+def _id(facts: Facts, value: str) -> None:
+    facts["id"].append(" ".join(_ids(value)))
+
+
+def _reference(field: str) -> Callable[[Facts, str], None]:
+    def read(facts: Facts, value: str) -> None:
+        # An edge with a gci_ qualifier holds only under a condition, such as in one taxon.
+        if "gci_relation" not in value:
+            facts[field].append(" ".join(_ids(value)))
+
+    return read
+
+
+def _name(facts: Facts, value: str) -> None:
+    if text := _plain(value):
+        facts["labels"].append((0, text, ""))
+
+
+def _comment(facts: Facts, value: str) -> None:
+    if text := _plain(value):
+        facts["comments"].append((0, text, ""))
+
+
+def _definition(facts: Facts, value: str) -> None:
+    if text := _quoted(value)[0]:
+        facts["definitions"].append((0, text, ""))
+
+
+def _synonym(default_scope: str) -> Callable[[Facts, str], None]:
+    def read(facts: Facts, value: str) -> None:
+        text, rest = _quoted(value)
+        words = rest.partition("[")[0].split()
+        scope = _SCOPES.get(words[0].upper()) if words else None
+        if scope:
+            del words[0]
+        type = words[0] if words and words[0][0] not in "{!" else ""
+        if text:
+            facts["synonyms"].append((text, scope or default_scope, "", type))
+
+    return read
+
+
+def _xref(facts: Facts, value: str) -> None:
+    if xref := _plain(value).partition(' "')[0].rstrip():
+        facts["xrefs"].append(xref)
+
+
+def _restriction(value: str) -> Restriction:
+    ids = _ids(value)
+    if len(ids) < 2:
+        raise ValueError("a relation and an id are needed; is the file cut?")
+    return Restriction(ids[0], ids[1], "all" if 'all_only="true"' in value else "some")
+
+
+def _relationship(facts: Facts, value: str) -> None:
+    if "{" not in value or not re.search(r'gci_relation|maxCardinality|ardinality="0"', value):
+        facts["restrictions"].append(_restriction(value))
+
+
+def _intersection(facts: Facts, value: str) -> None:
+    ids = _ids(value)
+    if len(ids) == 1:
+        facts["genus"].append(ids[0])
+    else:
+        facts["differentia"].append(_restriction(value))
+
+
+def _flag(field: str, mark: object) -> Callable[[Facts, str], None]:
+    def read(facts: Facts, value: str) -> None:
+        if value.lower().startswith("true"):
+            facts[field].append(mark)
+
+    return read
+
+
+_CLAUSES: dict[str, Callable[[Facts, str], None]] = {
+    "id": _id,
+    "name": _name,
+    "def": _definition,
+    "comment": _comment,
+    "synonym": _synonym("related"),
+    "xref": _xref,
+    "xref_analog": _xref,
+    "relationship": _relationship,
+    "intersection_of": _intersection,
+    "is_obsolete": _flag("obsolete", True),
+    "is_metadata_tag": _flag("kind", "annotation"),
+    **{tag: _reference(field) for tag, field in _ID_TAGS.items()},
+    **{f"{scope}_synonym": _synonym(scope) for scope in _SCOPES.values()},
+    **{f"is_{name}": _flag("characteristics", name) for name in _CHARACTERISTICS},
+}
