@@ -1,7 +1,7 @@
 """From stated facts to terms and properties in one language."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +18,10 @@ _LANGUAGES = {
 _LANGUAGE, _SCOPE = "|".join(_LANGUAGES), "exact|broad|narrow|related"
 _TAIL = re.compile(rf"\((?:({_LANGUAGE})(?:, ?(?:{_SCOPE}))?|{_SCOPE})\)$")
 _UNTAGGED, _FOREIGN = 2, 3
-
-
-def is_obsolete(facts: Facts) -> bool:
-    return "obsolete" in facts
+_PLAIN_TERM_FIELDS = {
+    *("parents", "restrictions", "replaced_by", "consider", "xrefs", "alt_ids"),
+    *("disjoint_with", "equivalent_to"),
+}
 
 
 def has_language(term: Term, language: str) -> bool:
@@ -40,7 +40,7 @@ def build_term(id: str, facts: Facts, language: str) -> Term:
         fields["xrefs"] = _ordered([*facts.get("xrefs", ()), *facts["mapped_to"]])
     if "comments" in facts:
         fields["comment"] = _best(facts["comments"], language)[0]
-    return Term(id, obsolete=is_obsolete(facts), **fields, **_texts(id, facts, language))
+    return Term(id, obsolete="obsolete" in facts, **fields, **_texts(id, facts, language))
 
 
 def build_property(id: str, facts: Facts, language: str) -> Property:
@@ -57,17 +57,11 @@ def build_property(id: str, facts: Facts, language: str) -> Property:
         characteristics=_ordered(facts["characteristics"]),
         kind=min(facts["kind"], default="object"),
         shorthand=min(facts["shorthand"], default=""),
-        obsolete=is_obsolete(facts),
+        obsolete="obsolete" in facts,
     )
 
 
-_PLAIN_TERM_FIELDS = frozenset(
-    ("parents", "restrictions", "replaced_by", "consider", "xrefs", "alt_ids")
-    + ("disjoint_with", "equivalent_to")
-)
-
-
-def _ordered(values: list[Any]) -> tuple[Any, ...]:
+def _ordered(values: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(values) if len(values) < 2 else tuple(sorted(set(values)))
 
 

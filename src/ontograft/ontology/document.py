@@ -35,16 +35,22 @@ def new_facts() -> Facts:
 
 @dataclass
 class Document:
+    """`undeclared` holds facts about ids that another file may declare. `names` are the IRIs by
+    which other files import this one.
+    """
+
     source: str
     format: str
     terms: dict[str, Facts] = field(default_factory=dict)
     properties: dict[str, Facts] = field(default_factory=dict)
+    undeclared: dict[str, Facts] = field(default_factory=dict)
     prefixes: dict[str, str] = field(default_factory=dict)
     base: str = DEFAULT_BASE
+    names: list[str] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
-    keyed_by_iri: bool = False
+    has_iris: bool = True
     skos: bool = False
     table: Table | None = None
 
@@ -63,9 +69,7 @@ class Document:
 
         changes: dict[str, Callable[[Any], Any]] = dict.fromkeys(_ID_FIELDS, name)
         changes |= {"restrictions": restriction, "defined_as": expression}
-        if self.keyed_by_iri:
-            changes["synonyms"] = lambda old: (*old[:3], old[3] and name(old[3]))
-        for entities in (self.terms, self.properties):
+        for entities in (self.terms, self.properties, self.undeclared):
             renamed: dict[str, Facts] = {}
             for id, facts in entities.items():
                 for key in facts.keys() & changes.keys():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import PurePath
 from urllib.parse import quote, unquote
 
 OBO = "http://purl.obolibrary.org/obo/"
@@ -31,6 +32,11 @@ def prefix_of(id: str) -> str:
     """The prefix of a CURIE; empty for an IRI or a bare name."""
     curie = _CURIE.fullmatch(id)
     return curie[1] if curie and not is_iri(id) else ""
+
+
+def file_base(source: str) -> str:
+    """What a file's bare names and relative IRIs are relative to, wherever the file is."""
+    return f"{DEFAULT_BASE}{quote(PurePath(source).name.partition('.')[0], errors='replace')}/"
 
 
 def local_name(id: str) -> str:

@@ -1,20 +1,103 @@
+"""From files to an `Ontology`, with a warning for whatever a user might not expect."""
+
+import gc
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ontograft.files import FilePath, read_bytes
-from ontograft.ontology.build import build_property, build_term
-from ontograft.ontology.obo import read_obo
+from ontograft.errors import InputError
+from ontograft.files import FilePath
+from ontograft.ontology.build import build_property, build_term, has_language
+from ontograft.ontology.document import Document
+from ontograft.ontology.formats import read_document
+from ontograft.ontology.imports import find_import
+from ontograft.ontology.merge import merge
+from ontograft.ontology.notes import counted, listing
 from ontograft.ontology.ontology import Ontology
+from ontograft.ontology.vocabulary import BUILT_IN
+
+logger = logging.getLogger(__name__)
+
+_BUILT_IN_ONTOLOGIES = {namespace.rstrip("#") for namespace in BUILT_IN}
 
 
 def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology:
-    documents = [read_obo(read_bytes(p).decode(encoding or "utf-8-sig"), str(p)) for p in paths]
-    terms = {id: facts for d in reversed(documents) for id, facts in d.terms.items()}
-    first = documents[0]
-    ontology = Ontology(
-        (build_term(id, facts, language) for id, facts in terms.items()),
-        (build_property(id, facts, language) for id, facts in first.properties.items()),
-        prefixes=first.prefixes,
-        base=first.base,
-    )
-    ontology.sources, ontology.format = tuple(map(Path, paths)), first.format
+    language = language.strip().lower().replace("_", "-")
+    with _no_garbage_collection():
+        given = {Path(path): read_document(path, encoding) for path in paths}
+        imported, missing = _read_imports(given)
+        merged = merge(list(given.values()), list(imported.values()))
+        if not merged.terms and not merged.properties:
+            cause = f"no classes or concepts were found in this {merged.format} file"
+            raise InputError(merged.source, "; ".join([cause, *_unreached(missing)]))
+        ontology = Ontology(
+            (build_term(id, facts, language) for id, facts in merged.terms.items()),
+            (build_property(id, facts, language) for id, facts in merged.properties.items()),
+            prefixes=merged.prefixes,
+            base=merged.base,
+            language=language,
+            skos=merged.skos,
+        )
+        ontology.warnings = merged.warnings + _warnings(ontology, missing)
+        ontology.sources, ontology.format = (*given, *imported), merged.format
+        ontology.table = merged.table
+        ontology.left_out = dict(sorted(merged.left_out.items(), key=lambda n: (-n[1], n[0])))
+        del given, imported, merged
+    for warning in ontology.warnings:
+        logger.warning("%s", warning)
     return ontology
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Loading makes many small objects and no cycles; looking for some would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _read_imports(given: dict[Path, Document]) -> tuple[dict[Path, Document], set[str]]:
+    """The imported files that are on this machine, and the IRIs of the others."""
+    imported, missing = {}, set()
+    seen = {path.resolve() for path in given}
+    names = _BUILT_IN_ONTOLOGIES.union(*(document.names for document in given.values()))
+    queue = [(path, document, path.parent) for path, document in given.items()]
+    for path, document, top in queue:
+        for iri in sorted(set(document.imports)):
+            if iri in names or iri.rstrip("#") in names:
+                continue
+            found = find_import(iri, [top, path.parent])
+            if found is None or found.resolve() == path.resolve():
+                missing.add(iri)
+            elif found.resolve() not in seen:
+                seen.add(found.resolve())
+                imported[found] = read_document(found, None)
+                names.update(imported[found].names)
+                queue.append((found, imported[found], top))
+    return imported, missing - names
+
+
+def _unreached(imports: set[str]) -> list[str]:
+    return counted("import", "not found among local files, and not fetched", imports)
+
+
+def _warnings(ontology: Ontology, missing_imports: set[str]) -> list[str]:
+    terms = ontology.terms.values()
+    outside = {parent for term in terms for parent in term.outside_parents}
+    undeclared = counted("parent", "never declared, so left out", outside - set(ontology.obsolete))
+    # Missing imports are the usual cause of undeclared parents, so one warning tells of both.
+    unreached = "; ".join(_unreached(missing_imports) + undeclared)
+    foreign = (t.id for t in terms if t.labels and not has_language(t, ontology.language))
+    cycles = (f"({listing(cycle, limit=5)})" for cycle in ontology.cycles)
+    return [
+        *filter(None, [unreached]),
+        *counted("parent", "obsolete, so left out", outside & set(ontology.obsolete)),
+        *counted("cycle", "in the hierarchy", cycles),
+        *counted("term", "with no label, named from the id", (t.id for t in terms if not t.labels)),
+        *counted("term", f"with a label in another language than '{ontology.language}'", foreign),
+    ]

@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 from ontograft.errors import InputError
 from ontograft.ontology.document import Document, Facts, add_facts, new_facts
-from ontograft.ontology.ids import OBO, is_iri, prefix_of
+from ontograft.ontology.ids import OBO, Namespaces, is_iri, prefix_of
 from ontograft.ontology.model import Expression, Restriction
+from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
 
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(.*)')
+_WORD = re.compile(r"(\S+)")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 # A name may hold "!" or braces, so these count only in the forms that OBO tools write.
 _TRAILER = re.compile(r'\s(?:!(?:\s|$)|\{[^{}=\s]+ ?= ?".*"\}\s*(?:!|$))')
+_IRI_AS_ID = re.compile(
+    r"\n(?:id|is_a|replaced_by|relationship|intersection_of|disjoint_from|equivalent_to"
+    r"|property_value: \S+Match):? [^\n!{]*://"
+)
 _SCOPES = {"EXACT": "exact", "BROAD": "broad", "NARROW": "narrow", "RELATED": "related"}
 _ID_TAGS = {
     "is_a": "parents",
@@ -65,7 +72,9 @@ def read_obo(text: str, source: str) -> Document:
     _end_stanza(document, kind, facts, start)
     if lines[-1].strip():
         _check_ending(document, facts, len(lines))
+    _read_property_values(document)
     _use_relation_ids(document)
+    document.has_iris = _IRI_AS_ID.search(text) is not None
     return document
 
 
@@ -76,7 +85,8 @@ def _header_clause(document: Document, tag: str, value: str) -> None:
     elif tag == "import" and words:
         document.imports.append(_plain(value))
     elif tag == "ontology" and words:
-        document.base = f"{words[0] if is_iri(words[0]) else OBO + words[0]}#"
+        name = words[0] if is_iri(words[0]) else OBO + words[0]
+        document.base, document.names = f"{name}#", [name, f"{name}.owl", f"{name}.obo"]
     elif tag == "owl-axioms" or tag.startswith("treat-xrefs"):
         document.left_out[f"{tag} header"] += 1
 
@@ -84,7 +94,7 @@ def _header_clause(document: Document, tag: str, value: str) -> None:
 def _end_stanza(document: Document, kind: str, facts: Facts, line: int) -> None:
     if kind not in ("Term", "Typedef"):
         if kind:
-            document.left_out[f"[{kind}] stanza"] += 1
+            document.left_out["individuals" if kind == "Instance" else f"[{kind}]"] += 1
         return
     ids = facts.pop("id", ())
     if len(ids) != 1:
@@ -93,6 +103,8 @@ def _end_stanza(document: Document, kind: str, facts: Facts, line: int) -> None:
     if "genus" in facts or "differentia" in facts:
         parts = facts.pop("genus", ()), facts.pop("differentia", ())
         facts["defined_as"].append(Expression("and", tuple(parts[0]), tuple(parts[1])))
+    if "skipped" in facts:
+        document.left_out["conditional and negated links"] += len(facts.pop("skipped"))
     if "union_of" in facts:
         facts["defined_as"].append(Expression("or", tuple(facts.pop("union_of"))))
     entities = document.terms if kind == "Term" else document.properties
@@ -114,6 +126,17 @@ def _check_ending(document: Document, last: Facts, line: int) -> None:
         cause = "the file seems to be cut; if it is whole, end its last line with a line break"
         raise InputError(document.source, cause, f"line {line}")
     document.warnings.append(f"{document.source} does not end in a line break, so it may be cut")
+
+
+def _read_property_values(document: Document) -> None:
+    iri = cache(Namespaces(document.prefixes).iri)
+    for facts in (*document.terms.values(), *document.properties.values()):
+        for clause in facts.pop("property_values", ()):
+            name, _, value = clause.partition(" ")
+            if iri(name) in ANNOTATIONS and (match := _QUOTED.match(value) or _WORD.match(value)):
+                annotate(facts, iri(name), _unescape(match[1]))
+            else:
+                document.left_out[name] += 1
 
 
 def _use_relation_ids(document: Document) -> None:
@@ -164,8 +187,7 @@ def _id(facts: Facts, value: str) -> None:
 def _reference(field: str) -> Callable[[Facts, str], None]:
     def read(facts: Facts, value: str) -> None:
         # An edge with a gci_ qualifier holds only under a condition, such as in one taxon.
-        if "gci_relation" not in value:
-            facts[field].append(" ".join(_ids(value)))
+        facts["skipped" if "gci_relation" in value else field].append(" ".join(_ids(value)))
 
     return read
 
@@ -212,8 +234,8 @@ def _restriction(value: str) -> Restriction:
 
 
 def _relationship(facts: Facts, value: str) -> None:
-    if "{" not in value or not re.search(r'gci_relation|maxCardinality|ardinality="0"', value):
-        facts["restrictions"].append(_restriction(value))
+    uncertain = "{" in value and re.search(r'gci_relation|maxCardinality|ardinality="0"', value)
+    facts["skipped" if uncertain else "restrictions"].append(_restriction(value))
 
 
 def _intersection(facts: Facts, value: str) -> None:
@@ -240,6 +262,7 @@ _CLAUSES: dict[str, Callable[[Facts, str], None]] = {
     "synonym": _synonym("related"),
     "xref": _xref,
     "xref_analog": _xref,
+    "property_value": lambda facts, value: facts["property_values"].append(value),
     "relationship": _relationship,
     "intersection_of": _intersection,
     "is_obsolete": _flag("obsolete", True),

@@ -99,6 +99,10 @@ class Ontology:
         """The IRI of any id, new ones too. An unknown prefix follows the OBO convention."""
         return self._names.iri(id)
 
+    def id(self, iri: str) -> str:
+        """The id that this ontology writes for an IRI. Any other text is returned as it is."""
+        return self._names.id(iri)
+
     @cached_property
     def prefixes(self) -> dict[str, str]:
         """The namespace of every prefix that is declared, or that a term or property uses."""
@@ -114,7 +118,7 @@ class Ontology:
     def find(self, text: str) -> Term:
         """The live term with this id, IRI or label. Failing those, a synonym will do."""
         text = text.strip()
-        for id in (text, self._names.id(self.iri(text.strip("<>")))):
+        for id in (text, self.id(self.iri(text.strip("<>")))):
             if id in self.terms:
                 return self.terms[id]
         matches = self._matches(text, self.terms.values())
@@ -231,9 +235,8 @@ class Ontology:
         live = self.terms
         for term in ordered:
             parents = term.parents
-            if term.outside_parents or len(parents) > 1 or (parents and parents[0] not in live):
-                self._sort_parents(term)
-            elif parents == (term.id,):
+            plain = len(parents) == 1 and parents[0] in live and parents[0] != term.id
+            if term.outside_parents or not plain:
                 self._sort_parents(term)
 
     def _sort_parents(self, term: Term) -> None:

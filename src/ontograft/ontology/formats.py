@@ -1,0 +1,112 @@
+"""Telling a file's format from its content, and calling the reader for it."""
+
+import json
+import re
+from typing import Any
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath, extension, read_bytes, source_name
+from ontograft.ontology.document import Document
+from ontograft.ontology.nesting import JSON_TOKENS, check_nesting
+from ontograft.ontology.obo import read_obo
+from ontograft.ontology.obographs import read_obographs
+
+_HEAD_BYTES = 1 << 18
+_COMMENTS = re.compile(r"(?:\s|[#!][^\r\n]*)*+")
+_NODE = r"(?:<[^<>\n]*>|_:\S+)"
+# Tried in order, on the text that follows any opening comments.
+_OPENINGS = {
+    "a web page": r"(?i)<(?:!doctype\s+)?html",
+    "XML": r"<(?:[?!]|[\w:.-]+\s)",
+    "OWL functional syntax": r"Prefix\s*\(\s*\S*:\s*=|Ontology\s*\(\s*(?:<|\w+\s*\(|\))",
+    "OWL Manchester syntax": r"Prefix:\s+\S*:\s*<|Ontology:\s*(?:<|\w+:\s)",
+    "N-Triples": rf"{_NODE}[ \t]+<[^<>\n]*>[^\n]*\.[ \t]*\r?(?:\n|\Z)",
+    "Turtle": rf"(?i)@prefix\s|@base\s|prefix\s+\S*:\s*<|base\s+<|{_NODE}\s+(?:<|a\s)",
+    "OBO": r"(?i)format-version\s*:|(?:[\w-]+:[^\r\n]*[\r\n]\s*)*+\[(?:Term|Typedef)\]\s*\w+\s*:",
+    "JSON": r'(?s)(?=\{\s*"|\[\s*\{).*?"(?:graphs|nodes|@context|@graph|@id)"\s*:',
+}
+# A file with one of these names is never taken for a list of labels.
+ONTOLOGY_EXTENSIONS = {
+    "owl": "",
+    "obo": "OBO",
+    "ttl": "Turtle",
+    "rdf": "XML",
+    "ofn": "OWL functional syntax",
+    "omn": "OWL Manchester syntax",
+    "owx": "XML",
+    "nt": "N-Triples",
+    "n3": "Turtle",
+    "jsonld": "JSON",
+    "rdfs": "",
+    "skos": "",
+    "xml": "XML",
+}
+
+
+def read_document(path: FilePath, encoding: str | None) -> Document:
+    """Each reader is imported only when it is needed, since some are slow to import."""
+    data, source = read_bytes(path), source_name(path)
+    format = _opening(data) or ONTOLOGY_EXTENSIONS.get(extension(path))
+    if format is None:
+        from ontograft.ontology.taxonomy import read_taxonomy
+
+        return read_taxonomy(path, encoding)
+    if format == "a web page":
+        raise InputError(source, "a web page, not an ontology; download the raw file")
+    if format == "XML" and _opening(data) and not encoding:
+        return _read_xml(data, source)
+    text = _decode(data, source, encoding)
+    if not format:
+        raise InputError(source, f"not in a known ontology format; it starts with {text[:40]!r}")
+    if format == "OBO":
+        return read_obo(text, source)
+    if format == "XML":
+        return _read_xml(re.sub(r"\A\s*<\?xml.*?\?>", "", text).encode(), source)
+    if format in ("Turtle", "N-Triples"):
+        from ontograft.ontology.rdf import read_turtle
+
+        return read_turtle(text, source, format)
+    if format == "JSON":
+        content = _parse_json(text, source)
+        if isinstance(content, dict) and ("graphs" in content or "nodes" in content):
+            return read_obographs(content, source)
+        format = "JSON-LD"
+    from ontograft.ontology.converted import read_converted
+
+    return read_converted(text, source, format)
+
+
+def _opening(data: bytes) -> str | None:
+    # Every opening is ASCII, so dropping the other bytes serves for UTF-16 and for BOMs too.
+    head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
+    head = _COMMENTS.sub("", head, count=1)
+    return next((name for name, opening in _OPENINGS.items() if re.match(opening, head)), None)
+
+
+def _read_xml(data: bytes, source: str) -> Document:
+    from ontograft.ontology.xml import read_xml
+
+    return read_xml(data, source)
+
+
+def _decode(data: bytes, source: str, encoding: str | None) -> str:
+    try:
+        text = data.decode(encoding or "utf-8")
+    except LookupError as error:
+        raise OntograftError(f"--encoding: {encoding!r} is not a known encoding") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        cause = f"not {encoding or 'UTF-8'} text: the file is binary or cut, or needs --encoding"
+        raise InputError(source, cause, f"line {line}") from error
+    if "\0" in text:
+        raise InputError(source, "a binary file, or text that needs --encoding")
+    return text.removeprefix("\ufeff")
+
+
+def _parse_json(text: str, source: str) -> Any:
+    check_nesting(text, source, JSON_TOKENS)
+    try:
+        return json.loads(text, parse_int=float)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(source, f"the JSON is cut or malformed: {error.msg}", place) from error

@@ -1,0 +1,178 @@
+"""What each column of a taxonomy table holds."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from ontograft.errors import InputError
+from ontograft.tables import Table, column_key
+
+_NOUNS = ("term", "class", "concept", "category", "node", "child", "topic", "taxon")
+# The names of each kind of column, in order of preference.
+_NAMES = {
+    "id": (
+        *("id", "unique id", *(f"{noun} id" for noun in _NOUNS), "identifier", "curie", "iri"),
+        *("uri", "code", *(f"{noun} code" for noun in _NOUNS), "notation"),
+    ),
+    "label": (
+        *("label", "preferred label", "pref label", "name", "preferred name", "preferred term"),
+        *(f"{noun} {kind}" for noun in _NOUNS for kind in ("label", "name")),
+        *("term", "child", "title", "concept", "node", "topic", "item", "hyponym", "subclass"),
+    ),
+    "parent": (
+        *("parent id", "parent ids", "parent code", "parent iri", "parent uri", "parent curie"),
+        *(f"parent {noun} id" for noun in _NOUNS),
+        *("parent", "parents", "broader", "is a", "subclass of", "superclass", "superclasses"),
+    ),
+    "parent_label": (
+        *("parent label", "parent labels", "parent name", "broader term", "hypernym"),
+        *(f"parent {noun}" for noun in _NOUNS),
+    ),
+    "definition": ("definition", "definitions", "def", "description", "scope note"),
+    "synonyms": (
+        *("synonyms", "synonym", "exact synonyms", "alt labels", "alt label", "aliases"),
+        "alternative labels",
+    ),
+    "obsolete": ("obsolete", "is obsolete", "deprecated"),
+    "replaced_by": ("replaced by",),
+    "xrefs": ("xrefs", "xref", "cross references"),
+    "path": ("path", "full path", "category path", "breadcrumb", "hierarchy", "lineage"),
+}
+_NUMBERED = tuple(
+    f"{word} {number}{suffix}"
+    for word in ("level", "tier", "l", "lvl", "category", "cat", "category level", "subcategory")
+    for number in range(21)
+    for suffix in ("", " name", " label")
+)
+_RANKS = tuple(
+    f"{rank}{suffix}"
+    for rank in (
+        *("category", "main category", "subcategory", "sub subcategory", "group", "subgroup"),
+        *("domain", "kingdom", "phylum", "class", "subclass", "order", "family", "genus"),
+        *("species", "sector", "section", "division", "department", "segment", "commodity"),
+        *("brick", "type", "subtype", "topic", "subtopic"),
+    )
+    for suffix in ("", " name", " title")
+)
+COLUMN_NAMES = (*(name for names in _NAMES.values() for name in names), *_NUMBERED, *_RANKS)
+_NUMBERED_KEY = re.compile(
+    r"(?:level|tier|l|lvl|cat|(?:sub)?category(?:level)?)(\d+)(?:name|label)?"
+)
+_RANK_KEYS = set(map(column_key, _RANKS))
+# A list of paths may give each an id, as Google's and Shopify's product taxonomies do.
+ID_AND_PATH = re.compile(r"(\S*\d\S*|\S+://\S+)(\s+[-:]\s+)(.+)", re.DOTALL)
+
+
+@dataclass
+class Layout:
+    """The index of each column that the table has."""
+
+    id: int | None
+    label: int | None
+    parent: int | None
+    parent_label: int | None
+    definition: int | None
+    synonyms: int | None
+    obsolete: int | None
+    replaced_by: int | None
+    xrefs: int | None
+    path: int | None
+    levels: list[int]
+    separator: str = " > "
+    ids_in_path: bool = False
+
+    @property
+    def parent_column(self) -> int | None:
+        return self.parent if self.parent is not None else self.parent_label
+
+    @property
+    def has_paths(self) -> bool:
+        return self.path is not None or bool(self.levels)
+
+    @property
+    def by_paths(self) -> bool:
+        """Whether the hierarchy comes from paths. A column of parents, if any, comes first."""
+        return self.has_paths and self.parent_column is None
+
+    @property
+    def has_ids(self) -> bool:
+        return self.id is not None or self.ids_in_path
+
+    @property
+    def used(self) -> set[int]:
+        return {getattr(self, kind) for kind in _NAMES} - {None} | set(self.levels)
+
+
+def cell(row: list[str], column: int | None) -> str:
+    return "" if column is None else row[column].strip()
+
+
+def layout_of(table: Table) -> Layout:
+    found = {kind: table.find(*names) for kind, names in _NAMES.items()}
+    layout = Layout(**found, levels=[])  # type: ignore[arg-type]
+    keys = [column_key(column) for column in table.columns]
+    numbers = {i: int(m[1]) for i, key in enumerate(keys) if (m := _NUMBERED_KEY.fullmatch(key))}
+    ranks = [i for i, key in enumerate(keys) if key in _RANK_KEYS and not _is_numeric(table, i)]
+    if layout.parent_column is not None:
+        layout.levels = sorted(numbers, key=numbers.__getitem__)
+        if layout.label is None and ranks:
+            layout.label = ranks[0]
+    else:
+        _find_hierarchy(table, layout, numbers, ranks)
+    if layout.path is not None:
+        _describe_paths(table, layout)
+    if layout.id is None and layout.label is None and not layout.has_paths:
+        shown = ", ".join(repr(column[:40]) for column in table.columns[:15])
+        cause = (
+            "a taxonomy needs a column 'label' or 'id' (with 'parent'), 'path', or 'level 1', "
+            f"'level 2' and so on; the columns are {shown}"
+        )
+        raise InputError(table.source, cause, "header")
+    return layout
+
+
+def _find_hierarchy(
+    table: Table, layout: Layout, numbers: dict[int, int], ranks: list[int]
+) -> None:
+    """With no column of parents: levels, paths under any name, or one column of categories."""
+    levels = sorted({*ranks, *numbers})
+    if len(numbers) > 1 and len(levels) == len(numbers):
+        levels.sort(key=numbers.__getitem__)
+    if len(levels) > 1:
+        layout.levels, layout.path = levels, None
+        layout.label = None if layout.label in levels else layout.label
+        return
+    if layout.path is None:
+        others = (i for i in range(len(table.columns)) if i not in layout.used - {layout.label})
+        layout.path = next((i for i in others if _holds_paths(table, i)), None)
+    if layout.path is not None:
+        layout.label = None if layout.label == layout.path else layout.label
+    elif layout.label is None:
+        layout.label = 0 if table.is_list else next(iter(levels), None)
+    elif levels and levels[0] != layout.label:
+        layout.parent_label = levels[0]
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    return all(row[column].strip().isdigit() for row in table.rows)
+
+
+def _holds_paths(table: Table, column: int) -> bool:
+    """Whether ">" separates steps here, and is not just part of a label such as "pH > 7"."""
+    texts = [row[column].strip() for row in table.rows]
+    texts = [match[3] if (match := ID_AND_PATH.fullmatch(text)) else text for text in texts]
+    paths = [text for text in texts if re.search(r">(?!=|\s*\d+(?:\W|$))", text)]
+    tops = Counter(text.partition(">")[0].strip() for text in texts)
+    shared = sum(tops[path.partition(">")[0].strip()] > 1 for path in paths)
+    return 2 * len(paths) > len(texts) or 2 * shared > len(paths)
+
+
+def _describe_paths(table: Table, layout: Layout) -> None:
+    texts = [text for row in table.rows if (text := cell(row, layout.path))]
+    layout.ids_in_path = layout.id is None and all(map(ID_AND_PATH.fullmatch, texts))
+    if layout.ids_in_path:
+        texts = [ID_AND_PATH.sub(r"\3", text) for text in texts]
+    for mark in (">", "»", "→", "::", "/", "\\", "|"):
+        if uses := [text for text in texts if mark in text]:
+            layout.separator = f" {mark} " if any(f" {mark} " in text for text in uses) else mark
+            return

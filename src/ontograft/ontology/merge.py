@@ -1,0 +1,149 @@
+"""Joining documents into one, under one set of prefixes, and tidying the links between terms."""
+
+from collections.abc import Callable
+from functools import cache
+
+from ontograft.errors import InputError
+from ontograft.ontology.document import Document, Facts, add_facts, new_facts
+from ontograft.ontology.ids import OBO, Namespaces, is_iri, prefix_of
+from ontograft.ontology.notes import counted
+
+_TOP = {
+    "owl:Thing",
+    "rdfs:Resource",
+    "skos:Concept",
+    "owl:topObjectProperty",
+    "owl:topDataProperty",
+}
+_BINS = {"owl:DeprecatedClass", "oboInOwl:ObsoleteClass"}
+
+
+def merge(given: list[Document], imported: list[Document]) -> Document:
+    """One document. Where they disagree on a label or a prefix, the earlier one wins."""
+    documents, first = [*given, *imported], given[0]
+    names = Namespaces(_shared_prefixes(documents))
+    merged = Document(first.source, first.format, prefixes=names.prefixes, base=first.base)
+    merged.skos, merged.table = first.skos, first.table
+    for index, document in enumerate(documents):
+        if document.has_iris or index:
+            document.rename(_namer(document, names))
+        _prepare(document, names, demote=bool(index))
+        if index:
+            _check_shared_terms(merged, document, refuse=index < len(given))
+        for field in ("terms", "properties", "undeclared"):
+            entities = getattr(merged, field)
+            for id, facts in getattr(document, field).items():
+                add_facts(entities, id, facts)
+        merged.warnings += document.warnings
+        merged.left_out += document.left_out
+    _adopt_undeclared(merged)
+    _tidy_links(merged)
+    return merged
+
+
+def _shared_prefixes(documents: list[Document]) -> dict[str, str]:
+    prefixes: dict[str, str] = {}
+    for document in documents:
+        for prefix, namespace in document.prefixes.items():
+            # A second name for a namespace would change the ids of the earlier file.
+            if document is documents[0] or namespace not in prefixes.values():
+                prefixes.setdefault(prefix, namespace)
+        if len(documents) > 1:
+            for prefix in sorted(set(map(prefix_of, document.terms)) - {""}):
+                prefixes.setdefault(prefix, f"{OBO}{prefix}_")
+    standard = Namespaces({}).prefixes
+    return {p: n for p, n in prefixes.items() if n not in standard.values() and p not in standard}
+
+
+def _namer(document: Document, names: Namespaces) -> Callable[[str], str]:
+    own = Namespaces(document.prefixes)
+
+    @cache
+    def name(id: str) -> str:
+        prefix = prefix_of(id)
+        if prefix and own.namespace(prefix) != names.namespace(prefix):
+            id = own.iri(id)
+        return names.id(id) if is_iri(id) else id
+
+    return name
+
+
+def _prepare(document: Document, names: Namespaces, *, demote: bool) -> None:
+    """Let a comment stand in for a missing definition, and rank a later file's texts last."""
+    for entities in (document.terms, document.properties, document.undeclared):
+        for id, facts in entities.items():
+            # OBO ontologies keep the two apart: their comments are notes for editors.
+            if "comments" in facts and document.format != "OBO" and OBO not in names.iri(id):
+                facts["definitions"] += ((100 + rank, *rest) for rank, *rest in facts["comments"])
+            if demote:
+                for field in facts.keys() & {"labels", "definitions", "comments"}:
+                    facts[field] = [(rank + 20, *rest) for rank, *rest in facts[field]]
+
+
+def _check_shared_terms(merged: Document, document: Document, *, refuse: bool) -> None:
+    """Files often share terms, and a few may have been renamed. If most differ, the ids clash."""
+
+    def names(facts: Facts) -> set[str]:
+        texts = [label[1] for label in facts["labels"]] + [s[0] for s in facts.get("synonyms", ())]
+        return {text.casefold().removeprefix("obsolete ") for text in texts}
+
+    def readable(facts: Facts) -> set[str]:
+        return {label[2] or "en" for label in facts.get("labels", ())}
+
+    pairs = {
+        id: (merged.terms[id], facts)
+        for id, facts in document.terms.items()
+        if id in merged.terms and readable(facts) & readable(merged.terms[id])
+    }
+    differing = [id for id, (old, new) in pairs.items() if names(old).isdisjoint(names(new))]
+    if refuse and 2 * len(differing) > len(pairs):
+        id = min(differing)
+        old, new = (min(facts["labels"])[1] for facts in pairs[id])
+        cause = f"the id {id} is '{new}' here, but '{old}' in an earlier file"
+        raise InputError(document.source, cause)
+    merged.warnings += counted("term", f"named otherwise in {document.source}", differing)
+
+
+def _adopt_undeclared(merged: Document) -> None:
+    """Decide which of the things that are described but not declared are terms."""
+    terms, loose = merged.terms, merged.undeclared
+    for id in loose.keys() & (terms.keys() | merged.properties.keys()):
+        add_facts(terms if id in terms else merged.properties, id, loose.pop(id))
+    children = {id for id, facts in loose.items() if facts.get("parents")}
+    parents = {p for facts in (*terms.values(), *loose.values()) for p in facts.get("parents", ())}
+    linked = (children | parents) - _TOP - _BINS - terms.keys()
+    # RDFS and SKOS need no declarations; where a file makes some, a term needs at least a label.
+    adopted = {id for id in linked if not terms or "labels" in loose.get(id, ())}
+    terms.update((id, loose.pop(id, None) or new_facts()) for id in adopted)
+    state = "left out, having a parent but no declaration or label"
+    merged.warnings += counted("id", state, children - adopted)
+
+
+def _tidy_links(merged: Document) -> None:
+    terms = merged.terms
+    for id in terms.keys() & (_TOP | _BINS):
+        del terms[id]
+    primary = {
+        old: id for id in sorted(terms) for old in terms[id].get("alt_ids", ()) if old not in terms
+    }
+    special = _TOP | _BINS | primary.keys()
+    loops = []
+    for id, facts in (*terms.items(), *merged.properties.items()):
+        parents = facts.get("parents", ())
+        if not special.isdisjoint(parents):
+            if not _BINS.isdisjoint(parents):
+                facts["obsolete"].append(True)
+            parents = [primary.get(p, p) for p in parents if p not in _TOP and p not in _BINS]
+            facts["parents"] = parents
+        if id in parents and id in terms:
+            loops.append(id)
+    merged.warnings += counted("self-loop", "dropped", loops)
+    for entities, field in (
+        (terms, "disjoint_with"),
+        (terms, "equivalent_to"),
+        (merged.properties, "inverse_of"),
+    ):
+        stated = [(id, other) for id, f in entities.items() if field in f for other in f[field]]
+        for id, other in stated:
+            if other in entities:
+                entities[other][field].append(id)

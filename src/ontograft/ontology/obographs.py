@@ -1,0 +1,141 @@
+"""OBO Graphs JSON."""
+
+from collections import defaultdict
+from typing import Any
+
+from ontograft.errors import InputError
+from ontograft.ontology.document import Document, Facts, new_facts
+from ontograft.ontology.ids import OBO, local_name
+from ontograft.ontology.model import Expression, Restriction
+from ontograft.ontology.vocabulary import (
+    ANNOTATIONS,
+    BUILT_IN,
+    OIO,
+    OWL,
+    RDFS,
+    SYNONYMS,
+    annotate,
+)
+
+Json = dict[str, Any]
+_EDGES = {
+    "is_a": "parents",
+    "rdfs:subClassOf": "parents",
+    RDFS + "subClassOf": "parents",
+    "subPropertyOf": "parents",
+    "inverseOf": "inverse_of",
+}
+_KINDS = {"ANNOTATION": "annotation", "DATA": "data"}
+
+
+def read_obographs(content: Json, source: str) -> Document:
+    document = Document(source, "OBO Graphs JSON", base=OBO)
+    facts: dict[str, Facts] = defaultdict(new_facts)
+    place = "graphs"
+    try:
+        for graph in content.get("graphs", [content]):
+            if graph.get("id"):
+                document.names.append(_text(graph["id"]))
+            for section, read in _SECTIONS.items():
+                place = section
+                for number, item in enumerate(graph.get(section) or (), 1):
+                    place = f"{section}, item {number}"
+                    read(item, facts, document)
+            document.left_out["propertyChainAxioms"] += len(graph.get("propertyChainAxioms") or ())
+    except KeyError as error:
+        raise InputError(source, f"not valid OBO Graphs JSON: no {error}", place) from error
+    except (AttributeError, TypeError, UnicodeError) as error:
+        cause = "not valid OBO Graphs JSON: a value is of the wrong kind"
+        raise InputError(source, cause, place) from error
+    for id in facts.keys() - document.terms.keys() - document.properties.keys():
+        document.undeclared[id] = facts[id]
+    return document
+
+
+def _text(value: Any) -> str:
+    value.encode()  # Fails for other types, and for half of a surrogate pair.
+    return value
+
+
+def _node(node: Json, all_facts: dict[str, Facts], document: Document) -> None:
+    id, type, meta = _text(node["id"]), node.get("type"), node.get("meta") or {}
+    if id.startswith(BUILT_IN):
+        return
+    facts = all_facts[id]
+    if type == "INDIVIDUAL":
+        document.left_out["individuals"] += 1
+    elif type == "PROPERTY":
+        document.properties[id] = facts
+        facts["kind"].append(_KINDS.get(node.get("propertyType", ""), "object"))
+    elif type == "CLASS":
+        old, new = facts.get("labels"), (node.get("lbl") or "").strip()
+        if old and new and old[0][1] != new:
+            cause = f"the id {id} is given to both '{old[0][1]}' and '{new}'"
+            raise InputError(document.source, cause)
+        document.terms[id] = facts
+    stated = [
+        (RDFS + "label", node.get("lbl")),
+        (OBO + "IAO_0000115", (meta.get("definition") or {}).get("val")),
+        (OWL + "deprecated", str(meta.get("deprecated"))),
+        *((RDFS + "comment", comment) for comment in meta.get("comments") or ()),
+        *((OIO + "hasDbXref", xref.get("val")) for xref in meta.get("xrefs") or ()),
+        *((value["pred"], value.get("val")) for value in meta.get("basicPropertyValues") or ()),
+    ]
+    for predicate, text in stated:
+        if predicate not in ANNOTATIONS:
+            document.left_out[local_name(predicate)] += 1
+        elif text:
+            annotate(facts, predicate, _text(text))
+    for synonym in meta.get("synonyms") or ():
+        predicate = OIO + synonym.get("pred", "")
+        annotate(
+            facts,
+            predicate if predicate in SYNONYMS else OIO + "hasRelatedSynonym",
+            _text(synonym.get("val", "")),
+            type=_text(synonym.get("synonymType", "")),
+        )
+    document.left_out["subsets"] += len(meta.get("subsets") or ())
+
+
+def _edge(edge: Json, facts: dict[str, Facts], document: Document) -> None:
+    subject, predicate, target = (_text(edge[key]) for key in ("sub", "pred", "obj"))
+    if predicate in _EDGES:
+        facts[subject][_EDGES[predicate]].append(target)
+    elif predicate != "type":
+        facts[subject]["restrictions"].append(Restriction(predicate, target))
+
+
+def _definition(axiom: Json, facts: dict[str, Facts], document: Document) -> None:
+    stated = axiom.get("restrictions") or ()
+    restrictions = tuple(
+        Restriction(_text(r["propertyId"]), _text(r["fillerId"]))
+        for r in stated
+        if r and "propertyId" in r and "fillerId" in r
+    )
+    classes = tuple(map(_text, axiom.get("genusIds") or ()))
+    expression = Expression("and", classes, restrictions, len(restrictions) == len(stated))
+    facts[_text(axiom["definedClassId"])]["defined_as"].append(expression)
+
+
+def _equivalents(group: Json, facts: dict[str, Facts], document: Document) -> None:
+    ids = list(map(_text, group["nodeIds"]))
+    for index, id in enumerate(ids):
+        facts[id]["equivalent_to"] += ids[index + 1 :]
+
+
+def _domain_and_range(axiom: Json, facts: dict[str, Facts], document: Document) -> None:
+    property = _text(axiom["predicateId"])
+    facts[property]["domain"] += map(_text, axiom.get("domainClassIds") or ())
+    facts[property]["range"] += map(_text, axiom.get("rangeClassIds") or ())
+    for edge in axiom.get("allValuesFromEdges") or ():
+        restriction = Restriction(property, _text(edge["obj"]), "all")
+        facts[_text(edge["sub"])]["restrictions"].append(restriction)
+
+
+_SECTIONS = {
+    "nodes": _node,
+    "edges": _edge,
+    "logicalDefinitionAxioms": _definition,
+    "equivalentNodesSets": _equivalents,
+    "domainRangeAxioms": _domain_and_range,
+}

@@ -1,0 +1,205 @@
+"""Taxonomies in tables: rows with parents, a column per level, paths, or a flat list."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ontograft.errors import InputError
+from ontograft.files import FilePath
+from ontograft.ontology.document import Document, Facts, new_facts
+from ontograft.ontology.ids import file_base, is_iri
+from ontograft.ontology.layout import COLUMN_NAMES, ID_AND_PATH, cell, layout_of
+from ontograft.ontology.nesting import MAX_NESTING
+from ontograft.ontology.notes import counted, listing
+from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
+from ontograft.tables import Table, read_table, split_cell
+
+Path = tuple[str, ...]
+_NO_PARENT = {"0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n", "root"}
+_TRUE = {"true", "yes", "y", "1", "x", "obsolete", "deprecated"}
+
+
+def read_taxonomy(path: FilePath, encoding: str | None) -> Document:
+    return Taxonomy(read_table(path, expected=COLUMN_NAMES, encoding=encoding)).document
+
+
+@dataclass
+class Entry:
+    """What one row says. `parents` maps each parent's id to the way the row writes it."""
+
+    id: str = ""
+    parents: dict[str, str] = field(default_factory=dict)
+    path: Path = ()
+
+
+class Taxonomy:
+    """A table's terms, and the entry of each row, by which the table can be edited."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.layout = table, layout_of(table)
+        self.document = Document(table.source, "table", base=file_base(table.source), table=table)
+        self.entries = [Entry() for _ in table.rows]
+        self.labels: dict[str, str] = {}
+        self.id_at: dict[Path, str] = {}
+        self.list_separator = ""
+        self.parents_by_label = self.layout.parent is None or not self.layout.has_ids
+        self._ids_by_label: dict[str, set[str]] = defaultdict(set)
+        if self.layout.by_paths:
+            self._read_paths()
+        else:
+            self._read_parents()
+        self._read_details()
+
+    def steps(self, row: list[str], previous: Path) -> Path:
+        """A row's path. Empty cells before its first level repeat those of the row above."""
+        layout = self.layout
+        if layout.levels:
+            cells = [cell(row, column) for column in layout.levels]
+            indent = next((index for index, text in enumerate(cells) if text), 0)
+            steps = [*previous[:indent], *cells[indent:]]
+        else:
+            text = cell(row, layout.path)
+            text = ID_AND_PATH.sub(r"\3", text) if layout.ids_in_path else text
+            steps = [step.strip() for step in text.split(layout.separator.strip())]
+        steps = list(filter(None, steps))
+        if (label := cell(row, layout.label)) and steps[-1:] != [label]:
+            steps.append(label)
+        if not layout.has_ids:  # Short branches are often padded by repeating their last level.
+            steps = [step for index, step in enumerate(steps) if steps[index - 1 : index] != [step]]
+        return tuple(steps)
+
+    def _declare(self, id: str, label: str, index: int) -> Facts:
+        facts = self.document.terms.setdefault(id, new_facts())
+        known = self.labels.get(id)
+        if label and known and label.casefold() != known.casefold():
+            cause = f"the id {id} is given to both '{known}' and '{label}'"
+            raise InputError(self.table.source, cause, self.table.place(index))
+        if label and (not known or label < known):
+            self.labels[id], facts["labels"] = label, [(0, label, "")]
+            self._ids_by_label[label.casefold()].add(id)
+        return facts
+
+    def _read_paths(self) -> None:
+        layout, path = self.layout, Path()
+        for index, (row, entry) in enumerate(zip(self.table.rows, self.entries, strict=True)):
+            entry.path = self.steps(row, path)
+            path = entry.path or path
+            if len(path) > MAX_NESTING:
+                cause = f"a path is longer than the limit of {MAX_NESTING} steps"
+                raise InputError(self.table.source, cause, self.table.place(index))
+            id = cell(row, layout.id)
+            if layout.ids_in_path:
+                id = ID_AND_PATH.sub(r"\1", cell(row, layout.path))
+            if id and entry.path and self.id_at.setdefault(path, id) != id:
+                cause = f"'{' > '.join(path)}' has two ids, {self.id_at[path]} and {id}"
+                raise InputError(self.table.source, cause, self.table.place(index))
+        for index, entry in enumerate(self.entries):
+            parent = ""
+            for depth, label in enumerate(entry.path, 1):
+                steps = entry.path[:depth]
+                entry.id = self.id_at.setdefault(steps, " > ".join(steps))
+                facts = self._declare(entry.id, label, index)
+                if parent and parent not in facts["parents"]:
+                    facts["parents"].append(parent)
+                parent = entry.id
+
+    def _read_parents(self) -> None:
+        layout, rows, path = self.layout, self.table.rows, Path()
+        for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
+            label = cell(row, layout.label)
+            if layout.label is None and layout.has_paths:
+                path = self.steps(row, path)
+                label = path[-1] if path else ""
+            entry.id = cell(row, layout.id) or label
+            if not label and layout.label is None and not is_iri(entry.id):
+                label = entry.id
+            if entry.id:
+                self._declare(entry.id, label, index)
+        by_label = by_id = 0
+        for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
+            stated = cell(row, layout.parent)
+            texts = self._split(stated or cell(row, layout.parent_label))
+            for text in texts:
+                if id := self._parent(text, index, single=len(texts) == 1):
+                    entry.parents[id] = text
+                    by_label, by_id = by_label + (id != text), by_id + (id == text)
+            if entry.id:
+                self.document.terms[entry.id]["parents"] += entry.parents
+        self.parents_by_label |= by_label > by_id
+
+    def _is_known(self, text: str) -> bool:
+        return text in self.document.terms or text.casefold() in self._ids_by_label
+
+    def _split(self, text: str) -> list[str]:
+        """The parents in a cell. A mark that labels may hold splits it only into known terms."""
+        if not text or self._is_known(text):
+            return [text] if text else []
+        for mark in "|", "\n", ";", ",", " ":
+            parts = split_cell(text, mark)
+            known = list(map(self._is_known, parts))
+            sure = mark in "|\n;" or all(known) or (mark == "," and any(known) and self._has_ids)
+            if parts != [text] and sure:
+                self.list_separator = self.list_separator or (mark if mark in text else "|")
+                return parts
+        return [text]
+
+    @property
+    def _has_ids(self) -> bool:
+        return self.layout.id is not None
+
+    def _parent(self, text: str, index: int, *, single: bool) -> str:
+        """The id that a parent's id or label stands for; empty if it marks a root."""
+        layout, row, terms = self.layout, self.table.rows[index], self.document.terms
+        if text in terms:
+            return text
+        if (whole := re.fullmatch(r"(\d+)\.0", text)) and whole[1] in terms:
+            return whole[1]  # A column of numbers with gaps is often saved as floats.
+        own = self.entries[index].id
+        ids = self._ids_by_label.get(text.casefold(), set())
+        ids = ids - {own} or ids
+        ids = {id for id in ids if self.labels[id] == text} or ids
+        if len(ids) > 1:
+            cause = f"the parent '{text}' could be any of {listing(ids)}; give its id"
+            raise InputError(self.table.source, cause, self.table.place(index))
+        if ids:
+            return min(ids)
+        if text.casefold() in _NO_PARENT and (self._has_ids or text.casefold() != "root"):
+            return ""
+        # A parent that has no row is still a term, if the table gives its name.
+        if not self._has_ids or not cell(row, layout.parent):
+            self._declare(text, "" if is_iri(text) else text, index)
+        elif single and (label := cell(row, layout.parent_label)):
+            self._declare(text, label, index)
+        return text
+
+    def _read_details(self) -> None:
+        layout, table, document = self.layout, self.table, self.document
+        # BioPortal's CSV names its further columns by the IRI of their property.
+        annotations = {i: name for i, name in enumerate(table.columns) if name in ANNOTATIONS}
+        others = set(range(len(table.columns))) - layout.used - set(annotations)
+        for row, entry in zip(table.rows, self.entries, strict=True):
+            if not entry.id:
+                continue
+            facts = document.terms[entry.id]
+            if definition := cell(row, layout.definition):
+                facts["definitions"].append((0, definition, ""))
+            if cell(row, layout.obsolete).lower() in _TRUE:
+                facts["obsolete"].append(True)
+            facts["replaced_by"] += _values(cell(row, layout.replaced_by))
+            facts["xrefs"] += _values(cell(row, layout.xrefs))
+            for column, predicate in annotations.items():
+                for text in split_cell(row[column]):
+                    annotate(facts, predicate, text)
+            # That CSV also repeats synonyms of every scope in one column.
+            typed = {synonym[0] for synonym in facts["synonyms"]}
+            plain = (text for text in _values(cell(row, layout.synonyms)) if text not in typed)
+            facts["synonyms"] += [(text, "exact", "", "") for text in plain]
+            document.left_out.update(f"column '{table.columns[i]}'" for i in others if row[i])
+        nameless = (table.place(i) for i, entry in enumerate(self.entries) if not entry.id)
+        document.warnings += counted("row", "with no id or label", nameless)
+
+
+def _values(text: str) -> list[str]:
+    return split_cell(text, "|" if "|" in text else ";")

@@ -1,0 +1,216 @@
+"""Terms and properties from RDF triples: OWL, RDFS, SKOS and SKOS-XL."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad
+
+from ontograft.ontology.document import Document, Facts, new_facts
+from ontograft.ontology.expressions import BLANK, Graph, Node, named
+from ontograft.ontology.ids import local_name
+from ontograft.ontology.vocabulary import (
+    ANNOTATIONS,
+    BUILT_IN,
+    OIO,
+    OWL,
+    RDF,
+    RDFS,
+    REFERENCES,
+    SKOS,
+    SKOS_XL,
+    SYNONYMS,
+    annotate,
+)
+
+_TYPE, _SUBCLASS = RDF + "type", RDFS + "subClassOf"
+_CLASSES = {OWL + "Class", RDFS + "Class", OWL + "DeprecatedClass"}
+_CHARACTERISTICS = {
+    OWL + name.title().replace("_", "") + "Property": name
+    for name in (
+        *("transitive", "symmetric", "asymmetric", "reflexive", "irreflexive"),
+        *("functional", "inverse_functional"),
+    )
+}
+_KINDS = {OWL + "AnnotationProperty": "annotation", OWL + "DatatypeProperty": "data"}
+_PROPERTIES = {OWL + "ObjectProperty", RDF + "Property", *_KINDS, *_CHARACTERISTICS}
+_LINKS = {
+    OWL + "disjointWith": "disjoint_with",
+    RDFS + "subPropertyOf": "parents",
+    OWL + "inverseOf": "inverse_of",
+    RDFS + "domain": "domain",
+    RDFS + "range": "range",
+    **{
+        f"{scheme}://schema.org/{name}": field
+        for scheme in ("http", "https")
+        for name, field in (
+            ("domainIncludes", "domain"),
+            ("rangeIncludes", "range"),
+            ("inverseOf", "inverse_of"),
+        )
+    },
+}
+_OWN_DEFINITIONS = (OWL + "intersectionOf", OWL + "unionOf")
+# Where the text is when a label, synonym or definition is a node of its own.
+_TEXT_OF_NODE = (SKOS_XL + "literalForm", RDF + "value", RDFS + "label")
+
+
+def read_triples(quads: Iterable[Quad], document: Document) -> None:
+    """Fill the document, which will be keyed by IRI."""
+    graph = Graph()
+    for quad in quads:
+        subject, value = _node(quad.subject), _node(quad.object)
+        if isinstance(subject, str) and value is not None:
+            graph.statements[subject][quad.predicate.value].append(value)
+    _Reader(graph, document).read()
+
+
+def _node(term: object) -> Node | None:
+    if isinstance(term, NamedNode):
+        return term.value
+    if isinstance(term, Literal):
+        return term
+    return BLANK + term.value if isinstance(term, BlankNode) else None
+
+
+class _Reader:
+    def __init__(self, graph: Graph, document: Document) -> None:
+        self.graph, self.document, self.left_out = graph, document, document.left_out
+        self.facts: dict[str, Facts] = defaultdict(new_facts)
+        self.typed: dict[Node, set[str]] = defaultdict(set)
+        for subject, statements in graph.statements.items():
+            for type in statements.get(_TYPE, ()):
+                self.typed[type].add(subject)
+        self.concept_types = {SKOS + "Concept"} | {
+            subject
+            for subject, statements in graph.statements.items()
+            if SKOS + "Concept" in statements.get(_SUBCLASS, ()) and subject in self.typed
+        }
+        self.concepts = self._instances(self.concept_types)
+        self.classes = self._instances(_CLASSES) - self.concept_types
+        self.synonym_types = self._synonym_types()
+        self.broader_edges = self.subclass_edges = 0
+
+    def read(self) -> None:
+        document = self.document
+        terms, properties = self.classes | self.concepts, self._instances(_PROPERTIES)
+        for subject, statements in self.graph.statements.items():
+            if not named(subject):
+                self._anonymous(subject, statements)
+            elif not subject.startswith(BUILT_IN) and subject not in self.concept_types:
+                self._describe(subject, statements, subject in terms or subject in properties)
+        document.terms = {iri: self.facts.pop(iri, None) or new_facts() for iri in terms}
+        for iri in properties - terms:
+            document.properties[iri] = self.facts.pop(iri, None) or new_facts()
+        document.undeclared = dict(self.facts)
+        document.skos = (self.broader_edges, len(self.concepts)) > (
+            self.subclass_edges,
+            len(self.classes),
+        )
+        for ontology in self.typed[OWL + "Ontology"]:
+            document.names += [ontology, *self.graph.iris(ontology, OWL + "versionIRI")]
+            document.imports += self.graph.iris(ontology, OWL + "imports")
+        individuals = self._instances({OWL + "NamedIndividual", *self.classes}) - terms - properties
+        if individuals:
+            self.left_out["individuals"] = len(individuals)
+
+    def _instances(self, types: Iterable[str]) -> set[str]:
+        found = (subject for type in types for subject in self.typed.get(type, ()))
+        return {iri for iri in found if named(iri) and not iri.startswith(BUILT_IN)}
+
+    def _describe(self, subject: str, statements: dict[str, list[Node]], declared: bool) -> None:
+        for predicate, values in statements.items():
+            for value in values:
+                if predicate in ANNOTATIONS:
+                    self._annotation(subject, predicate, value)
+                elif not (isinstance(value, str) and self._axiom(subject, predicate, value)):
+                    self.left_out[local_name(predicate)] += declared
+
+    def _annotation(self, subject: str, predicate: str, value: Node) -> None:
+        texts = [value]
+        if isinstance(value, str) and predicate not in REFERENCES:
+            texts = next(filter(None, (self.graph.get(value, p) for p in _TEXT_OF_NODE)), texts)
+        for text in texts:
+            if isinstance(text, Literal):
+                key = subject, predicate, text.value
+                types = self.synonym_types.get(key, ()) if predicate in SYNONYMS else ()
+                for type in types or [""]:
+                    annotate(self.facts[subject], predicate, text.value, text.language or "", type)
+            elif named(text) and (predicate in REFERENCES or predicate == OIO + "hasDbXref"):
+                annotate(self.facts[subject], predicate, text)
+
+    def _axiom(self, subject: str, predicate: str, value: str) -> bool:
+        """Record a link to another node; false if the model has no place for its predicate."""
+        facts = self.facts[subject]
+        if predicate == _TYPE:
+            if value in _KINDS:
+                facts["kind"].append(_KINDS[value])
+            elif value in _CHARACTERISTICS:
+                facts["characteristics"].append(_CHARACTERISTICS[value])
+            elif value in (OWL + "DeprecatedClass", OWL + "DeprecatedProperty"):
+                facts["obsolete"].append(True)
+        elif predicate == _SUBCLASS:
+            self._superclass(facts, value)
+        elif predicate == OWL + "equivalentClass":
+            self._equivalent(subject, value)
+        elif predicate in _OWN_DEFINITIONS:
+            facts["defined_as"].append(self.graph.definition(subject))
+        elif predicate == OWL + "disjointUnionOf":
+            facts["defined_as"].append(self.graph.definition(subject))
+            self._disjoint(self.graph.items(value))
+        elif predicate in (SKOS + "broader", SKOS + "narrower"):
+            child, parent = (subject, value) if predicate.endswith("broader") else (value, subject)
+            # Between OWL classes, "broader" is a loose remark and no is-a.
+            if not named(value) or (child in self.classes and child not in self.concepts):
+                return False
+            self.facts[child]["parents"].append(parent)
+            self.broader_edges += 1
+        elif predicate in _LINKS:
+            field = _LINKS[predicate]
+            targets = self.graph.alternatives(value) if field in ("domain", "range") else [value]
+            facts[field] += filter(named, targets)
+            return all(map(named, targets))
+        else:
+            return False
+        return True
+
+    def _superclass(self, facts: Facts, value: str) -> None:
+        expression = self.graph.conjunction([value])
+        facts["parents"] += expression.classes
+        facts["restrictions"] += expression.restrictions
+        self.subclass_edges += len(expression.classes)
+        self.left_out["complex superclass expressions"] += not expression.complete
+
+    def _equivalent(self, subject: str, value: str) -> None:
+        if named(value):
+            self.facts[subject]["equivalent_to"].append(value)
+            return
+        expression = self.graph.definition(value)
+        self.facts[subject]["defined_as"].append(expression)
+        self.left_out["complex parts of equivalences"] += not expression.complete
+
+    def _anonymous(self, subject: str, statements: dict[str, list[Node]]) -> None:
+        if OWL + "AllDisjointClasses" in statements.get(_TYPE, ()):
+            for members in statements.get(OWL + "members", ()):
+                self._disjoint(self.graph.items(members))
+        for value in statements.get(OWL + "equivalentClass", ()):
+            if isinstance(value, str) and named(value):
+                self._equivalent(value, subject)
+            else:
+                self.left_out["general class axioms"] += 1
+        self.left_out["general class axioms"] += len(statements.get(_SUBCLASS, ()))
+
+    def _disjoint(self, members: list[str]) -> None:
+        classes = list(filter(named, members))
+        for index, member in enumerate(classes):
+            self.facts[member]["disjoint_with"] += classes[index + 1 :]
+
+    def _synonym_types(self) -> dict[tuple[Node, Node, str], list[str]]:
+        """OWL states a synonym's type on a node that stands for the statement of the synonym."""
+        types: dict[tuple[Node, Node, str], list[str]] = defaultdict(list)
+        for axiom in self.typed[OWL + "Axiom"]:
+            if stated := self.graph.iris(axiom, OIO + "hasSynonymType"):
+                parts = ("annotatedSource", "annotatedProperty", "annotatedTarget")
+                source, predicate, text = (self.graph.first(axiom, OWL + part) for part in parts)
+                if source and predicate and isinstance(text, Literal):
+                    types[source, predicate, text.value] += stated
+        return types

@@ -1,0 +1,85 @@
+"""What each annotation property means for a term, in whichever format it is stated."""
+
+from ontograft.ontology.document import Facts
+from ontograft.ontology.ids import OBO, STANDARD_PREFIXES, Namespaces, is_iri, local_name
+
+OIO, OWL, RDF, RDFS, SKOS, XSD = (
+    STANDARD_PREFIXES[prefix] for prefix in ("oboInOwl", "owl", "rdf", "rdfs", "skos", "xsd")
+)
+SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
+# Ontologies declare classes and properties from these, but they are the language, not its terms.
+BUILT_IN = (OIO, OWL, RDF, RDFS, SKOS, XSD, SKOS_XL)
+
+_DC, _DC_TERMS = "http://purl.org/dc/elements/1.1/", "http://purl.org/dc/terms/"
+_NCIT = "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#"
+_EFO = "http://www.ebi.ac.uk/efo/"
+_SCHEMA = ("http://schema.org/", "https://schema.org/")
+
+# Each in order of preference.
+_LABELS = (SKOS + "prefLabel", SKOS_XL + "prefLabel", RDFS + "label")
+_DEFINITIONS = (
+    *(OBO + "IAO_0000115", SKOS + "definition", OIO + "hasDefinition", _NCIT + "P97"),
+    *(_EFO + "definition", OBO + "IAO_0000600", _DC_TERMS + "description", _DC + "description"),
+    *(schema + "description" for schema in _SCHEMA),
+)
+_COMMENTS = (RDFS + "comment", SKOS + "scopeNote")
+_TEXTS = {
+    predicate: (field, rank)
+    for field, ranked in (
+        ("labels", _LABELS),
+        ("definitions", _DEFINITIONS),
+        ("comments", _COMMENTS),
+    )
+    for rank, predicate in enumerate(ranked)
+}
+SYNONYMS = {
+    OIO + "hasExactSynonym": "exact",
+    OIO + "hasBroadSynonym": "broad",
+    OIO + "hasNarrowSynonym": "narrow",
+    OIO + "hasRelatedSynonym": "related",
+    OIO + "hasSynonym": "related",
+    SKOS + "altLabel": "exact",
+    SKOS + "hiddenLabel": "related",
+    SKOS_XL + "altLabel": "exact",
+    SKOS_XL + "hiddenLabel": "related",
+    OBO + "IAO_0000118": "exact",
+    _NCIT + "P90": "exact",
+    _EFO + "alternative_term": "exact",
+    **{schema + "alternateName": "exact" for schema in _SCHEMA},
+}
+# Their values name other things, so an IRI is kept as it is and not followed to a label.
+REFERENCES = {
+    OBO + "IAO_0100001": "replaced_by",
+    OIO + "replacedBy": "replaced_by",
+    _DC_TERMS + "isReplacedBy": "replaced_by",
+    OIO + "consider": "consider",
+    OIO + "hasAlternativeId": "alt_ids",
+    SKOS + "exactMatch": "mapped_to",
+    **{schema + "supersededBy": "consider" for schema in _SCHEMA},
+}
+_PLAIN = {OIO + "hasDbXref": "xrefs", OIO + "shorthand": "shorthand"}
+_DEPRECATED = OWL + "deprecated"
+ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED})
+
+
+def annotate(facts: Facts, predicate: str, text: str, language: str = "", type: str = "") -> None:
+    """Record one annotation. `predicate` is in `ANNOTATIONS`, and `type` is a synonym's."""
+    text = text.strip()
+    if not text:
+        return
+    if predicate in _TEXTS:
+        field, rank = _TEXTS[predicate]
+        facts[field].append((rank, text, language.lower()))
+    elif predicate in SYNONYMS:
+        facts["synonyms"].append((text, SYNONYMS[predicate], language.lower(), _type_name(type)))
+    elif predicate != _DEPRECATED:
+        facts[REFERENCES.get(predicate) or _PLAIN[predicate]].append(text)
+    elif text.lower() in ("true", "1"):
+        facts["obsolete"].append(True)
+
+
+def _type_name(type: str) -> str:
+    """A synonym type as OBO files write it."""
+    if not is_iri(type):
+        return type
+    return local_name(type) if "#" in type else Namespaces({}).id(type)

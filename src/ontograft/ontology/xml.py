@@ -1,0 +1,77 @@
+"""RDF/XML and OWL/XML. Other parsers see only XML that lxml has checked and written out again."""
+
+import re
+
+from lxml import etree
+
+from ontograft.errors import InputError
+from ontograft.ontology.document import Document
+from ontograft.ontology.ids import STANDARD_PREFIXES, file_base
+from ontograft.ontology.vocabulary import OWL, RDF
+
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_CAUSES = {
+    "amplification": "its entities expand past the limit",
+    "entity reference loop": "its entities expand past the limit",
+    "Excessive depth": "nested deeper than the limit of 256 levels",
+    "XML_PARSE_HUGE": "a text or name is longer than the limit of 10 MB",
+}
+
+
+def parse_xml(data: bytes, source: str) -> etree._Element:
+    """The root element. Entity bombs and external entities are refused."""
+    parser = etree.XMLParser(
+        resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+    except etree.XMLSyntaxError as error:
+        message = re.sub(r"\s*, line \d+, column \d+$", "", error.msg)
+        known = (cause for sign, cause in _CAUSES.items() if sign in message)
+        cause = next(known, f"the XML is cut or malformed: {message[:200]}")
+        raise InputError(source, cause, f"line {error.lineno}") from error
+
+
+def read_xml(data: bytes, source: str) -> Document:
+    from pyoxigraph import RdfFormat
+
+    from ontograft.ontology.converted import read_converted
+    from ontograft.ontology.rdf import read_rdf
+
+    root = parse_xml(data, source)
+    if root.tag == f"{{{RDF}}}RDF" or f"{{{RDF}}}about" in root.attrib:
+        prefixes = {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
+        return read_rdf(_canonical(root, source), source, "RDF/XML", RdfFormat.RDF_XML, prefixes)
+    if root.tag != f"{{{OWL}}}Ontology":
+        cause = f"XML, but neither RDF/XML nor OWL/XML: its root is <{etree.QName(root).localname}>"
+        raise InputError(source, cause)
+    _complete_owl(root, source)
+    return read_converted(_canonical(root, source).decode(), source, "OWL/XML")
+
+
+def _canonical(root: etree._Element, source: str) -> bytes:
+    try:
+        return etree.tostring(root, method="c14n", with_comments=False)
+    except etree.C14NError as error:
+        raise InputError(source, "an xmlns attribute holds no absolute IRI") from error
+
+
+def _complete_owl(root: etree._Element, source: str) -> None:
+    """Do what the OWL/XML parser leaves out: apply xml:base, and know the standard prefixes."""
+    base = root.get(_XML_BASE) or root.get("ontologyIRI") or file_base(source)
+
+    def absolute(iri: str) -> str:
+        if re.match(r"[A-Za-z][\w+.-]*:", iri):
+            return iri
+        # Joined and not resolved, as the OWL API does when it writes these files.
+        return (base.rstrip("#") if iri.startswith("#") else base) + iri
+
+    for element in root.iter():
+        if (iri := element.get("IRI")) is not None:
+            element.set("IRI", absolute(iri))
+        elif element.tag == f"{{{OWL}}}IRI":
+            element.text = absolute((element.text or "").strip())
+    declared = {element.get("name") for element in root.iterfind(f"{{{OWL}}}Prefix")}
+    for prefix, namespace in STANDARD_PREFIXES.items():
+        if prefix not in declared:
+            root.insert(0, root.makeelement(f"{{{OWL}}}Prefix", name=prefix, IRI=namespace))
