@@ -1,5 +1,6 @@
 """The sheets of the place job: the new terms that go in, and the columns that come out."""
 
+import re
 from collections.abc import Mapping
 
 from ontograft.errors import InputError, OntograftError
@@ -27,6 +28,8 @@ EXISTS, OBSOLETE, DUPLICATE, NO_FIT = "exists", "obsolete", "duplicate", "no fit
 PLACEABLE = (NEW, HOMONYM)
 # A term that came with no id is called new:1, new:2 and so on.
 PLACEHOLDER = "new:"
+# With no marks, the least confidence at which a leaf slot is exported.
+MIN_CONFIDENCE = 0.8
 
 CHECK_COLUMNS = (
     "rank",
@@ -79,7 +82,7 @@ def read_new_terms(
             id=cells["id"].strip(),
             label=" ".join(cells["label"].split()),
             definition=" ".join(cells["definition"].split()),
-            synonyms=split_synonyms(cells["synonyms"], also=";\n"),
+            synonyms=_synonyms(cells["synonyms"]),
         )
         if not term.label:
             raise InputError(table.source, "the label is empty", table.place(index))
@@ -104,11 +107,12 @@ def _find_columns(table: Table, columns: Mapping[str, str]) -> dict[str, int | N
     return found
 
 
-def split_synonyms(cell: str, also: str = "") -> tuple[Synonym, ...]:
-    """The synonyms in a cell, split at `|` or, if it has none, at the first of `also` that it has.
+def _synonyms(cell: str) -> tuple[Synonym, ...]:
+    """The synonyms in a JSON list, or between bars, or else between lines or semicolons.
 
-    Commas never split, since chemical and inverted names hold them.
+    Commas never split, nor semicolons in brackets: names such as 1,2-diol and t(9;22) hold them.
     """
-    separator = next((mark for mark in "|" + also if mark in cell), "|")
-    texts = (" ".join(text.split()) for text in split_cell(cell, separator))
+    if "|" not in cell and not re.match(r'\s*\[\s*"', cell):
+        cell = re.sub(r"\n" if "\n" in cell.strip() else r";(?![^()]*\))", "|", cell)
+    texts = (" ".join(text.split()) for text in split_cell(cell))
     return tuple(Synonym(text) for text in dict.fromkeys(texts))

@@ -1,7 +1,9 @@
 """The one reader and writer of tables: CSV, TSV, workbooks, JSON, JSON Lines and plain lists."""
 
+from ontograft.tables.delimited import looks_like_formula
+from ontograft.tables.output import write_output
 from ontograft.tables.read import read_table
-from ontograft.tables.table import Table, column_key, split_cell
+from ontograft.tables.table import Table, column_key, join_cell, split_cell
 from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
 
 __all__ = [
@@ -9,9 +11,12 @@ __all__ = [
     "Cell",
     "Table",
     "column_key",
+    "join_cell",
+    "looks_like_formula",
     "read_table",
     "save_table",
     "split_cell",
     "table_format",
+    "write_output",
     "write_table",
 ]

@@ -26,6 +26,8 @@ csv.field_size_limit(MAX_BYTES)
 
 def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -> Table:
     """All rows of the text, title rows and header included."""
+    if not text.strip(SEPARATORS + ' "\r\n'):
+        raise InputError(source, "the table is empty")
     separator = _separator(text, extension, expected)
     one_column = separator == _NO_SEPARATOR
     grid = Table(source, [], [], [], format="csv", separator=separator)
@@ -94,12 +96,18 @@ def _separator(text: str, extension: str, expected: Set[str]) -> str:
     return _NO_SEPARATOR
 
 
-def delimited_lines(rows: Iterable[Sequence[object]], separator: str) -> Iterator[str]:
-    """Each row as a line of CSV or TSV, in which no cell can become a formula."""
-    # Spreadsheets split at either mark in a CSV, depending on the user's region.
-    marks = "\t" if separator == "\t" else f"\t,;{separator}"
-    needs_quotes = re.compile(rf'["\r\n{marks}]|\A[ #]').search
-    needs_care = re.compile(rf"""["\r\n{marks}]|\A[\s#'=+@-]""").search
+def looks_like_formula(text: str) -> bool:
+    """Whether a cell gets an apostrophe before it in CSV and TSV."""
+    return re.match(_RISKY, text) is not None
+
+
+def delimited_lines(
+    rows: Iterable[Sequence[object]], separator: str, *, titles: bool = False
+) -> Iterator[str]:
+    """Each row as a line of CSV or TSV. No cell is a formula, and only titles are comments."""
+    openings = " " if titles else " #"
+    needs_quotes = re.compile(rf'["\r\n\t{separator}]|\A[{openings}]').search
+    needs_care = re.compile(rf"""["\r\n\t{separator}]|\A[\s#'=+@-]""").search
 
     def careful(text: str) -> str:
         text = _GUARD.sub("'", text)

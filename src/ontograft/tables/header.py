@@ -19,7 +19,7 @@ def known_names(row: Row, expected: Set[str]) -> int:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].startswith("# ")
+    return bool(row) and row[0].startswith(("# ", "sep="))
 
 
 def named_header(rows: list[Row], expected: Set[str]) -> int | None:
@@ -34,6 +34,9 @@ def named_header(rows: list[Row], expected: Set[str]) -> int | None:
         set_apart = not above or (len(above) <= 3 and not filled(top[index - 1]))
         # An entry such as "name" in the middle of a list or table is data, not a header.
         if not set_apart and any(filled(other) >= filled(row) for other in above):
+            continue
+        # So is "name, given" among entries that have no separator.
+        if above and names == 1 and len(row) > 1 and usual_width(top[index + 1 :]) <= 1:
             continue
         if best is None:
             best = index
@@ -53,15 +56,13 @@ def usual_width(rows: list[Row]) -> int:
 def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
     """Split a sheet's raw rows into title rows, header and records."""
     rows = grid.rows
-    if not any(map(filled, rows)):
-        raise InputError(grid.source, "the table is empty")
     header = named_header(rows, expected)
     if header is None:
         header = next((i for i, row in enumerate(rows[:HEADER_WITHIN]) if filled(row) > 1), None)
     if header is None:
         first = next((i for i, row in enumerate(rows) if not is_comment(row)), len(rows))
         columns, preamble = [""], rows[:first]
-        margin = min(_margin(row) for row in rows if filled(row))
+        margin = min((_margin(row) for row in rows if filled(row)), default=0)
     else:
         first, preamble = header + 1, rows[:header]
         columns, margin = [cell.strip() for cell in rows[header]], 0

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ontograft.errors import InputError
-from ontograft.tables.table import Table, Typed
+from ontograft.tables.table import Table, Typed, join_cell
 
 MAX_NESTING = 20
 _OPENS_JSON = re.compile(r'\s*(?:\[\s*[\[{"\]]|\{\s*["}])')
@@ -87,9 +87,7 @@ def _text(value: object) -> str:
     if value is None:
         return Typed.of("", value)
     if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
-        items = [str(item) for item in value]
-        if not re.search(r"[|;\n]", "".join(items)):
-            return Typed.of("|".join(items), value)
+        return Typed.of(join_cell([str(item) for item in value]), value)
     if isinstance(value, float) and value.is_integer():
         return Typed.of(str(int(value)), value)
     return Typed.of(json.dumps(value, ensure_ascii=False), value)

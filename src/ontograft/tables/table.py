@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -28,6 +29,17 @@ def split_cell(cell: str, separator: str = "|") -> list[str]:
         with suppress(ValueError, RecursionError):
             values = [str(value) for value in json.loads(cell) if value is not None]
     return [value.strip() for value in values if value.strip()]
+
+
+def join_cell(values: Sequence[str]) -> str:
+    """Several values in one cell, such that `split_cell` gives them back.
+
+    >>> join_cell(["corn", "maize"]), join_cell(["a|b"])
+    ('corn|maize', '["a|b"]')
+    """
+    if any(re.search(r"[|;\n]|\A\s*\[", value) for value in values):
+        return json.dumps(list(values), ensure_ascii=False)
+    return "|".join(values)
 
 
 class Typed(str):

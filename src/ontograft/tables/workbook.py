@@ -6,14 +6,19 @@ import math
 import zipfile
 from collections.abc import Iterable, Sequence, Set
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import MAX_BYTES
 from ontograft.tables.header import filled, named_header
 from ontograft.tables.table import Table, Typed
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
 logger = logging.getLogger(__name__)
 
+MAX_CELLS = 50_000_000
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_ROWS, _MAX_CHARACTERS = 1_048_576, 32_767
 
@@ -31,15 +36,12 @@ def read_workbook(data: bytes, source: str, expected: Set[str]) -> Table:
             _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: [
-                [_text(value) for value in row]
-                for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            ]
+            sheet.name: _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False), source)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
     except (CalamineError, zipfile.BadZipFile) as error:
-        cause = f"not a workbook, or one that is cut, damaged or locked ({error})"
+        cause = f"not a workbook, or one that is cut, damaged, locked or too large ({error})"
         raise InputError(source, cause) from error
     used = [name for name, rows in sheets.items() if any(map(filled, rows))]
     if not used:
@@ -54,6 +56,15 @@ def read_workbook(data: bytes, source: str, expected: Set[str]) -> Table:
 def _check_size(archive: zipfile.ZipFile, source: str) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise InputError(source, f"unzips to more than the limit of {MAX_BYTES >> 20} MiB")
+
+
+def _rows(sheet: "CalamineSheet", source: str) -> list[list[str]]:
+    last_row, last_column = sheet.end or (0, 0)
+    if (last_row + 1) * (last_column + 1) > MAX_CELLS:
+        raise InputError(
+            source, f"the sheet {sheet.name!r} is over the limit of {MAX_CELLS:,} cells"
+        )
+    return [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _text(value: object) -> str:

@@ -82,7 +82,8 @@ def _encode(
 ) -> bytes:
     if format in ("json", "jsonl"):
         return json_text(columns, rows, lines=format == "jsonl").encode()
-    top = [*preamble] if list(columns) == [""] else [*preamble, columns]
+    header = [] if list(columns) == [""] else [columns]
     if format == "xlsx":
-        return xlsx_bytes(chain(top, rows), header=len(top) - 1)
-    return "".join(delimited_lines(chain(top, rows), separator)).encode()
+        return xlsx_bytes(chain(preamble, header, rows), len(preamble) + len(header) - 1)
+    titles = delimited_lines(preamble, separator, titles=True)
+    return "".join(chain(titles, delimited_lines(chain(header, rows), separator))).encode()

@@ -1,0 +1,162 @@
+import gzip
+import io
+import zipfile
+
+import openpyxl
+import pytest
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.tables import read_table
+
+EXPECTED = ("id", "label", "name", "definition")
+ROWS = [["007", "crème fraîche"], ["NA", "bread, rye; dark"]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="terms.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, expected=EXPECTED, **options)
+
+    return read
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, cells in sheets.items():
+        sheet = book.create_sheet(name)
+        for place, value in cells.items():
+            sheet[place] = value
+    stream = io.BytesIO()
+    book.save(stream)
+    return stream.getvalue()
+
+
+CSV = 'id,label\n007,crème fraîche\nNA,"bread, rye; dark"\n'
+RECORDS = '{"id": "007", "label": "crème fraîche"}%s{"label": "bread, rye; dark", "id": "NA"}'
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CSV),
+        ("a.csv", CSV.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("a.csv", CSV.replace("\n", "\r").encode("cp1252")),
+        ("a.txt", CSV.encode("utf-16")),
+        ("a.csv.gz", gzip.compress(CSV.encode())),
+        ("a.csv", "New terms, for review\n\n" + CSV.replace("\n", "\n,\n")),
+        ("a.csv", "Name,Ann\n\n" + CSV),
+        ("a.csv", 'sep=;\n ID ;Label\n007;crème fraîche\nNA; "bread, rye; dark";;\n'),
+        ("a.csv", "# a note\nid\tlabel\n007\tcrème fraîche\nNA\tbread, rye; dark"),
+        ("a.json", f"[{RECORDS % ','}]"),
+        ("a.json", f'{{"version": 1, "terms": [{RECORDS % ","}]}}'),
+        ("a.jsonl", RECORDS % "\n\n"),
+        ("a", RECORDS % "\n"),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_rows(read, name, content):
+    table = read(content, name)
+    assert (table.find("id"), table.find("label"), table.rows) == (0, 1, ROWS)
+
+
+def test_rows_know_their_lines_and_titles_are_kept(read):
+    table = read('Title\n\nid,label\n1,"a\nb"\n\n2\n')
+    assert table.preamble == [["Title"], []]
+    assert (table.rows, table.lines) == ([["1", "a\nb"], ["2", ""]], [4, 7])
+
+
+@pytest.mark.parametrize("name", ["terms.txt", "terms.csv", "terms"])
+@pytest.mark.parametrize(
+    "entries",
+    [
+        ["bread, rye", "bread, wheat"],
+        ["1,2-dichloroethane", "water", "salt"],
+        ["age", "height", "name", "weight"],
+        ["age", "name, given", "weight"],
+        ['5" nail', "[citation needed]"],
+    ],
+)
+def test_a_plain_list_keeps_every_entry_whole(read, name, entries):
+    table = read("\n".join(entries), name)
+    assert [row[table.require("label")] for row in table.rows] == entries
+
+
+def test_one_column_under_a_header_is_not_split_at_commas(read):
+    assert read('label\nbread, rye\n"a, b"\n1,2-diol\n').rows == [
+        ["bread, rye"],
+        ["a, b"],
+        ["1,2-diol"],
+    ]
+
+
+def test_quotes_are_plain_characters_in_a_tsv_written_without_quoting(read):
+    table = read('label\tid\n"hot" dog\t1\n"open\t2\n', "a.tsv")
+    assert table.rows == [['"hot" dog', "1"], ['"open', "2"]]
+
+
+def test_records_with_no_text_can_be_kept(read):
+    assert read("label\na\n\nb\n\n\n", keep_empty=True).rows == [["a"], [""], ["b"]]
+    assert read('["a", "", null]', "a.json", keep_empty=True).rows == [["a"], [""], [""]]
+    assert read("id,label\n1,\n\n2,b\n", keep_empty=True).rows == [["1", ""], ["2", "b"]]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CSV.encode())))
+    table = read_table("-", expected=EXPECTED)
+    assert (table.source, table.rows) == ("standard input", ROWS)
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_columns(read, caplog):
+    cells = {"B1": "Title", "B3": "ID", "C3": "Label", "B4": 123, "C4": "007", "B6": 1.5}
+    table = read(workbook(Notes={"A1": "Read me"}, Terms=cells), "a.xlsx")
+    columns = table.require("id"), table.require("label")
+    assert [[row[i] for i in columns] for row in table.rows] == [["123", "007"], ["1.5", ""]]
+    assert table.place(1) == "row 6"
+    assert "'Notes'" in caplog.text
+
+
+def test_a_list_in_a_workbook_may_start_in_any_column(read):
+    assert read(workbook(A={"C2": "tea", "C3": "milk"}), "a.xlsx").rows == [["tea"], ["milk"]]
+
+
+def test_another_code_page_is_named_by_the_user(read):
+    assert read("label\nщи\n".encode("cp1251"), encoding="cp1251").rows == [["щи"]]
+    with pytest.raises(OntograftError, match="not a known encoding"):
+        read(CSV, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,label\n1,bread, rye\n", "line 2: 3 cells, but the header has 2"),
+        ("a.csv", 'id,label\n1,tea\n2,"open\n3,milk\n', "line 3: a quoted cell is not closed"),
+        ("a.csv", "word,gloss\ntea,a drink\n", "no column 'label'; the columns are 'word', 'g"),
+        ("a.csv", "label,Label\na,b\n", "two columns are named 'label'"),
+        ("a.csv", ",,\n,,\n", "empty"),
+        ("a.csv", bytes(range(256)), "--encoding"),
+        ("a.json", '[{"label": "a"},\n{"lab', "line 2, column 2: not valid JSON"),
+        ("a.json", '[{"label": "a"}, "b"]', "record 2: expected records"),
+        ("a.json", '["\\ud800"]', "surrogate"),
+        ("a.json", "[" * 100_000, "nested deeper than 20"),
+        ("a.json", '[{"label": %s}]' % ("[" * 30 + "]" * 30), "nested deeper than 20"),
+        ("a.xlsx", workbook(A={"A1": "label"})[:900], "cut, damaged, locked"),
+        ("a.xlsx", workbook(A={}), "empty"),
+        ("a.xlsx", workbook(A={"A1": "label", "XFD1048576": "x"}), "limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
+)
+def test_bad_input_names_file_place_and_cause(read, name, content, message):
+    with pytest.raises(InputError, match=message) as error:
+        read(content, name).require("label")
+    assert name in str(error.value)
+
+
+def test_a_zip_bomb_is_refused_unopened(read, monkeypatch):
+    monkeypatch.setattr("ontograft.tables.workbook.MAX_BYTES", 1 << 20)
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * (2 << 20))
+    with pytest.raises(InputError, match="unzips to more than the limit of 1 MiB"):
+        read(stream.getvalue(), "a.xlsx")
