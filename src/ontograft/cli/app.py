@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from ontograft.cli.inspect import inspect
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(inspect)
 
 
 @app.callback()

@@ -1,6 +1,28 @@
 """One model of an ontology, and a reader for each format."""
 
+from typing import Any
+
 from ontograft.ontology.model import Expression, Label, Property, Restriction, Synonym, Term
 from ontograft.ontology.ontology import Ontology
+from ontograft.ontology.summary import summarise
 
-__all__ = ["Expression", "Label", "Ontology", "Property", "Restriction", "Synonym", "Term"]
+__all__ = [
+    "Expression",
+    "Label",
+    "Ontology",
+    "Property",
+    "Restriction",
+    "Synonym",
+    "Term",
+    "completed_table",
+    "summarise",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that reading other formats does not import the table reader.
+    if name != "completed_table":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ontograft.ontology.table_edit import completed_table
+
+    return completed_table

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 from ontograft.ontology.document import Facts
 from ontograft.ontology.ids import local_name
@@ -118,6 +119,8 @@ def _texts(id: str, facts: Facts, language: str) -> dict[str, Any]:
                 for other in fields["labels"]
                 if other.text != label and _distance(other.language, language) < _FOREIGN
             ]
+        if tag and (name := _name_in_english(id, label, tag, language)):
+            label, synonyms = name, [*synonyms, (label, "exact", tag, "")]
     else:
         label, tag = local_name(id), ""
     fields["label"] = label
@@ -126,6 +129,18 @@ def _texts(id: str, facts: Facts, language: str) -> dict[str, Any]:
     if synonyms:
         fields["synonyms"], fields["foreign_synonyms"] = _split(synonyms, language, tag)
     return fields
+
+
+def _name_in_english(id: str, label: str, tag: str, language: str) -> str:
+    """Words in an IRI that are not the term's foreign label are, by custom, its English name."""
+    if not language.startswith("en") or tag.startswith("en"):
+        return ""
+    name = local_name(id)
+    wordy = re.fullmatch(r"[A-Za-z_-]{3,}", name) and not name.isupper()
+    spellings = {
+        re.sub(r"[^a-z]", "", normalize("NFKD", text).casefold()) for text in (name, label)
+    }
+    return name if wordy and len(spellings) > 1 else ""
 
 
 def _split(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 from ontograft.errors import InputError, OntograftError
@@ -50,6 +51,8 @@ def read_document(path: FilePath, encoding: str | None) -> Document:
     if format is None:
         from ontograft.ontology.taxonomy import read_taxonomy
 
+        if not Path(path).is_file():
+            raise InputError(source, "a taxonomy table cannot come from a pipe; give it as a file")
         return read_taxonomy(path, encoding)
     if format == "a web page":
         raise InputError(source, "a web page, not an ontology; download the raw file")

@@ -27,9 +27,13 @@ def cycles(
     tangled = _below_cycles(parents, children)
     order = _finishing_order(tangled, parents)
     groups = []
+
+    def ungrouped_children(node: str) -> set[str]:
+        return tangled.intersection(children.get(node, ()))
+
     for node in reversed(order):
         if node in tangled:
-            group = {node, *reachable(node, lambda n: tangled.intersection(children.get(n, ())))}
+            group = {node, *reachable(node, ungrouped_children)}
             tangled -= group
             if len(group) > 1:
                 groups.append(tuple(sorted(group)))

@@ -13,7 +13,7 @@ from ontograft.ontology.document import Document
 from ontograft.ontology.formats import read_document
 from ontograft.ontology.imports import find_import
 from ontograft.ontology.merge import merge
-from ontograft.ontology.notes import counted, listing
+from ontograft.ontology.notes import commonest_first, counted, listing
 from ontograft.ontology.ontology import Ontology
 from ontograft.ontology.vocabulary import BUILT_IN
 
@@ -42,7 +42,7 @@ def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology
         ontology.warnings = merged.warnings + _warnings(ontology, missing)
         ontology.sources, ontology.format = (*given, *imported), merged.format
         ontology.table = merged.table
-        ontology.left_out = dict(sorted(merged.left_out.items(), key=lambda n: (-n[1], n[0])))
+        ontology.left_out = commonest_first(merged.left_out)
         del given, imported, merged
     for warning in ontology.warnings:
         logger.warning("%s", warning)
@@ -99,5 +99,5 @@ def _warnings(ontology: Ontology, missing_imports: set[str]) -> list[str]:
         *counted("parent", "obsolete, so left out", outside & set(ontology.obsolete)),
         *counted("cycle", "in the hierarchy", cycles),
         *counted("term", "with no label, named from the id", (t.id for t in terms if not t.labels)),
-        *counted("term", f"with a label in another language than '{ontology.language}'", foreign),
+        *counted("term", f"with no label in '{ontology.language}'", foreign),
     ]

@@ -27,7 +27,7 @@ def merge(given: list[Document], imported: list[Document]) -> Document:
     for index, document in enumerate(documents):
         if document.has_iris or index:
             document.rename(_namer(document, names))
-        _prepare(document, names, demote=bool(index))
+        _rank_texts(document, names, demote=bool(index))
         if index:
             _check_shared_terms(merged, document, refuse=index < len(given))
         for field in ("terms", "properties", "undeclared"):
@@ -68,7 +68,7 @@ def _namer(document: Document, names: Namespaces) -> Callable[[str], str]:
     return name
 
 
-def _prepare(document: Document, names: Namespaces, *, demote: bool) -> None:
+def _rank_texts(document: Document, names: Namespaces, *, demote: bool) -> None:
     """Let a comment stand in for a missing definition, and rank a later file's texts last."""
     for entities in (document.terms, document.properties, document.undeclared):
         for id, facts in entities.items():
@@ -110,18 +110,19 @@ def _adopt_undeclared(merged: Document) -> None:
     for id in loose.keys() & (terms.keys() | merged.properties.keys()):
         add_facts(terms if id in terms else merged.properties, id, loose.pop(id))
     children = {id for id, facts in loose.items() if facts.get("parents")}
+    individuals = {id for id, facts in loose.items() if "individual" in facts}
     parents = {p for facts in (*terms.values(), *loose.values()) for p in facts.get("parents", ())}
-    linked = (children | parents) - _TOP - _BINS - terms.keys()
+    linked = (children | parents) - individuals - _TOP - _BINS - terms.keys()
     # RDFS and SKOS need no declarations; where a file makes some, a term needs at least a label.
     adopted = {id for id in linked if not terms or "labels" in loose.get(id, ())}
-    terms.update((id, loose.pop(id, None) or new_facts()) for id in adopted)
-    state = "left out, having a parent but no declaration or label"
+    terms.update((id, loose.pop(id, new_facts())) for id in adopted)
+    state = "with a parent but not declared as a class, so left out"
     merged.warnings += counted("id", state, children - adopted)
 
 
 def _tidy_links(merged: Document) -> None:
     terms = merged.terms
-    for id in terms.keys() & (_TOP | _BINS):
+    for id in terms.keys() & _TOP:
         del terms[id]
     primary = {
         old: id for id in sorted(terms) for old in terms[id].get("alt_ids", ()) if old not in terms

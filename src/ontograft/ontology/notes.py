@@ -1,6 +1,6 @@
-"""The wording that warnings about an ontology share."""
+"""The wording and order that reports about an ontology share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _EXAMPLES = 3
 
@@ -14,6 +14,10 @@ def listing(items: Iterable[str], limit: int = _EXAMPLES) -> str:
     ordered = sorted(items)
     rest = f" and {len(ordered) - limit:,} more" if len(ordered) > limit else ""
     return ", ".join(ordered[:limit]) + rest
+
+
+def commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
 def counted(noun: str, state: str, items: Iterable[str]) -> list[str]:

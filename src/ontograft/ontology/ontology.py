@@ -16,7 +16,7 @@ from ontograft.files import FilePath
 from ontograft.ontology import graph
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
 from ontograft.ontology.model import Property, Term
-from ontograft.ontology.notes import counted, listing
+from ontograft.ontology.notes import commonest_first, counted, listing
 
 if TYPE_CHECKING:
     from ontograft.tables import Table
@@ -189,7 +189,7 @@ class Ontology:
             for r in term.restrictions
             if r.quantifier == "some" and r.filler in self.terms
         )
-        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+        return commonest_first(counts)
 
     def relation_label(self, id: str) -> str:
         return self.properties[id].label if id in self.properties else local_name(id)

@@ -1,10 +1,9 @@
 """Taxonomies in tables: rows with parents, a column per level, paths, or a flat list."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath
@@ -16,7 +15,7 @@ from ontograft.ontology.notes import counted, listing
 from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
 from ontograft.tables import Table, read_table, split_cell
 
-Path = tuple[str, ...]
+Steps = tuple[str, ...]
 _NO_PARENT = {"0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n", "root"}
 _TRUE = {"true", "yes", "y", "1", "x", "obsolete", "deprecated"}
 
@@ -31,7 +30,7 @@ class Entry:
 
     id: str = ""
     parents: dict[str, str] = field(default_factory=dict)
-    path: Path = ()
+    path: Steps = ()
 
 
 class Taxonomy:
@@ -42,7 +41,7 @@ class Taxonomy:
         self.document = Document(table.source, "table", base=file_base(table.source), table=table)
         self.entries = [Entry() for _ in table.rows]
         self.labels: dict[str, str] = {}
-        self.id_at: dict[Path, str] = {}
+        self.id_at: dict[Steps, str] = {}
         self.list_separator = ""
         self.parents_by_label = self.layout.parent is None or not self.layout.has_ids
         self._ids_by_label: dict[str, set[str]] = defaultdict(set)
@@ -52,23 +51,26 @@ class Taxonomy:
             self._read_parents()
         self._read_details()
 
-    def steps(self, row: list[str], previous: Path) -> Path:
-        """A row's path. Empty cells before its first level repeat those of the row above."""
+    def stated_steps(self, row: list[str], previous: Steps) -> list[str]:
+        """A row's levels or path. Empty cells before its first level repeat the row above."""
         layout = self.layout
         if layout.levels:
             cells = [cell(row, column) for column in layout.levels]
             indent = next((index for index, text in enumerate(cells) if text), 0)
-            steps = [*previous[:indent], *cells[indent:]]
-        else:
-            text = cell(row, layout.path)
-            text = ID_AND_PATH.sub(r"\3", text) if layout.ids_in_path else text
-            steps = [step.strip() for step in text.split(layout.separator.strip())]
-        steps = list(filter(None, steps))
-        if (label := cell(row, layout.label)) and steps[-1:] != [label]:
+            return list(filter(None, [*previous[:indent], *cells[indent:]]))
+        text = cell(row, layout.path)
+        text = ID_AND_PATH.sub(r"\3", text) if layout.ids_in_path else text
+        return list(filter(None, map(str.strip, text.split(layout.separator.strip()))))
+
+    def steps(self, row: list[str], previous: Steps) -> Steps:
+        """The labels from a root down to the row's term."""
+        steps = self.stated_steps(row, previous)
+        if (label := cell(row, self.layout.label)) and steps[-1:] != [label]:
             steps.append(label)
-        if not layout.has_ids:  # Short branches are often padded by repeating their last level.
-            steps = [step for index, step in enumerate(steps) if steps[index - 1 : index] != [step]]
-        return tuple(steps)
+        if self.layout.has_ids:
+            return tuple(steps)
+        # Short branches are often padded by repeating their last level.
+        return tuple(step for step, _ in groupby(steps))
 
     def _declare(self, id: str, label: str, index: int) -> Facts:
         facts = self.document.terms.setdefault(id, new_facts())
@@ -82,7 +84,7 @@ class Taxonomy:
         return facts
 
     def _read_paths(self) -> None:
-        layout, path = self.layout, Path()
+        layout, path = self.layout, Steps()
         for index, (row, entry) in enumerate(zip(self.table.rows, self.entries, strict=True)):
             entry.path = self.steps(row, path)
             path = entry.path or path
@@ -106,7 +108,7 @@ class Taxonomy:
                 parent = entry.id
 
     def _read_parents(self) -> None:
-        layout, rows, path = self.layout, self.table.rows, Path()
+        layout, rows, path = self.layout, self.table.rows, Steps()
         for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
             label = cell(row, layout.label)
             if layout.label is None and layout.has_paths:
@@ -139,15 +141,13 @@ class Taxonomy:
         for mark in "|", "\n", ";", ",", " ":
             parts = split_cell(text, mark)
             known = list(map(self._is_known, parts))
-            sure = mark in "|\n;" or all(known) or (mark == "," and any(known) and self._has_ids)
+            sure = (
+                mark in "|\n;" or all(known) or (mark == "," and any(known) and self.layout.has_ids)
+            )
             if parts != [text] and sure:
                 self.list_separator = self.list_separator or (mark if mark in text else "|")
                 return parts
         return [text]
-
-    @property
-    def _has_ids(self) -> bool:
-        return self.layout.id is not None
 
     def _parent(self, text: str, index: int, *, single: bool) -> str:
         """The id that a parent's id or label stands for; empty if it marks a root."""
@@ -165,10 +165,10 @@ class Taxonomy:
             raise InputError(self.table.source, cause, self.table.place(index))
         if ids:
             return min(ids)
-        if text.casefold() in _NO_PARENT and (self._has_ids or text.casefold() != "root"):
+        if text.casefold() in _NO_PARENT and (self.layout.has_ids or text.casefold() != "root"):
             return ""
         # A parent that has no row is still a term, if the table gives its name.
-        if not self._has_ids or not cell(row, layout.parent):
+        if not self.layout.has_ids or not cell(row, layout.parent):
             self._declare(text, "" if is_iri(text) else text, index)
         elif single and (label := cell(row, layout.parent_label)):
             self._declare(text, label, index)

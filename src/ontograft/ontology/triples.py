@@ -51,7 +51,7 @@ _LINKS = {
 }
 _OWN_DEFINITIONS = (OWL + "intersectionOf", OWL + "unionOf")
 # Where the text is when a label, synonym or definition is a node of its own.
-_TEXT_OF_NODE = (SKOS_XL + "literalForm", RDF + "value", RDFS + "label")
+_TEXT_OF_NODE = (SKOS_XL + "literalForm", RDF + "value", RDFS + "label", RDFS + "comment")
 
 
 def read_triples(quads: Iterable[Quad], document: Document) -> None:
@@ -98,9 +98,9 @@ class _Reader:
                 self._anonymous(subject, statements)
             elif not subject.startswith(BUILT_IN) and subject not in self.concept_types:
                 self._describe(subject, statements, subject in terms or subject in properties)
-        document.terms = {iri: self.facts.pop(iri, None) or new_facts() for iri in terms}
+        document.terms = {iri: self.facts.pop(iri, new_facts()) for iri in terms}
         for iri in properties - terms:
-            document.properties[iri] = self.facts.pop(iri, None) or new_facts()
+            document.properties[iri] = self.facts.pop(iri, new_facts())
         document.undeclared = dict(self.facts)
         document.skos = (self.broader_edges, len(self.concepts)) > (
             self.subclass_edges,
@@ -148,6 +148,8 @@ class _Reader:
                 facts["characteristics"].append(_CHARACTERISTICS[value])
             elif value in (OWL + "DeprecatedClass", OWL + "DeprecatedProperty"):
                 facts["obsolete"].append(True)
+            elif value in self.classes:
+                facts["individual"].append(True)
         elif predicate == _SUBCLASS:
             self._superclass(facts, value)
         elif predicate == OWL + "equivalentClass":
