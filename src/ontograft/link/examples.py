@@ -1,0 +1,194 @@
+"""The one reader of labelled texts: tables, OWS2 records, and records with spans."""
+
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+from ontograft.ontology import Ontology
+from ontograft.tables import Table, read_table, split_cell
+
+logger = logging.getLogger(__name__)
+
+_TEXT = ("text", "sentence", "phrase", "mention", "subject_label")
+_IDS = ("positive_terms", "terms", "term_id", "term_ids", "ontology_id", "object_id", "term")
+_LABELS = ("term_label", "term", "object_label")
+_YES, _NO = {"yes", "y", "x", "1", "true", "accept"}, {"no", "n", "0", "false", "reject"}
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    """A term as a record gives it: by id, by name, or both."""
+
+    id: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    end: int
+    terms: tuple[Tag, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledText:
+    """A text with the terms that are right for it, and some that are wrong.
+
+    Attributes:
+        spans: Where the terms are mentioned; None if the record does not say.
+        sentence: Whether it is a sentence about its terms, and not a phrase that names one.
+        id: OWS2's `sentence_id`.
+    """
+
+    text: str
+    terms: tuple[Tag, ...]
+    negatives: tuple[Tag, ...] = ()
+    spans: tuple[Span, ...] | None = None
+    context: str = ""
+    doc: str = ""
+    sentence: bool = False
+    id: str = ""
+
+
+def read_examples(path: FilePath, *, encoding: str | None = None) -> list[LabelledText]:
+    """The labelled texts in a file. Of a sheet with an `accept` column, only marked rows count."""
+    table = _unwrap(read_table(path, expected=_TEXT + _IDS, encoding=encoding))
+    if table.is_list:
+        raise InputError(table.source, "expected the columns 'text' and 'term_id'", "header")
+    wanted = {
+        "text": table.require(*_TEXT),
+        "terms": table.require("term_id", *_IDS, *_LABELS)
+        if table.find(*_IDS[:2]) is None
+        else table.find(*_IDS[:2]),
+        "label": table.find(*_LABELS),
+        "doc": table.find("doc", "source"),
+        **{
+            n: table.find(n)
+            for n in ("negative_terms", "spans", "context", "sentence_id", "accept")
+        },
+    }
+    sentences = table.find("text") is None and table.find("sentence") is not None
+    examples = []
+    for index, row in enumerate(table.rows):
+        cells = {name: row[column] for name, column in wanted.items() if column is not None}
+        try:
+            example = _example(cells, sentences)
+        except ValueError as error:
+            raise InputError(table.source, str(error), table.place(index)) from error
+        if example and example.text.strip():
+            examples.append(example)
+    if not examples:
+        raise InputError(table.source, "holds no labelled text")
+    return examples
+
+
+def resolve(examples: Iterable[LabelledText], ontology: Ontology) -> list[LabelledText]:
+    """The examples with each tag's id as a live term's, or empty if the ontology has no such term.
+
+    Tags that are left without an id are counted in a warning.
+    """
+    found: dict[Tag, Tag] = {}
+    outside: list[Tag] = []
+
+    def known(tags: Iterable[Tag]) -> tuple[Tag, ...]:
+        for tag in tags:
+            if tag not in found:
+                found[tag] = _resolve(tag, ontology)
+            if not found[tag].id:
+                outside.append(tag)
+        return tuple(dict.fromkeys(found[tag] for tag in tags))
+
+    resolved = [
+        replace(
+            e,
+            terms=known(e.terms),
+            negatives=known(e.negatives),
+            spans=e.spans and tuple(replace(s, terms=known(s.terms)) for s in e.spans),
+        )
+        for e in examples
+    ]
+    if outside:
+        no_id = sum(not tag.id for tag in outside)
+        logger.warning(
+            "Of the labels, %d have no id and %d have one outside the ontology, such as %r",
+            no_id,
+            len(outside) - no_id,
+            outside[0].id or outside[0].name,
+        )
+    return resolved
+
+
+def _resolve(tag: Tag, ontology: Ontology) -> Tag:
+    term = ontology.replacement(ontology.id(tag.id)) if tag.id else None
+    if term is None and tag.id and not tag.name and ":" not in tag.id:
+        try:  # A table may name its terms by their labels.
+            term = ontology.find(tag.id)
+        except OntograftError:
+            return Tag("", tag.id)
+    return Tag(term.id, tag.name or term.label) if term else Tag("", tag.name)
+
+
+def _unwrap(table: Table) -> Table:
+    """A file's only record looks like an envelope around its list of terms or spans."""
+    if not any(name in table.envelope for name in _TEXT):
+        return table
+    inner = [
+        {key: getattr(cell, "value", cell) for key, cell in zip(table.columns, row, strict=True)}
+        for row in table.rows
+    ]
+    values = (inner if value is ... else value for value in table.envelope.values())
+    row = [v if isinstance(v, str) else json.dumps(v, default=lambda _: None) for v in values]
+    return Table(table.source, list(table.envelope), [row], [1], format="jsonl")
+
+
+def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
+    text, terms = cells["text"], _tags(_values(cells["terms"]))
+    negatives = _tags(_values(cells.get("negative_terms", "")))
+    if len(terms) == 1 and cells.get("label", "").strip() not in ("", terms[0].id):
+        terms = (replace(terms[0], name=cells["label"].strip()),)
+    if "accept" in cells:
+        mark = cells["accept"].strip().casefold()
+        if not mark:
+            return None
+        if mark not in _YES | _NO:
+            raise ValueError(f"accept is {cells['accept']!r}; write yes or no, or leave it empty")
+        if mark in _NO:
+            terms, negatives = (), terms
+    spans = None
+    if "spans" in cells:
+        spans = tuple(_span(span, text) for span in _values(cells["spans"]))
+    context, doc, id = (cells.get(name, "") for name in ("context", "doc", "sentence_id"))
+    return LabelledText(
+        text, terms, negatives, spans, context, doc, sentence or spans is not None, id
+    )
+
+
+def _values(cell: str) -> list[Any]:
+    """A cell's list, which a CSV file holds as JSON or between bars."""
+    if isinstance(value := getattr(cell, "value", None), list):
+        return value
+    if cell.replace(" ", "").startswith("[{"):
+        return json.loads(cell)
+    return split_cell(cell)
+
+
+def _tags(values: Iterable[Any]) -> tuple[Tag, ...]:
+    tags = (
+        Tag(str(v.get("ontology_id") or "").strip(), str(v.get("term") or "").strip())
+        if isinstance(v, dict)
+        else Tag(str(v or "").strip())
+        for v in values
+    )
+    return tuple(tag for tag in tags if tag.id or tag.name)
+
+
+def _span(span: Any, text: str) -> Span:
+    start, end = (span.get(key) if isinstance(span, dict) else None for key in ("start", "end"))
+    if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
+        raise ValueError("a span needs a start and an end that lie within its text")
+    terms = span.get("terms") or []
+    return Span(start, end, _tags(terms if isinstance(terms, list) else [terms]))
