@@ -12,9 +12,11 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 _HOMES = {
     "Encoder": "encoding",
     "InputError": "errors",
+    "Linker": "link",
     "OntograftError": "errors",
     "Ontology": "ontology",
     "Term": "ontology",
+    "export_sheet": "place.accept",
 }
 __all__ = list(_HOMES)
 

@@ -123,8 +123,9 @@ def test_a_list_in_a_workbook_may_start_in_any_column(read):
 
 def test_another_code_page_is_named_by_the_user(read):
     assert read("label\nщи\n".encode("cp1251"), encoding="cp1251").rows == [["щи"]]
+    assert read(CSV, encoding="cp1251").rows == ROWS
     with pytest.raises(OntograftError, match="not a known encoding"):
-        read(CSV, encoding="klingon")
+        read(CSV.encode("cp1252"), encoding="klingon")
 
 
 @pytest.mark.parametrize(

@@ -101,13 +101,14 @@ def test_a_table_is_saved_as_it_was_read(tmp_path, name, text):
 
 
 def test_json_keeps_its_types_and_new_cells_follow_them(tmp_path):
-    records = [{"id": 1, "parents": [], "extra": {"a": None}}]
+    records = [{"id": 0}, {"id": 1, "parents": [], "extra": {"a": None}}]
     path = tmp_path / "a.json"
-    path.write_text(json.dumps(records))
+    path.write_text(json.dumps({"terms": records, "version": 3}))
     table = read_table(path, expected=["id"])
     table.rows.append(["2", "a|b", ""])
     save_table(table, path)
-    assert json.loads(path.read_text()) == [*records, {"id": 2, "parents": ["a", "b"], "extra": ""}]
+    records.append({"id": 2, "parents": ["a", "b"], "extra": ""})
+    assert json.loads(path.read_text()) == {"terms": records, "version": 3}
 
 
 @given(st.lists(st.text('a|;[]"1', min_size=1, max_size=4), max_size=3))

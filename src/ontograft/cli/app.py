@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
 from ontograft.errors import OntograftError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(inspect)
+app.command()(export)
 
 
 @app.callback()

@@ -14,3 +14,25 @@ Output = Annotated[
 ]
 Format = Annotated[str | None, Option("--format", help="The output format, whatever its name.")]
 Seed = Annotated[int, Option("--seed", min=0, help="Seeds every random choice.")]
+Language = Annotated[str, Option("--language", help="The language of labels and definitions.")]
+Encoding = Annotated[
+    str | None, Option("--encoding", help="The encoding of inputs not in UTF-8, such as cp1250.")
+]
+Prefix = Annotated[
+    list[str] | None,
+    Option("--prefix", help="An id prefix of your own terms; no others change. May be repeated."),
+]
+Relation = Annotated[
+    str | None, Option("--relation", help="Follow this relation, such as part-of, and not is-a.")
+]
+Merged = Annotated[
+    Path | None, Option("--merged", help="Also write the completed taxonomy, as this new file.")
+]
+NewIds = Annotated[
+    str | None,
+    Option("--new-ids", help="Ids for terms that have none, such as EX:0001000-EX:0001999."),
+]
+MinConfidence = Annotated[
+    float,
+    Option("--min-confidence", min=0, max=1, help="The least confidence to export with no marks."),
+]

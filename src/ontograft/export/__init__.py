@@ -1,1 +1,16 @@
 """Writers for the formats that curators take back to their own tools."""
+
+from ontograft.export.changes import Changes, Edge, Merge
+from ontograft.export.formats import CHANGE_FORMATS, change_format, write_changes
+from ontograft.export.merged import check_merged, write_merged
+
+__all__ = [
+    "CHANGE_FORMATS",
+    "Changes",
+    "Edge",
+    "Merge",
+    "change_format",
+    "check_merged",
+    "write_changes",
+    "write_merged",
+]

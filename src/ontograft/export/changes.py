@@ -1,8 +1,11 @@
 """Edits to an ontology, in the one form that every change-file writer takes."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from ontograft.ontology import Term
+from ontograft.ontology import Ontology, Term
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -11,10 +14,83 @@ class Edge:
     parent: str
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class Merge:
+    """A duplicate that becomes obsolete. Its edges are moved by `added` and `deleted`."""
+
+    term: str
+    replacement: str
+
+
 @dataclass(frozen=True)
 class Changes:
-    """New terms (each with its `parents`), and edges added to or deleted from existing terms."""
+    """New terms (each with its `parents`), and edits to existing terms. All are kept sorted.
+
+    A move is an added edge and a deleted one. `evidence` gives, by term id, why it is changed.
+    """
 
     new_terms: tuple[Term, ...] = ()
     added: tuple[Edge, ...] = ()
     deleted: tuple[Edge, ...] = ()
+    merged: tuple[Merge, ...] = ()
+    evidence: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        terms = (replace(t, parents=tuple(sorted(set(t.parents)))) for t in self.new_terms)
+        object.__setattr__(self, "new_terms", tuple(sorted(terms, key=lambda term: term.id)))
+        for name in ("added", "deleted", "merged"):
+            object.__setattr__(self, name, tuple(sorted(set(getattr(self, name)))))
+
+    @cached_property
+    def new(self) -> dict[str, Term]:
+        return {term.id: term for term in self.new_terms}
+
+    @cached_property
+    def edits(self) -> tuple[Term, ...]:
+        """What is added to each existing term: a term with only its new parents and replacement."""
+        gained = by_child(self.added)
+        replaced = {merge.term: (merge.replacement,) for merge in self.merged}
+        return tuple(
+            Term(
+                id,
+                label="",
+                parents=tuple(gained.get(id, ())),
+                obsolete=id in replaced,
+                replaced_by=replaced.get(id, ()),
+            )
+            for id in sorted({*gained, *replaced})
+        )
+
+    def label(self, id: str, ontology: Ontology) -> str:
+        """The label of a new or existing term, on one line."""
+        term = self.new.get(id) or ontology.terms.get(id) or ontology.obsolete.get(id)
+        return " ".join(term.label.split()) if term else ""
+
+    def name(self, id: str, ontology: Ontology) -> str:
+        """An id with its label, on one line, for a comment or a message."""
+        return " ".join(f"{id} ({self.label(id, ontology)})".split())
+
+    def describe(self, edge: Edge, ontology: Ontology) -> str:
+        names = self.name(edge.child, ontology), self.name(edge.parent, ontology)
+        relation = ontology.relation_label(ontology.relation) if ontology.relation else "is a"
+        return f" {' '.join(relation.split())} ".join(names)
+
+    def applied_to(self, ontology: Ontology) -> Ontology:
+        """A copy of the ontology with these changes made."""
+        terms = ontology.terms | self.new
+        for child, lost in by_child(self.deleted).items():
+            kept = tuple(parent for parent in terms[child].parents if parent not in lost)
+            terms[child] = replace(terms[child], parents=kept)
+        for edit in self.edits:
+            term = replace(terms[edit.id], parents=terms[edit.id].parents + edit.parents)
+            if edit.obsolete:
+                term = replace(term, obsolete=True, replaced_by=edit.replaced_by)
+            terms[edit.id] = term
+        return ontology.with_terms(terms.values())
+
+
+def by_child(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    parents = defaultdict(list)
+    for edge in edges:
+        parents[edge.child].append(edge.parent)
+    return dict(parents)

@@ -1,6 +1,7 @@
 """Reading a table, whatever kind of file holds it."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath, extension, read_bytes, source_name
@@ -37,9 +38,18 @@ def read_table(
     return table
 
 
+def encoding_for(path: FilePath, encoding: str | None) -> str | None:
+    """The encoding that the user named, unless this file is UTF-8: one option serves all inputs."""
+    return None if encoding and Path(path).is_file() and _is_utf8(read_bytes(path)) else encoding
+
+
+def _is_utf8(data: bytes) -> bool:
+    return b"\0" not in data and data.decode(errors="ignore").encode() == data
+
+
 def _decode(data: bytes, source: str, encoding: str | None) -> str:
     try:
-        text = data.decode(encoding or "utf-8")
+        text = data.decode(encoding if encoding and not _is_utf8(data) else "utf-8")
     except LookupError as error:
         raise OntograftError(f"--encoding: {encoding!r} is not a known encoding") from error
     except UnicodeError as error:

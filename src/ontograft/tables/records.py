@@ -23,6 +23,8 @@ def read_records(text: str, source: str) -> Table:
     values, lines = _values(text, source)
     table = Table(source, [""], [], lines, format="jsonl")
     if len(values) == 1 and (records := _only_list(values[0])) is not None:
+        if isinstance(values[0], dict):
+            table.envelope = {k: ... if v is records else v for k, v in values[0].items()}
         values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
     if not values:
         raise InputError(source, "the list is empty")
@@ -35,7 +37,7 @@ def read_records(text: str, source: str) -> Table:
             raise InputError(source, f"nested deeper than {MAX_NESTING} levels", table.place(index))
     if objects:
         table.columns = list(dict.fromkeys(key for value in values for key in value))
-        table.rows = [[_text(value.get(key, "")) for key in table.columns] for value in values]
+        table.rows = [[_text(value.get(key, ...)) for key in table.columns] for value in values]
     else:
         table.rows = [[_text(value)] for value in values]
     return table
@@ -84,7 +86,7 @@ def _too_deep(value: object, levels: int) -> bool:
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if value is None:
+    if value is None or value is ...:
         return Typed.of("", value)
     if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
         return Typed.of(join_cell([str(item) for item in value]), value)
@@ -93,11 +95,21 @@ def _text(value: object) -> str:
     return Typed.of(json.dumps(value, ensure_ascii=False), value)
 
 
-def json_text(columns: Sequence[str], rows: Iterable[Sequence[object]], *, lines: bool) -> str:
-    """A record to a line, with or without a list around them."""
+def json_text(head: Table, rows: Iterable[Sequence[object]]) -> str:
+    """A record to a line, in the format and envelope of `head`. A cell of Ellipsis is left out."""
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    bare = list(columns) == [""]
-    records = [encode(row[0] if bare else dict(zip(columns, row, strict=True))) for row in rows]
-    if lines:
-        return "".join(record + "\n" for record in records)
-    return "[\n" + ",\n".join(records) + "\n]\n"
+
+    def record(row: Sequence[object]) -> object:
+        if head.is_list:
+            return row[0]
+        return {key: cell for key, cell in zip(head.columns, row, strict=True) if cell is not ...}
+
+    lines = [encode(record(row)) for row in rows]
+    if head.format == "jsonl":
+        return "".join(line + "\n" for line in lines)
+    text = "[\n" + ",\n".join(lines) + "\n]"
+    if head.envelope:
+        items = head.envelope.items()
+        text = ", ".join(f"{encode(k)}: {text if v is ... else encode(v)}" for k, v in items)
+        text = f"{{{text}}}"
+    return text + "\n"

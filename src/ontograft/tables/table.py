@@ -69,6 +69,8 @@ class Table:
     preamble: list[list[str]] = field(default_factory=list)
     format: str = "tsv"
     separator: str = "\t"
+    # The JSON object around the records, with Ellipsis in their place.
+    envelope: dict[str, object] = field(default_factory=dict)
 
     @property
     def is_list(self) -> bool:

@@ -1,6 +1,7 @@
 """Writing a table. The same rows always give the same bytes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from ontograft.errors import OntograftError
@@ -38,23 +39,27 @@ def write_table(
 ) -> None:
     """Write rows to a file, or to standard output if `path` is None."""
     name = table_format(path, format)
-    write_output(path, _encode([], columns, rows, name, "," if name == "csv" else "\t"))
+    head = Table("", list(columns), [], [], format=name, separator=_separator(name))
+    write_output(path, _encode(head, rows))
 
 
 def save_table(table: Table, path: FilePath) -> None:
     """Write a table that was read, with its own title rows, separator and types of value."""
     name = table_format(path)
-    separator = "," if name == "csv" else "\t"
-    if name == table.format or extension(path) not in TABLE_FORMATS:
-        separator = table.separator
+    own = name == table.format or extension(path) not in TABLE_FORMATS
+    separator = table.separator if own else _separator(name)
     rows: Sequence[Sequence[object]] = table.rows
     if name in ("json", "jsonl") or name == table.format == "xlsx":
         rows = list(zip(*map(_typed, zip(*table.rows, strict=True)), strict=True))
     if table.is_list and extension(path) == "txt":
         data = "".join(row[0] + "\n" for row in table.preamble + table.rows).encode()
     else:
-        data = _encode(table.preamble, table.columns, rows, name, separator)
+        data = _encode(replace(table, format=name, separator=separator), rows)
     write_output(path, data)
+
+
+def _separator(format: str) -> str:
+    return "," if format == "csv" else "\t"
 
 
 def _typed(column: Sequence[str]) -> list[object]:
@@ -73,17 +78,12 @@ def _typed(column: Sequence[str]) -> list[object]:
     return [value(cell) for cell in column]
 
 
-def _encode(
-    preamble: Sequence[Sequence[str]],
-    columns: Sequence[str],
-    rows: Iterable[Sequence[object]],
-    format: str,
-    separator: str,
-) -> bytes:
-    if format in ("json", "jsonl"):
-        return json_text(columns, rows, lines=format == "jsonl").encode()
-    header = [] if list(columns) == [""] else [columns]
-    if format == "xlsx":
-        return xlsx_bytes(chain(preamble, header, rows), len(preamble) + len(header) - 1)
-    titles = delimited_lines(preamble, separator, titles=True)
-    return "".join(chain(titles, delimited_lines(chain(header, rows), separator))).encode()
+def _encode(head: Table, rows: Iterable[Sequence[object]]) -> bytes:
+    """The rows, in the format and under the titles and columns of `head`."""
+    if head.format in ("json", "jsonl"):
+        return json_text(head, rows).encode()
+    header = [] if head.is_list else [head.columns]
+    if head.format == "xlsx":
+        return xlsx_bytes(chain(head.preamble, header, rows), len(head.preamble) + len(header) - 1)
+    titles = delimited_lines(head.preamble, head.separator, titles=True)
+    return "".join(chain(titles, delimited_lines(chain(header, rows), head.separator))).encode()

@@ -1,0 +1,62 @@
+"""Choosing a change file's format, and writing it."""
+
+import logging
+
+from ontograft.errors import OntograftError
+from ontograft.export.changes import Changes
+from ontograft.export.kgcl import kgcl_text, python_kgcl_text
+from ontograft.export.listing import CHANGE_COLUMNS, change_rows
+from ontograft.export.obo import obo_text
+from ontograft.export.robot import robot_rows
+from ontograft.export.turtle import turtle_text
+from ontograft.files import FilePath, extension
+from ontograft.ontology import Ontology
+from ontograft.tables import TABLE_FORMATS, table_format, write_output, write_table
+
+logger = logging.getLogger(__name__)
+
+_TEXTS = {"kgcl": kgcl_text, "kgcl-python": python_kgcl_text, "obo": obo_text, "ttl": turtle_text}
+CHANGE_FORMATS = ("robot", *_TEXTS)
+_ONLY_ADD = {"robot": "a ROBOT template", "obo": "an OBO patch", "ttl": "a Turtle patch"}
+
+
+def change_format(path: FilePath | None, format: str | None = None) -> str | None:
+    """The change format that `format` or else the file's name asks for; None for a plain table.
+
+    >>> change_format("new.robot.tsv"), change_format("a.txt", "KGCL"), change_format("a.tsv")
+    ('robot', 'kgcl', None)
+    """
+    name = format.lower() if format else extension(path or "")
+    if name == "turtle":
+        name = "ttl"
+    if not format and name in ("tsv", "csv") and f".robot.{name}" in str(path).lower():
+        name = "robot"
+    if name in CHANGE_FORMATS:
+        return name
+    try:
+        table_format(path, format)
+    except OntograftError:
+        known = ", ".join((*TABLE_FORMATS, *CHANGE_FORMATS))
+        raise OntograftError(f"no output format {name!r}; --format takes {known}") from None
+    return None
+
+
+def write_changes(
+    changes: Changes, ontology: Ontology, path: FilePath | None, format: str | None = None
+) -> None:
+    """Write a change file, or a plain table of the changes. With no path, to standard output."""
+    name = change_format(path, format)
+    if name is None:
+        write_table(CHANGE_COLUMNS, change_rows(changes, ontology), path, format)
+    elif name == "robot":
+        header, *rows = robot_rows(changes, ontology)
+        write_table(header, rows, path, "csv" if extension(path or "") == "csv" else "tsv")
+    else:
+        write_output(path, _TEXTS[name](changes, ontology).encode())
+    if changes.deleted and name in _ONLY_ADD:
+        logger.warning(
+            "%s cannot delete an edge; the file lists the %d that you must remove yourself "
+            "(KGCL and --merged do delete them)",
+            _ONLY_ADD[name],
+            len(changes.deleted),
+        )

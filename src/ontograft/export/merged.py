@@ -1,0 +1,119 @@
+"""The completed taxonomy, as a new file."""
+
+import logging
+from dataclasses import replace
+
+from ontograft.errors import OntograftError
+from ontograft.export.changes import Changes, Edge
+from ontograft.export.listing import TERM_COLUMNS, term_rows
+from ontograft.export.obo import edited_obo, obo_text
+from ontograft.files import FilePath, check_outputs, extension, read_bytes, write_bytes
+from ontograft.ontology import Ontology
+from ontograft.ontology.notes import listing
+from ontograft.tables import TABLE_FORMATS, encoding_for, save_table, write_table
+
+logger = logging.getLogger(__name__)
+
+_KINDS = {
+    "obo": "OBO",
+    **dict.fromkeys(("ttl", "nt", "owl", "rdf", "jsonld"), "RDF"),
+    **dict.fromkeys((*TABLE_FORMATS, "txt"), "table"),
+}
+_RDF_SOURCES = ("Turtle", "N-Triples", "RDF/XML", "JSON-LD", "OWL")
+
+
+def check_merged(ontology: Ontology, path: FilePath) -> None:
+    """Refuse at once a name under which the completed taxonomy cannot be written."""
+    check_outputs([path], ontology.sources)
+    name = extension(path)
+    # For an ontology, .json would promise OBO Graphs and give a table.
+    if name not in _KINDS or (name == "json" and ontology.table is None):
+        known = ", ".join(f".{k}" for k in _KINDS if k != "json" or ontology.table is not None)
+        raise OntograftError(f"--merged: cannot write {path}; end its name in one of {known}")
+    if _KINDS[name] == _source_kind(ontology) != "table" and not ontology.sources[0].is_file():
+        raise OntograftError("--merged reads the ontology again, so give it as a file, not a pipe")
+
+
+def write_merged(
+    changes: Changes, ontology: Ontology, path: FilePath, *, encoding: str | None = None
+) -> None:
+    """Write the ontology's first file with the changes made, in UTF-8.
+
+    From table to table, OBO to OBO, and RDF or OWL to RDF, all else in the file is kept. Any other
+    pair is converted. `encoding` is that of the ontology's file, if it is not UTF-8.
+    """
+    check_merged(ontology, path)
+    kind = _KINDS[extension(path)]
+    if kind != _source_kind(ontology):
+        _convert(changes.applied_to(ontology), path, kind)
+        return
+    if kind == "table":
+        _write_own_table(changes, ontology, path)
+        return
+    encoding = encoding_for(ontology.sources[0], encoding)
+    if kind == "OBO":
+        text = read_bytes(ontology.sources[0]).decode(encoding or "utf-8")
+        text, removed = edited_obo(text, changes, ontology)
+        data = text.encode()
+    else:
+        from ontograft.export.rdf import edited_rdf
+        from ontograft.export.source import source_quads
+
+        data, removed = edited_rdf(
+            *source_quads(ontology, encoding), changes, ontology, extension(path)
+        )
+    write_bytes(path, data)
+    if stay := [e for e in changes.deleted if e not in removed or _is_defined(e, ontology)]:
+        logger.warning(
+            "%s: edges that a logical definition or another file states are not deleted: %s",
+            path,
+            listing(changes.describe(edge, ontology) for edge in stay),
+        )
+
+
+def _source_kind(ontology: Ontology) -> str:
+    return "RDF" if ontology.format.startswith(_RDF_SOURCES) else ontology.format
+
+
+def _is_defined(edge: Edge, ontology: Ontology) -> bool:
+    """Whether the child's logical definition states the edge too."""
+    return any(
+        any(r.property == ontology.relation and r.filler == edge.parent for r in part.restrictions)
+        if ontology.relation
+        else edge.parent in part.classes
+        for part in ontology.terms[edge.child].defined_as
+        if part.operator == "and"
+    )
+
+
+def _write_own_table(changes: Changes, ontology: Ontology, path: FilePath) -> None:
+    from ontograft.ontology.table_edit import completed_table
+
+    if changes.merged:
+        raise OntograftError("--merged cannot mark a duplicate obsolete in a table; use -o instead")
+    added = [(edge.child, edge.parent) for edge in changes.added]
+    deleted = [(edge.child, edge.parent) for edge in changes.deleted]
+    table = completed_table(ontology, changes.new_terms, added, deleted)
+    save_table(table, path)
+    if table.format == "xlsx":
+        logger.warning("%s has the values of one sheet, without formats or formulas", path)
+
+
+def _convert(completed: Ontology, path: FilePath, kind: str) -> None:
+    if kind == "table":
+        write_table(TERM_COLUMNS, term_rows(completed), path)
+    else:
+        obsolete = (replace(term, parents=()) for term in completed.obsolete.values())
+        whole = Changes(new_terms=(*completed.terms.values(), *obsolete))
+        if kind == "OBO":
+            write_bytes(path, obo_text(whole, completed).encode())
+        else:
+            from ontograft.export.rdf import edited_rdf
+
+            write_bytes(path, edited_rdf([], {}, whole, completed, extension(path))[0])
+    logger.warning(
+        "%s is a conversion: it holds ids, labels, definitions, synonyms and one hierarchy, and "
+        "leaves out other relations, axioms, annotations and languages%s",
+        path,
+        ", and obsolete terms" if kind == "table" else "",
+    )

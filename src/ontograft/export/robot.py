@@ -1,0 +1,114 @@
+"""A ROBOT template: a row of names for people, a row of template strings, then a term a row."""
+
+import logging
+from collections.abc import Callable, Iterable
+
+from ontograft.export.changes import Changes, by_child
+from ontograft.export.vocabulary import (
+    DEFINITION,
+    REPLACED_BY,
+    is_obo_curie,
+    language_tag,
+    synonym_property,
+)
+from ontograft.ontology import Ontology, Term
+from ontograft.ontology.ids import prefix_of
+from ontograft.tables import looks_like_formula
+
+logger = logging.getLogger(__name__)
+
+# A column's name, its template string (empty if ROBOT is to ignore it), and its cell for a term.
+Column = tuple[str, str, Callable[[Term], str]]
+
+
+def robot_rows(changes: Changes, ontology: Ontology) -> list[list[str]]:
+    """All the rows, the two at the top included."""
+    edits = {edit.id: edit for edit in changes.edits}
+    lost = by_child(changes.deleted)
+    terms = [*changes.new_terms, *(edits.get(id, Term(id, "")) for id in sorted({*edits, *lost}))]
+
+    def ids(values: Iterable[str]) -> str:
+        return "|".join(id if is_obo_curie(id, ontology) else ontology.iri(id) for id in values)
+
+    def names(values: Iterable[str]) -> str:
+        return "; ".join(changes.name(id, ontology) for id in values)
+
+    def labels(values: Iterable[str]) -> str:
+        return "|".join(changes.label(id, ontology) for id in values)
+
+    label, definition, synonyms = _text_columns(changes, ontology)
+    columns: list[Column] = [
+        ("ID", "ID", lambda term: ids([term.id])),
+        label,
+        ("Parent", f"{_parent_template(ontology)} SPLIT=|", lambda term: ids(term.parents)),
+        ("Parent label", "", lambda term: labels(term.parents)),
+        definition,
+        *synonyms,
+    ]
+    if ontology.skos:
+        columns.append(("Type", "TYPE", lambda term: "skos:Concept"))
+    if len(terms) > len(changes.new_terms):
+        columns.append(("Existing term", "", lambda t: "" if t.label else labels([t.id])))
+    if changes.merged:
+        columns += [
+            ("Obsolete", "AT owl:deprecated^^xsd:boolean", lambda t: "true" * t.obsolete),
+            ("Replaced by", f"AI {REPLACED_BY}", lambda term: ids(term.replaced_by)),
+            ("Replacement label", "", lambda term: labels(term.replaced_by)),
+        ]
+    if lost:
+        title = "Parent to remove yourself (a template cannot delete an edge)"
+        columns.append((title, "", lambda term: names(lost.get(term.id, ()))))
+    if changes.evidence:
+        columns.append(("Evidence", "", lambda term: changes.evidence.get(term.id, "")))
+    _warn_of_formulas(terms, [label, definition, *synonyms])
+    rows = [[cell(term) for _, _, cell in columns] for term in terms]
+    return [[column[0] for column in columns], [column[1] for column in columns], *rows]
+
+
+def _parent_template(ontology: Ontology) -> str:
+    relation = ontology.relation
+    if relation and ontology.skos:
+        return f"AI {relation if prefix_of(relation) == 'skos' else ontology.iri(relation)}"
+    if relation:
+        # ROBOT finds the property of a class expression by its label.
+        label = ontology.relation_label(relation)
+        return f"SC {relation} some %" if "'" in label else f"SC '{label}' some %"
+    return "AI skos:broader" if ontology.skos else "SC %"
+
+
+def _text_columns(changes: Changes, ontology: Ontology) -> tuple[Column, Column, list[Column]]:
+    tag, skos = language_tag(ontology), ontology.skos
+
+    def annotation(property: str) -> str:
+        return f"AL {property}@{tag}" if tag else f"A {property}"
+
+    def synonyms(scope: str) -> Column:
+        texts = {
+            term.id: [s.text for s in term.synonyms if s.scope == scope]
+            for term in changes.new_terms
+        }
+        every = "\n".join(text for values in texts.values() for text in values)
+        split = "|"
+        while split in every:
+            split = f"~{split}~"
+        template = f"{annotation(synonym_property(scope, skos))} SPLIT={split}"
+        return f"{scope.capitalize()} synonyms", template, lambda t: split.join(texts.get(t.id, ()))
+
+    label = annotation("skos:prefLabel" if skos else "rdfs:label") if skos or tag else "LABEL"
+    definition = annotation("skos:definition" if skos else DEFINITION)
+    scopes = {"exact", *(s.scope for term in changes.new_terms for s in term.synonyms)}
+    return (
+        ("Label", label, lambda term: term.label),
+        ("Definition", definition, lambda term: term.definition),
+        [synonyms(scope) for scope in sorted(scopes)],
+    )
+
+
+def _warn_of_formulas(terms: list[Term], columns: list[Column]) -> None:
+    risky = [t.id for t in terms if any(looks_like_formula(cell(t)) for _, _, cell in columns)]
+    if risky:
+        logger.warning(
+            "text of %s would run as a spreadsheet formula, so the template has an apostrophe "
+            "before it, which ROBOT keeps; KGCL, OBO and Turtle hold the text unchanged",
+            ", ".join(risky),
+        )

@@ -1,0 +1,38 @@
+"""Ids for new terms, from a range that the user names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ontograft.errors import OntograftError
+from ontograft.ontology import Ontology
+
+
+@dataclass(frozen=True)
+class IdRange:
+    stem: str
+    numbers: range
+    digits: int
+
+    @classmethod
+    def parse(cls, text: str) -> "IdRange":
+        """
+        >>> list(IdRange.parse("EX:0099-EX:0101"))
+        ['EX:0099', 'EX:0100', 'EX:0101']
+        """
+        match = re.fullmatch(r"(\S*?)(\d{1,30})\s*-\s*\1?(\d{1,30})", text.strip())
+        if not match or int(match[2]) > int(match[3]):
+            raise OntograftError(
+                f"--new-ids: {text!r} is not a range of ids such as EX:0001000-EX:0001999"
+            )
+        return cls(match[1], range(int(match[2]), int(match[3]) + 1), len(match[2]))
+
+    def __iter__(self) -> Iterator[str]:
+        return (f"{self.stem}{number:0{self.digits}}" for number in self.numbers)
+
+
+def iris_in_use(ontology: Ontology) -> set[str]:
+    """Everything that a new term's id must not be, as IRIs so that its spelling does not matter."""
+    terms = (*ontology.terms.values(), *ontology.obsolete.values())
+    ids = (id for term in terms for id in (term.id, *term.alt_ids, *term.outside_parents))
+    return {*map(ontology.iri, ids), *map(ontology.iri, ontology.properties)}

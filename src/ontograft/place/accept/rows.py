@@ -1,0 +1,68 @@
+"""One row of a reviewed sheet, as a spreadsheet may have saved it."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.ontology import Ontology
+
+logger = logging.getLogger(__name__)
+
+_YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
+_NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
+_EMOJI_STYLE = "\ufe0f"
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Mapping[str, object]
+    source: str
+    place: str
+
+    def __getitem__(self, column: str) -> str:
+        value = self.cells.get(column)
+        return "" if value is None else str(value).strip()
+
+    def error(self, cause: str) -> InputError:
+        return InputError(self.source, cause, self.place)
+
+    @property
+    def mark(self) -> bool | None:
+        """Whether the curator accepted the row; None if they did not say."""
+        word = self["accept"].casefold().removesuffix(_EMOJI_STYLE)
+        if word and word not in _YES and word not in _NO:
+            raise self.error(f"accept is {self['accept']!r}; write x or yes, no, or nothing")
+        return word in _YES if word else None
+
+    def fraction(self, column: str) -> float:
+        """A number from 0 to 1, which may have a decimal comma or be a percentage."""
+        text = self[column].replace(",", ".")
+        try:
+            value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            value = -1
+        if not 0 <= value <= 1:
+            raise self.error(f"{column} is {self[column]!r}, not a number from 0 to 1")
+        return value
+
+    def term(self, role: str, ontology: Ontology) -> str:
+        """The id of the live term in the column `<role>_id`, where a label will also do."""
+        column = f"{role}_id"
+        if not self[column]:
+            raise self.error(f"{column} is empty")
+        try:
+            term = ontology.find(self[column])
+        except OntograftError as error:
+            raise self.error(f"{column}: {error}") from None
+        shown = self[f"{role}_label"]
+        if shown and shown.casefold().split() != term.label.casefold().split():
+            logger.warning(
+                "%s, %s: %s is %r and not %r; the id is what counts",
+                *(self.source, self.place, term.id, term.label, shown),
+            )
+        return term.id
+
+
+def numbered(records: Iterable[Mapping[str, object]]) -> list[Row]:
+    return [Row(cells, "the results", f"row {n}") for n, cells in enumerate(records, 1)]
