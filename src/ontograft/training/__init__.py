@@ -1,1 +1,52 @@
-"""The one training loop, with its losses and mining. It needs the `train` extra."""
+"""The one trainer. A job gives it examples and a scoring function, and gets a model folder.
+
+Only the losses and `train` need torch, so they are imported on first use.
+"""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from ontograft.errors import MissingExtraError
+from ontograft.training.examples import Encodes, Epoch, Example
+from ontograft.training.mining import HardNegatives
+from ontograft.training.plan import Budget, Job, Result, Stage, TrainingSettings
+
+if TYPE_CHECKING:
+    from ontograft.training.folder import Draft
+    from ontograft.training.losses import DPO, InfoNCE, Loss, Margin, PoincareTriplet, Triplet
+    from ontograft.training.run import train
+
+# By default torch's threads spin for long while they wait for each other. If another program
+# holds a core, that makes training several times slower. Read when torch is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+
+__all__ = [
+    "DPO",
+    "Budget",
+    "Draft",
+    "Encodes",
+    "Epoch",
+    "Example",
+    "HardNegatives",
+    "InfoNCE",
+    "Job",
+    "Loss",
+    "Margin",
+    "PoincareTriplet",
+    "Result",
+    "Stage",
+    "TrainingSettings",
+    "Triplet",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if not all(map(find_spec, ("accelerate", "torch", "transformers"))):
+        raise MissingExtraError("train", "training")
+    home = {"train": "run", "Draft": "folder"}.get(name, "losses")
+    return getattr(import_module(f"{__name__}.{home}"), name)

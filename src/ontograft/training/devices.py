@@ -1,0 +1,52 @@
+"""The device, its precision, and the other processes when Accelerate launches several."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, reduce
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+class Devices:
+    """Processes share each batch's texts, so any number of them computes the same step."""
+
+    def __init__(self) -> None:
+        state = PartialState(cpu=not torch.cuda.is_available())
+        self.device = state.device
+        self.rank, self.count = state.process_index, state.num_processes
+        self.is_main = self.rank == 0
+        if self.device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            self.precision = torch.bfloat16 if native else torch.float16
+        else:  # Emulated bf16 is many times slower than fp32.
+            features = torch.cpu.get_capabilities()
+            native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+            self.precision = torch.bfloat16 if native else torch.float32
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.precision != torch.float32
+        return torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed)
+
+    def agree(self, decide: Callable[[], T]) -> T:
+        """Call in the main process only, and give every process the answer."""
+        if self.count == 1:
+            return decide()
+        return broadcast_object_list([decide() if self.is_main else None])[0]
+
+    def share(self, items: Sequence[T], embed: Callable[[Sequence[T]], Tensor]) -> Tensor:
+        """Every item's vector, with gradients for the ones that this process computed."""
+        if self.count == 1:
+            return embed(items)
+        own = embed(items[self.rank :: self.count])
+        mine = own.new_zeros(len(items), own.shape[1])
+        mine[self.rank :: self.count] = own
+        return reduce(mine.detach(), "sum") + (mine - mine.detach())
+
+    def add_gradients(self, parameters: Sequence[Tensor]) -> None:
+        if self.count > 1:
+            for p in parameters:
+                p.grad = reduce(torch.zeros_like(p) if p.grad is None else p.grad, "sum")

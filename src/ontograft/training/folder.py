@@ -1,0 +1,130 @@
+"""The model folder: written to one side, and moved into place only when it is whole."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from torch import Tensor
+
+from ontograft.encoding.settings import SETTINGS_FILE, Settings, read_json
+from ontograft.errors import OntograftError
+from ontograft.training.card import model_card
+from ontograft.training.layout import write_json, write_modules, write_weights
+from ontograft.training.model import Model
+from ontograft.training.plan import Result
+
+REPORT_FILE = "training.json"
+
+
+class Draft:
+    """A model folder that has not taken its place yet.
+
+    Attributes:
+        path: It loads with `Encoder`, and a job may write its own files into it.
+        job: JSON values, which become the `job` section of `ontograft.json`.
+        result: The run's figures, and whether the weights are trained ones.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        model: Model,
+        base_weights: Mapping[str, Tensor],
+        result: Result,
+        report: Mapping[str, Any],
+    ) -> None:
+        self.path, self.result = path, result
+        self.job: dict[str, Any] = {"name": report["job"]}
+        self._model, self._base_weights, self._report = model, base_weights, report
+        write_modules(model, path)
+        self._write_weights()
+
+    def judge(self, metric: str, before: float, after: float) -> bool:
+        """Give the final verdict, in place of the validation score's.
+
+        Unless `after` beats `before`, the folder goes back to the base model's weights.
+        Returns whether it holds trained weights.
+        """
+        was_improved = self.result.improved
+        improved = was_improved and bool(after > before)
+        self.result = replace(
+            self.result, metric=metric, before=float(before), after=float(after), improved=improved
+        )
+        if improved != was_improved:
+            self._write_weights()
+        return improved
+
+    def complete(self) -> None:
+        """Write what describes the folder. The same run gives the same bytes, so no timings."""
+        settings = self._write_settings()
+        result = {name: v for name, v in asdict(self.result).items() if name != "seconds"}
+        report = {**self._report, "result": result}
+        (self.path / "README.md").write_text(model_card(report, settings), encoding="utf-8")
+        files = sorted({REPORT_FILE, *(path.name for path in self.path.iterdir())})
+        write_json(self.path / REPORT_FILE, {**report, "files": files})
+
+    def _write_weights(self) -> None:
+        if not self.result.improved:
+            self._model.load_weights(self._base_weights)
+        write_weights(self._model, self.path)
+        self._write_settings()
+
+    def _write_settings(self) -> Settings:
+        base_model = self._report["base_model"]
+        settings = replace(self._model.settings, base_model=base_model, job=self.job)
+        settings.write(self.path)
+        return settings
+
+
+def check_output(output: Path) -> None:
+    """Refuse a place that a model cannot take."""
+    if not output.resolve().parent.is_dir():
+        raise OntograftError(f"cannot write {output}: the folder above it does not exist")
+    if Path.cwd().is_relative_to(output.resolve()):
+        raise OntograftError(f"cannot write {output}: it holds the current folder")
+    is_model = all((output / name).is_file() for name in (SETTINGS_FILE, REPORT_FILE))
+    if output.exists() and not is_model and (not output.is_dir() or any(output.iterdir())):
+        raise OntograftError(
+            f"{output} exists and is not an ontograft model; choose another name for the output"
+        )
+
+
+@contextmanager
+def staging(output: Path, workspace: Path) -> Iterator[Path]:
+    """An empty folder in `workspace` that replaces `output` once the block ends without error."""
+    scratch = workspace / f".{uuid.uuid4().hex}"
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        check_output(output)
+        _replace(output.resolve(), scratch)
+    except (OSError, SafetensorError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise OntograftError(f"cannot write {output}: {cause}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _replace(target: Path, new: Path) -> None:
+    """Two folders cannot be swapped in one step; a kill between the two leaves `NAME.old-*`."""
+    if not target.exists():
+        new.rename(target)
+        return
+    written = read_json(target / REPORT_FILE).get("files", [])
+    old = target.with_name(f"{target.name}.old-{new.name[1:9]}")
+    try:
+        target.rename(old)
+        new.rename(target)
+    finally:
+        if not target.exists():
+            old.rename(target)
+    for path in list(old.iterdir()):  # What the user has put there stays.
+        if path.name not in written:
+            clash = (target / path.name).exists()
+            path.rename(target / (f"{path.name}{old.suffix}" if clash else path.name))
+    shutil.rmtree(old, ignore_errors=True)

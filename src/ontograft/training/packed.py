@@ -1,0 +1,99 @@
+"""BERT and its close relatives on the CPU, with no padding.
+
+The tokens of several texts are the rows of one matrix. Only attention needs to know where a text
+ends, and it runs once for each length.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from ontograft.encoding.settings import first_position
+from ontograft.encoding.tokens import Tokens
+
+# With fewer rows, matrix products take another path and round differently. A text's cached
+# states must not depend on its company, or a resumed run would drift from an unbroken one.
+_MIN_ROWS = 32
+
+
+def can_pack(transformer: nn.Module) -> bool:
+    config = transformer.config
+    return (
+        type(transformer).__name__ in ("BertModel", "RobertaModel", "XLMRobertaModel")
+        and type(transformer).__module__.startswith("transformers.")
+        and not getattr(config, "is_decoder", False)
+        and transformer.device.type == "cpu"
+    )
+
+
+class PackedBert:
+    """Runs a transformer's own modules. Its lowest `frozen` layers run once for each text."""
+
+    def __init__(self, transformer: nn.Module, frozen: int, cache_bytes: float) -> None:
+        self._transformer = transformer
+        self._lower = list(transformer.encoder.layer[:frozen])
+        self._upper = list(transformer.encoder.layer[frozen:])
+        self._first_position = first_position(transformer.config.to_dict())
+        # Nothing is evicted: epochs go round, so the oldest entry is the next one needed.
+        self._cache: dict[tuple[int, ...], Tensor] = {}
+        self._room = cache_bytes
+
+    def __call__(self, piece: Sequence[Tokens], cache: bool) -> Tensor:
+        """The last layer's states at each text's pooled positions, one text after another."""
+        texts = [tuple(tokens.ids) for tokens in piece]
+        lengths = [len(ids) for ids in texts]
+        x = self._frozen_states(texts, cache) if self._lower else self._embed(texts)
+        rows, start = [], 0
+        for tokens in piece:
+            rows += range(start + tokens.pooled.start, start + tokens.pooled.stop)
+            start += len(tokens.ids)
+        for layer in self._upper[:-1]:
+            x = self._layer(layer, x, lengths)
+        return self._layer(self._upper[-1], x, lengths, rows if len(rows) < len(x) else None)
+
+    def _embed(self, texts: Sequence[tuple[int, ...]]) -> Tensor:
+        ids = torch.tensor([[token for ids in texts for token in ids]])
+        positions = torch.tensor([[place for ids in texts for place in range(len(ids))]])
+        return self._transformer.embeddings(
+            input_ids=ids,
+            token_type_ids=torch.zeros_like(ids),
+            position_ids=positions + self._first_position,
+        )[0]
+
+    def _frozen_states(self, texts: Sequence[tuple[int, ...]], cache: bool) -> Tensor:
+        new = {}
+        if missing := [ids for ids in texts if ids not in self._cache]:
+            lengths = [len(ids) for ids in missing]
+            filler = max(0, _MIN_ROWS - sum(lengths))
+            with torch.no_grad():
+                x = pad(self._embed(missing), (0, 0, 0, filler))
+                for layer in self._lower:
+                    x = self._layer(layer, x, lengths + [1] * filler)
+            new = dict(zip(missing, x[: sum(lengths)].half().split(lengths), strict=True))
+            if cache and self._room > 0:
+                self._cache.update(new)
+                self._room -= 2 * x.numel()
+        return torch.cat([new[ids] if ids in new else self._cache[ids] for ids in texts]).float()
+
+    def _layer(
+        self, layer: nn.Module, x: Tensor, lengths: list[int], rows: list[int] | None = None
+    ) -> Tensor:
+        """One layer; with `rows`, only those go on after attention."""
+        own, width = layer.attention.self, x.shape[1]
+        runs = [(len(list(same)), length) for length, same in groupby(lengths)]
+        sizes = [count * length for count, length in runs]
+        projected = (project(x).split(sizes) for project in (own.query, own.key, own.value))
+        dropout = own.dropout.p if own.training else 0.0
+        mixed = []
+        for shape, *parts in zip(runs, *projected, strict=True):
+            heads = (p.view(*shape, own.num_attention_heads, -1).transpose(1, 2) for p in parts)
+            attended = scaled_dot_product_attention(*heads, dropout_p=dropout)
+            mixed.append(attended.transpose(1, 2).reshape(-1, width))
+        context = torch.cat(mixed)
+        if rows is not None:
+            context, x = context[rows], x[rows]
+        x = layer.attention.output(context, x)
+        return layer.output(layer.intermediate(x), x)

@@ -1,0 +1,82 @@
+"""From a base model and a job to a model folder."""
+
+import logging
+from pathlib import Path
+
+from ontograft.encoding import DEFAULT_MODEL, Encoder
+from ontograft.files import FilePath
+from ontograft.training.checkpoint import Record
+from ontograft.training.devices import Devices
+from ontograft.training.folder import Draft, check_output, staging
+from ontograft.training.layout import seconds_to_write
+from ontograft.training.loop import Loop
+from ontograft.training.model import Model
+from ontograft.training.plan import Budget, Job, Result, TrainingSettings
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    job: Job,
+    output: FilePath,
+    *,
+    model: FilePath | None = None,
+    settings: TrainingSettings | None = None,
+    budget: Budget | None = None,
+    seed: int = 0,
+) -> Result:
+    """Train `model` on a job and write the folder `output`.
+
+    The folder gets the weights with the best validation score, or the base model's if none beat
+    it. A run that was cut short goes on when it is called again with the same arguments.
+    """
+    settings, budget, target = settings or TrainingSettings(), budget or Budget(), Path(output)
+    check_output(target)
+    base = Encoder(
+        model,
+        pooling=settings.pooling,
+        prompt=settings.prompt,
+        max_tokens=settings.max_tokens,
+        trust_remote_code=settings.trust_remote_code,
+    )
+    devices = Devices()
+    network = Model(base.folder, base.settings, settings, devices)
+    loop = Loop(job, network, devices, budget, seed)
+    report = {"base_model": str(model or DEFAULT_MODEL), **loop.describe()}
+    inputs = f"{base.fingerprint} {devices.precision}"
+    checkpoint = loop.run(target.resolve(), inputs, seconds_to_write(network))
+
+    def save() -> Result:
+        if loop.best:
+            network.load_weights(loop.best)
+        with staging(target, checkpoint.folder) as path:
+            draft = Draft(path, network, loop.base, _result(job, loop.record), report)
+            if job.finish:
+                job.finish(draft)
+            draft.complete()
+        checkpoint.remove()
+        _announce(draft.result, target)
+        return draft.result
+
+    return devices.agree(save)
+
+
+def _result(job: Job, record: Record) -> Result:
+    before, after = record.before, record.best
+    improved = record.steps > 0 if before is None else after is not None and after > before
+    counts = record.steps, record.examples, record.seconds
+    return Result(job.metric, before, after, improved, *counts, record.history)
+
+
+def _announce(result: Result, output: Path) -> None:
+    scores = ""
+    if result.before is not None and result.after is not None:
+        scores = f" ({result.metric} {result.before:.4f} before, {result.after:.4f} after)"
+    if result.improved:
+        logger.info("Saved the trained model to %s%s", output, scores)
+    elif result.steps:
+        logger.warning(
+            "Training did not beat the base model%s, so %s holds the base", scores, output
+        )
+    else:
+        logger.warning("The budget left no time to train, so %s holds the base model", output)
