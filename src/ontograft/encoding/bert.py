@@ -1,41 +1,91 @@
-"""BERT and its close relatives as an OpenVINO graph, built straight from the weights."""
+"""BERT and RoBERTa as an OpenVINO graph, built straight from the weights.
 
+The texts of a batch have one length, so the graph needs no padding and no attention mask.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
-from safetensors.numpy import load_file
 
-from ontograft.encoding.settings import read_json
+from ontograft.encoding.settings import first_position, read_json
+from ontograft.encoding.weights import Weights
 
 
-def build(folder: Path) -> ov.Model:
-    config, weights = read_json(folder / "config.json"), load_file(folder / "model.safetensors")
-    heads, width = config["num_attention_heads"], config["hidden_size"]
+class Linear(NamedTuple):
+    """A linear layer. `source` is what it reads: the output of "norm", "attention" or "gelu"."""
 
-    def linear(x: ov.Node, name: str) -> ov.Node:
-        return ops.matmul(x, weights[f"{name}.weight"], False, True) + weights[f"{name}.bias"]
+    name: str
+    weight: np.ndarray
+    bias: np.ndarray
+    source: str
 
-    def norm(x: ov.Node, name: str) -> ov.Node:
-        x = ops.mvn(x, np.int64([-1]), True, config["layer_norm_eps"], "inside_sqrt")
-        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
 
-    def split(x: ov.Node) -> ov.Node:
-        x = ops.reshape(x, np.int64([0, 0, heads, width // heads]), True)
-        return ops.transpose(x, np.int64([0, 2, 1, 3]))
+Projection = Callable[[ov.Node, Linear, bool], ov.Node]
+"""Applies a layer to rows of tokens. If told that a GELU follows, it may pick its own layout."""
 
-    ids = ops.parameter([-1, -1], np.int64)
-    positions = weights["embeddings.position_embeddings.weight"]
-    positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-    length = ops.gather(ops.shape_of(ids), np.int64([1]), 0)
-    x = ops.gather(weights["embeddings.word_embeddings.weight"], ids, 0)
-    x = norm(x + ops.slice(positions, [0], length, [1], [0]), "embeddings")
-    for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"])):
-        parts = (split(linear(x, f"{layer}.attention.self.{p}")) for p in ("query", "key", "value"))
-        mixed = ops.transpose(ops.scaled_dot_product_attention(*parts), np.int64([0, 2, 1, 3]))
-        mixed = ops.reshape(mixed, np.int64([0, 0, width]), True)
-        x = norm(linear(mixed, f"{layer}.attention.output.dense") + x, f"{layer}.attention.output")
-        inner = ops.gelu(linear(x, f"{layer}.intermediate.dense"), "erf")
-        x = norm(linear(inner, f"{layer}.output.dense") + x, f"{layer}.output")
-    return ov.Model([x], [ids])
+
+def constant(array: np.ndarray) -> ov.Node:
+    """A large array as a node. Given bare, OpenVINO would first make a Python list of it."""
+    return ov.op.Constant(np.ascontiguousarray(array))
+
+
+def project(x: ov.Node, layer: Linear, before_gelu: bool) -> ov.Node:
+    return ops.matmul(x, constant(layer.weight), False, True) + layer.bias[None]
+
+
+class Bert:
+    def __init__(self, folder: Path) -> None:
+        self._config = read_json(folder / "config.json")
+        self._weights = Weights(folder)
+
+    def graph(self, projection: Projection = project) -> ov.Model:
+        """A graph from the tokens' word vectors to the last layer's states."""
+        width = self._config["hidden_size"]
+        words = ops.parameter([-1, -1, width], np.float32)
+        shape = ops.gather(ops.shape_of(words), np.int64([0, 1]), 0)
+        positions = self._weights["embeddings.position_embeddings.weight"]
+        first_type = self._weights["embeddings.token_type_embeddings.weight"][0]
+        positions = constant(positions[first_position(self._config) :] + first_type)
+        x = words + ops.slice(positions, [0], ops.gather(shape, np.int64([1]), 0), [1], [0])
+        x = self._norm(self._flatten(x), "embeddings")
+        for number in range(self._config["num_hidden_layers"]):
+            x = self._layer(x, shape, f"encoder.layer.{number}", projection)
+        return ov.Model([_unflatten(x, shape, width)], [words])
+
+    def _layer(self, x: ov.Node, shape: ov.Node, name: str, projection: Projection) -> ov.Node:
+        def linear(x: ov.Node, source: str, *parts: str, before_gelu: bool = False) -> ov.Node:
+            weight, bias = (
+                np.concatenate([self._weights[f"{name}.{part}.{kind}"] for part in parts])
+                for kind in ("weight", "bias")
+            )
+            return projection(x, Linear(f"{name}.{parts[0]}", weight, bias, source), before_gelu)
+
+        heads = self._config["num_attention_heads"]
+        head_width = self._config["hidden_size"] // heads
+        swap = np.int64([0, 2, 1, 3])
+        joined = linear(x, "norm", *(f"attention.self.{p}" for p in ("query", "key", "value")))
+        query, key, value = (
+            ops.transpose(_unflatten(part, shape, heads, head_width), swap)
+            for part in ops.split(joined, 1, 3).outputs()
+        )
+        mixed = ops.transpose(ops.scaled_dot_product_attention(query, key, value), swap)
+        x = linear(self._flatten(mixed), "attention", "attention.output.dense") + x
+        x = self._norm(x, f"{name}.attention.output")
+        inner = ops.gelu(linear(x, "norm", "intermediate.dense", before_gelu=True), "erf")
+        return self._norm(linear(inner, "gelu", "output.dense") + x, f"{name}.output")
+
+    def _norm(self, x: ov.Node, name: str) -> ov.Node:
+        gain, offset = (self._weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
+        epsilon = self._config.get("layer_norm_eps", 1e-12)
+        return ops.mvn(x, np.int64([-1]), True, epsilon, "inside_sqrt") * gain[None] + offset[None]
+
+    def _flatten(self, x: ov.Node) -> ov.Node:
+        return ops.reshape(x, np.int64([-1, self._config["hidden_size"]]), False)
+
+
+def _unflatten(x: ov.Node, shape: ov.Node, *rest: int) -> ov.Node:
+    return ops.reshape(x, ops.concat([shape, ops.constant(np.int64(rest))], 0), False)

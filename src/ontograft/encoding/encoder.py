@@ -1,22 +1,55 @@
 """The encoder that every job uses."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from ontograft.encoding.settings import DEFAULT_MODEL, Settings, read_json
-from ontograft.encoding.tokens import Tokenizer, batches
+from ontograft.encoding import checkpoint, cuda
+from ontograft.encoding.hub import find_model
+from ontograft.encoding.settings import DEFAULT_MODEL, Settings
+from ontograft.encoding.source import Source
+from ontograft.encoding.tokens import Tokens
 from ontograft.encoding.vectors import VectorCache
+from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.progress import progress
 
+PRECISIONS = ("auto", "fp32")
+# Texts are tokenised and stored this many at a time, so an interrupted run keeps most of its work.
+_TEXTS_PER_ROUND = 4096
+_TEXTS_FOR_A_BAR = 200
+
+
+class _Runner(Protocol):
+    @property
+    def precision(self) -> str: ...
+
+    def vectors(self, texts: Sequence[Tokens]) -> Iterator[tuple[int, np.ndarray]]: ...
+
 
 class Encoder:
-    """Turns texts into unit vectors."""
+    """Turns texts into unit vectors, and remembers them on disk.
+
+    Nothing heavy is loaded until a text is missing from the cache.
+
+    Args:
+        model: An id on Hugging Face, or a folder.
+        pooling: Replaces the model's own; see `Settings`.
+        prompt: Replaces the model's own: a prefix or a template with `{text}`, or one per role.
+        max_tokens: Replaces the model's limit on a text's length.
+        trust_remote_code: Allows a model that needs it to run its own Python code.
+        precision: "auto" takes the fastest that stays true to "fp32" on this processor.
+
+    Attributes:
+        dimension: The length of a vector.
+        fingerprint: Changes with anything that changes the vectors; a key for other caches.
+        folder: Where the model's files are.
+        settings: The model's pooling, prompts and limits, with the replacements made.
+    """
 
     def __init__(
         self,
@@ -26,23 +59,23 @@ class Encoder:
         prompt: str | Mapping[str, str] | None = None,
         max_tokens: int | None = None,
         trust_remote_code: bool = False,
+        precision: str = "auto",
     ) -> None:
-        self.folder = Path(model or DEFAULT_MODEL)
-        if not self.folder.is_dir():
-            from huggingface_hub import snapshot_download
-
-            files = ["*.json", "model.safetensors"]
-            try:
-                found = snapshot_download(
-                    str(self.folder), allow_patterns=files, local_files_only=True
-                )
-            except OSError:
-                found = snapshot_download(str(self.folder), allow_patterns=files)
-            self.folder = Path(found)
+        precision = precision.lower()
+        if precision not in PRECISIONS:
+            raise OntograftError(f"no precision {precision!r}; choose {' or '.join(PRECISIONS)}")
+        self.folder = find_model(model or DEFAULT_MODEL)
         self.settings = Settings.read(self.folder).override(pooling, prompt, max_tokens)
-        self.dimension: int = read_json(self.folder / "config.json")["hidden_size"]
-        stamp = (self.folder, (self.folder / "model.safetensors").stat().st_mtime_ns, self.settings)
-        self.fingerprint = hashlib.sha256(repr(stamp).encode()).hexdigest()[:32]
+        self._exact, self._may_have_gpu = precision == "fp32", cuda.may_have_gpu()
+        device = precision + " gpu" * self._may_have_gpu
+        self._source = Source(self.folder, self.settings, trust_remote_code, device)
+        self.dimension = self._source.pool.dimension
+        self.fingerprint = self._source.fingerprint
+
+    @property
+    def precision(self) -> str:
+        """The precision in use: "bf16", "int8" or "fp32". Asking loads the model."""
+        return self._runner.precision
 
     def encode(
         self,
@@ -52,41 +85,56 @@ class Encoder:
         max_tokens: int | None = None,
         cache: bool = True,
     ) -> np.ndarray:
-        """One float32 row of unit length for each text."""
-        salt = repr((self.settings.template(role), max_tokens))
-        keys = {t: hashlib.sha256((salt + t).encode()).digest()[:16] for t in dict.fromkeys(texts)}
-        store = VectorCache(self.fingerprint)
-        found = store.get(list(keys.values())) if cache else {}
-        if missing := [text for text, key in keys.items() if key not in found]:
-            tokens = self._tokenizer(missing, role, max_tokens)
-            new: dict[bytes, bytes] = {}
+        """One float32 row of unit length for each text.
 
-            def pool(request: Any, batch: list[int]) -> None:
-                for i, states in zip(batch, request.get_output_tensor().data, strict=True):
-                    vector = states[tokens[i].pooled.start : tokens[i].pooled.stop].mean(axis=0)
-                    new[keys[missing[i]]] = (vector / np.linalg.norm(vector)).tobytes()
-
-            self._queue.set_callback(pool)
-            with progress("Encoding", len(missing)) as advance:
-                for batch in batches([len(t.ids) for t in tokens], 400, padded=False):
-                    self._queue.start_async(np.array([tokens[i].ids for i in batch]), batch)
-                    advance(len(batch))
-                self._queue.wait_all()
+        Args:
+            role: Picks the model's prompt for that role, such as "query", if it has one.
+            max_tokens: Replaces the limit on a text's length, for this call.
+            cache: Whether to read and write the cache. The vectors are the same either way.
+        """
+        if isinstance(texts, str):
+            raise TypeError("encode takes a list of texts, not a single string")
+        limit = self.settings.max_tokens if max_tokens is None else max_tokens
+        salt = repr((self.settings.template(role), limit))
+        keys = {text: _key(salt + text) for text in dict.fromkeys(texts)}
+        store = VectorCache(self.fingerprint) if cache else None
+        found = store.get(list(keys.values())) if store else {}
+        missing = [text for text, key in keys.items() if key not in found]
+        for vectors in self._compute(missing, role, limit):
+            new = {keys[text]: vector for text, vector in vectors.items()}
             found |= new
-            if cache:
+            if store:
                 store.put(new)
         data = bytearray().join([found[keys[text]] for text in texts])
         return np.frombuffer(data, np.float32).reshape(len(texts), self.dimension)
 
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.folder, self.settings)
+    def _compute(
+        self, texts: Sequence[str], role: str | None, limit: int
+    ) -> Iterator[dict[str, bytes]]:
+        texts = sorted(texts, key=len)  # So that a round's texts fill batches of one length.
+        bar = progress("Encoding", sum(map(len, texts)))
+        with bar if len(texts) >= _TEXTS_FOR_A_BAR else nullcontext(lambda _: None) as advance:
+            for start in range(0, len(texts), _TEXTS_PER_ROUND):
+                some, vectors = texts[start : start + _TEXTS_PER_ROUND], {}
+                tokens = self._source.tokenize(some, role, limit)
+                for index, vector in self._runner.vectors(tokens):
+                    if not np.isfinite(vector).all():
+                        cause = f"the model gives no finite vector for {some[index][:60]!r}"
+                        raise InputError(self.folder, cause)
+                    vectors[some[index]] = vector.tobytes()
+                    advance(len(some[index]))
+                yield vectors
 
     @cached_property
-    def _queue(self) -> Any:
-        import openvino as ov
+    def _runner(self) -> _Runner:
+        patterns = checkpoint.SAFETENSORS, checkpoint.PICKLED_WEIGHTS
+        torch_can_load = checkpoint.matching(self._source.transformer, *patterns)
+        if self._may_have_gpu and torch_can_load and cuda.has_gpu():
+            return cuda.TorchRunner(self._source)
+        from ontograft.encoding.cpu import CpuRunner
 
-        from ontograft.encoding.bert import build
+        return CpuRunner(self._source, self._exact)
 
-        config = {"NUM_STREAMS": 2, "ENABLE_CPU_PINNING": False}
-        return ov.AsyncInferQueue(ov.Core().compile_model(build(self.folder), "CPU", config))
+
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()[:16]

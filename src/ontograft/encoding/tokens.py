@@ -1,14 +1,19 @@
 """Texts to token ids and batches, the same for training and for inference."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import tokenizers
 
+from ontograft.cache import cache_folder
+from ontograft.encoding import checkpoint
+from ontograft.encoding.convert import tokenizer_json
 from ontograft.encoding.settings import MASK, TEXT, Settings, position_limit, read_json
 from ontograft.errors import InputError, OntograftError
+from ontograft.files import write_bytes
 
 # No token is longer, so a huge text can be cut before it is tokenised.
 _MAX_TOKEN_CHARACTERS = 100
@@ -35,6 +40,7 @@ class Tokenizer:
         self._backend = _load(folder)
         self._backend.no_padding()
         self._backend.no_truncation()
+        self.vocabulary_size = self._backend.get_vocab_size(with_added_tokens=False)
         self._mask = _special_token(folder, "mask_token")
         if self._mask is None and self._backend.token_to_id(MASK) is not None:
             self._mask = MASK
@@ -148,7 +154,22 @@ def _special_token(folder: Path, name: str) -> str | None:
 
 def _load(folder: Path) -> tokenizers.Tokenizer:
     path = folder / "tokenizer.json"
+    if not path.exists():
+        return _converted(folder)
     try:
         return tokenizers.Tokenizer.from_file(str(path))
     except Exception as error:  # The library raises nothing narrower.
         raise InputError(path, f"cannot read the tokenizer ({error})") from error
+
+
+def _converted(folder: Path) -> tokenizers.Tokenizer:
+    """The tokenizer of an older model, which has only a vocabulary."""
+    if not checkpoint.matching(folder, "vocab.*", "*.model"):
+        raise InputError(folder, "the model has no tokenizer.json and no vocabulary")
+    files = checkpoint.matching(folder, "config.json", *checkpoint.TOKENIZER_FILES)
+    path = cache_folder("tokenizers") / f"{checkpoint.digest(files)[:32]}.json"
+    with suppress(Exception):  # Not converted yet, or damaged.
+        return tokenizers.Tokenizer.from_file(str(path))
+    content = tokenizer_json(folder)
+    write_bytes(path, content.encode())
+    return tokenizers.Tokenizer.from_str(content)

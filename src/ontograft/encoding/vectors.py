@@ -4,13 +4,19 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from ontograft.cache import cache_folder
 
 logger = logging.getLogger(__name__)
 _FORMAT_VERSION = 1
 _KEYS_PER_QUERY = 900
+_SET_UP = """
+    PRAGMA page_size = 16384;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER);
+"""
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, None)
 
 
 class VectorCache:
@@ -20,28 +26,43 @@ class VectorCache:
         self._path = cache_folder("vectors") / f"{fingerprint}.v{_FORMAT_VERSION}.sqlite"
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """The stored float32 bytes of those keys that have any."""
+        """The stored bytes of those keys that have any."""
         found = {}
-        with self._database() as database:
+        with self._forgiving(), self._database() as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 some = keys[start : start + _KEYS_PER_QUERY]
                 marks = ",".join("?" * len(some))
                 query = f"SELECT key, vector, checksum FROM vectors WHERE key IN ({marks})"
                 for key, vector, checksum in database.execute(query, some):
-                    if isinstance(vector, bytes) and zlib.crc32(vector) == checksum:
+                    if isinstance(vector, bytes) and _checksum(key, vector) == checksum:
                         found[key] = vector
         return found
 
     def put(self, vectors: Mapping[bytes, bytes]) -> None:
-        rows = [(key, vector, zlib.crc32(vector)) for key, vector in vectors.items()]
-        with self._database() as database, database:
+        rows = [(key, vector, _checksum(key, vector)) for key, vector in vectors.items()]
+        with self._forgiving(), self._database() as database, database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path, timeout=60)) as database:
-            database.execute("PRAGMA synchronous = OFF")
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INT)"
-            )
+        with closing(sqlite3.connect(self._path, 60, isolation_level="IMMEDIATE")) as database:
+            database.executescript(_SET_UP)
             yield database
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """A cache that fails costs time, never the run."""
+        try:
+            yield
+        except (sqlite3.Error, UnicodeError) as error:
+            code = getattr(error, "sqlite_errorcode", None)
+            if (code and code & 0xFF) in _DAMAGED:
+                logger.warning("The vector cache %s was damaged, and is being rebuilt", self._path)
+                with suppress(OSError):
+                    self._path.unlink()
+            else:
+                logger.warning("Cannot use the vector cache %s: %s", self._path, error)
+
+
+def _checksum(key: bytes, vector: bytes) -> int:
+    return zlib.crc32(vector, zlib.crc32(key))

@@ -1,0 +1,120 @@
+"""What needs torch: loading a transformer, and converting it to a graph that runs without."""
+
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ontograft.encoding import checkpoint
+from ontograft.encoding.settings import read_json
+from ontograft.errors import InputError, MissingExtraError, OntograftError
+
+
+def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
+    """The torch transformer in a folder, in float32. Of an encoder-decoder, the encoder."""
+    config = read_json(folder / "config.json")
+    with _transformers(folder, "loading this model") as library:
+        known = config.get("model_type") in library.CONFIG_MAPPING
+        if config.get("auto_map") and not known and not trust_remote_code:
+            raise InputError(
+                folder, "the model runs its own code; allow it with --trust-remote-code"
+            )
+        # The T5 family has classes for the encoder alone, and sentence models store no decoder.
+        encoder_only = config.get("model_type") in ("t5", "mt5", "umt5")
+        loader = library.AutoModelForTextEncoding if encoder_only else library.AutoModel
+        model, report = loader.from_pretrained(
+            folder, trust_remote_code=trust_remote_code, dtype="float32", output_loading_info=True
+        )
+    # transformers fills in missing weights at random. The pooler's are never used.
+    if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
+        raise InputError(folder, f"the weights lack {missing[0]}, which config.json calls for")
+    model.config.use_cache = False
+    return (model.get_encoder() if hasattr(model, "decoder") else model).eval()
+
+
+def export(transformer: Any, folder: Path) -> None:
+    """Make a folder that holds a transformer's `save_pretrained` files run without torch.
+
+    A BERT or RoBERTa needs no more files, since its graph is built straight from the weights.
+    """
+    if checkpoint.can_build(folder):
+        return
+    import openvino as ov
+
+    path = folder / checkpoint.EXPORTED_GRAPH
+    path.parent.mkdir(exist_ok=True)
+    try:
+        ov.save_model(trace(transformer), path, compress_to_fp16=False)
+    except RuntimeError as error:
+        shutil.rmtree(path.parent, ignore_errors=True)
+        raise OntograftError(f"cannot write {path}: {_first_line(error)}") from error
+
+
+def trace(transformer: Any) -> Any:
+    """A torch transformer as an OpenVINO graph from token ids to the last layer's states."""
+    import openvino as ov
+    import torch
+
+    class States(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.inner = transformer
+
+        def forward(self, input_ids: Any, attention_mask: Any) -> Any:
+            return self.inner(input_ids=input_ids, attention_mask=attention_mask)[0]
+
+    def example(texts: int, length: int) -> tuple[Any, Any]:
+        ids = 5 + torch.arange(texts * length, device=transformer.device).view(texts, length) % 7
+        return ids, torch.ones_like(ids)
+
+    states, name = States().eval(), transformer.config.model_type
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        try:
+            traced = torch.jit.trace(states, example(2, 8), check_trace=False)
+            graph = ov.convert_model(traced, example_input=example(2, 8), input=[[-1, -1]] * 2)
+            for port, port_name in zip(graph.inputs, ("input_ids", "attention_mask"), strict=True):
+                port.get_tensor().set_names({port_name})
+            # A trace can freeze the example's shape without any error.
+            other = example(3, 13)
+            compiled = ov.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+            result = torch.from_numpy(compiled([part.cpu().numpy() for part in other])[0])
+            torch.testing.assert_close(result, states(*other).cpu(), atol=1e-2, rtol=1e-2)
+        except Exception as error:  # Tracing runs the model's own code, which may raise anything.
+            raise OntograftError(
+                f"cannot convert this {name} model: {_first_line(error)}"
+            ) from error
+    return graph
+
+
+def tokenizer_json(folder: Path) -> str:
+    """The content of the `tokenizer.json` that an older model lacks."""
+    with _transformers(folder, "converting this model's tokenizer") as library:
+        tokenizer = library.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return tokenizer.backend_tokenizer.to_str()
+
+
+@contextmanager
+def _transformers(folder: Path, purpose: str) -> Iterator[Any]:
+    """The transformers library, kept quiet, with its errors as ours."""
+    try:
+        import torch  # noqa: F401
+        import transformers
+    except ImportError as error:
+        raise MissingExtraError("train", f"{folder}: {purpose}") from error
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except OntograftError:
+        raise
+    except Exception as error:  # Its errors for a damaged folder have no common type.
+        raise InputError(folder, f"{purpose} failed: {_first_line(error)}") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

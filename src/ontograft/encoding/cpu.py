@@ -1,0 +1,133 @@
+"""Running a transformer on the processor, in the fastest precision that stays true to fp32."""
+
+import logging
+import platform
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+
+from ontograft.encoding import checkpoint
+from ontograft.encoding.bert import Bert
+from ontograft.encoding.compiled import Compiled, core, remembered
+from ontograft.encoding.convert import load_transformer, trace
+from ontograft.encoding.quantise import quantise
+from ontograft.encoding.samples import calibration_ids, checked_tokens
+from ontograft.encoding.settings import read_json
+from ontograft.encoding.source import Source
+from ontograft.encoding.tokens import Tokens, batches
+from ontograft.encoding.weights import Weights
+from ontograft.errors import InputError
+
+logger = logging.getLogger(__name__)
+_BATCH_TOKENS = 400
+# Rounding errors average out over a text's tokens; in shorter texts they may not.
+_MIN_INT8_TOKENS = 7
+# The most that a faster precision may move a vector, as a share of the distance between texts.
+_TOLERANCE = 0.005
+
+
+class CpuRunner:
+    def __init__(self, source: Source, exact: bool) -> None:
+        self._source = source
+        is_bert = checkpoint.can_build(source.transformer)
+        self._weights = Weights(source.transformer) if is_bert else None
+        self._faster = None if exact else _faster_precision(is_bert)
+
+    @property
+    def precision(self) -> str:
+        return self._faster if self._faster and self._fast else "fp32"
+
+    def vectors(self, texts: Sequence[Tokens]) -> Iterator[tuple[int, np.ndarray]]:
+        """Each text's index and vector. Its own length alone decides how a text is run."""
+        shortest = _MIN_INT8_TOKENS if self._faster == "int8" else 0
+        long = [i for i, text in enumerate(texts) if len(text.ids) >= shortest]
+        short = [i for i, text in enumerate(texts) if len(text.ids) < shortest]
+        if long:
+            yield from self._run(self._fast or self._exact, texts, long)
+        if short:
+            yield from self._run(self._exact, texts, short)
+
+    def _run(
+        self, graph: Compiled, texts: Sequence[Tokens], chosen: Sequence[int]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        groups, arrays = self._unpadded([texts[index].ids for index in chosen])
+        for group, outputs in zip(groups, graph.run(arrays), strict=True):
+            for member, states in zip(group, outputs[0], strict=True):
+                yield chosen[member], self._source.pool(states, texts[chosen[member]].pooled)
+
+    def _unpadded(self, texts: Sequence[list[int]]) -> tuple[list[list[int]], Iterator[np.ndarray]]:
+        """Batches of texts of one length: their members' indices, and the graph's input."""
+        groups = batches([len(ids) for ids in texts], _BATCH_TOKENS, padded=False)
+        arrays = (np.array([texts[i] for i in group], np.int64) for group in groups)
+        return groups, map(self._weights.word_vectors, arrays) if self._weights else arrays
+
+    @cached_property
+    def _exact(self) -> Compiled:
+        graph = remembered(self._source.weights_digest, "f32", lambda: Compiled.of(self._graph()))
+        return graph or Compiled.of(self._graph())
+
+    @cached_property
+    def _fast(self) -> Compiled | None:
+        if not self._faster:
+            return None
+        floats = "bf16" if self._faster == "bf16" else "f32"
+
+        def make() -> Compiled | None:
+            graph = self._quantised() if self._faster == "int8" else self._graph()
+            fast = Compiled.of(graph, floats)
+            return fast if self._is_faithful(fast) else None
+
+        return remembered(f"{self._source.fingerprint}.{self._faster}", floats, make)
+
+    def _is_faithful(self, graph: Compiled) -> bool:
+        texts = checked_tokens(self._source)
+        exact, fast = (
+            np.array([vector for _, vector in self._run(each, texts, range(len(texts)))])
+            for each in (self._exact, graph)
+        )
+        spread = 1 - (exact @ exact.T)[np.triu_indices(len(exact), 1)].mean()
+        return bool((1 - (exact * fast).sum(axis=1)).max() <= _TOLERANCE * spread)
+
+    def _quantised(self) -> ov.Model:
+        _, arrays = self._unpadded(calibration_ids(self._source))
+        return quantise(
+            Bert(self._source.transformer), lambda graph: Compiled.of(graph).run(arrays)
+        )
+
+    def _graph(self) -> ov.Model:
+        return Bert(self._source.transformer).graph() if self._weights else self._exported
+
+    @cached_property
+    def _exported(self) -> ov.Model:
+        folder = self._source.transformer
+        for path in (folder / name for name in checkpoint.GRAPHS):
+            if path.exists() and (graph := _token_states(path, folder)):
+                return graph
+        transformer = load_transformer(folder, self._source.trust_remote_code)
+        logger.info("Converting the model, once")
+        return trace(transformer)
+
+
+def _faster_precision(can_quantise: bool) -> str | None:
+    abilities = core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    if "BF16" in abilities:
+        return "bf16"
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return "int8" if can_quantise and is_x86 else None
+
+
+def _token_states(path: Path, folder: Path) -> ov.Model | None:
+    """The graph in a file, unless it was exported for another task, such as generating text."""
+    try:
+        graph = core().read_model(path)
+    except RuntimeError as error:
+        raise InputError(path, "the graph is damaged, or OpenVINO cannot read it") from error
+    known = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
+    states = ov.PartialShape([-1, -1, checkpoint.width(read_json(folder / "config.json"))])
+    fits = (
+        graph.output(0).partial_shape.compatible(states) and "logits" not in graph.output(0).names
+    )
+    return graph if fits and {port.any_name for port in graph.inputs} <= known else None

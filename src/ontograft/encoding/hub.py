@@ -1,0 +1,106 @@
+"""Finding a model's folder: on disk, in Hugging Face's cache, or by downloading it once."""
+
+import logging
+import re
+from collections.abc import Collection
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+
+from ontograft.encoding import checkpoint
+from ontograft.encoding.settings import read_json
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+
+logger = logging.getLogger(__name__)
+_MODEL_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_SMALL_FILES = ("*config*.json", "modules.json", "ontograft.json", "*.index.json")
+
+
+def find_model(model: FilePath) -> Path:
+    """The folder of a model that is given by its path or its id on Hugging Face."""
+    path, name = Path(model).expanduser(), str(model)
+    if path.is_dir():
+        return path.absolute()
+    if path.exists():
+        raise InputError(path, "a model is a folder or an id on Hugging Face, not a file")
+    if not _MODEL_ID.fullmatch(name) or "--" in name or ".." in name:
+        raise InputError(name, "no such model folder")
+    snapshot, listed = _cached(name)
+    if (
+        snapshot
+        and listed
+        and all((snapshot / file).exists() for file in _needed(listed, snapshot))
+    ):
+        return snapshot
+    return _download(name, None if listed else snapshot)
+
+
+def _cached(name: str) -> tuple[Path | None, list[str]]:
+    """A model's cached snapshot, and all the files that the hub lists for it, if those are known.
+
+    The hub's own functions for this take longer to import than a small job takes to run.
+    """
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    home = Path(HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
+    try:
+        commit = (home / "refs" / "main").read_text().strip()
+        listed = list(read_json(home / "trees" / f"{commit}.json").get("files", ()))
+    except (OSError, InputError):
+        return None, []
+    return home / "snapshots" / commit, listed
+
+
+def _needed(listed: Collection[str], snapshot: Path) -> list[str]:
+    """A repository's settings, tokenizer, and one copy of its weights.
+
+    The choice depends on the settings, so it is final only once those are in `snapshot`.
+    """
+    modules = [module["path"] for module in read_json(snapshot / "modules.json")]
+
+    def named(*patterns: str) -> list[str]:
+        places = [str(PurePosixPath(sub, p)) for sub in {"", *modules} for p in patterns]
+        return [f for f in listed for p in places if fnmatch(f, p) and f.count("/") == p.count("/")]
+
+    needed = named(*_SMALL_FILES, *checkpoint.TOKENIZER_FILES, "*.py", "*.npz")
+    config = snapshot / next(iter(modules), "") / "config.json"
+    if not config.exists():
+        return needed
+    weights = named(checkpoint.SAFETENSORS)
+    if weights and checkpoint.is_bert(read_json(config)):
+        return needed + weights
+    graph = next(filter(None, (named(*checkpoint.graph_files(g)) for g in checkpoint.GRAPHS)), [])
+    return needed + (weights or named(checkpoint.PICKLED_WEIGHTS)) + graph
+
+
+def _download(name: str, offline_copy: Path | None) -> Path:
+    from huggingface_hub import errors, list_repo_files, snapshot_download
+
+    try:
+        listed = list_repo_files(name)
+        logger.info("Fetching %s from Hugging Face, once", name)
+        wanted = ["config.json", "modules.json"]
+        while True:
+            snapshot = Path(snapshot_download(name, allow_patterns=wanted))
+            if set(needed := _needed(listed, snapshot)) <= set(wanted):
+                return snapshot
+            wanted += needed
+    except errors.GatedRepoError as error:
+        raise OntograftError(
+            f"the model {name} is gated: accept its terms at https://huggingface.co/{name}, "
+            "then run `hf auth login` or set HF_TOKEN"
+        ) from error
+    except InputError:
+        raise
+    except Exception as error:  # The hub's errors share no base with those of its HTTP library.
+        if offline_copy and (offline_copy / "config.json").exists():
+            return offline_copy
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+            raise OntograftError(
+                f"no model {name!r}: it is not a folder, and Hugging Face does not offer it; "
+                "for a private model, run `hf auth login` or set HF_TOKEN"
+            ) from error
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise OntograftError(
+            f"the model {name!r} is neither a folder nor cached, and its download failed: {cause}"
+        ) from error

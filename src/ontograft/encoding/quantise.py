@@ -1,0 +1,104 @@
+"""Static 8-bit quantisation of a BERT's linear layers.
+
+The ranges are fixed once, from sample texts, so a text's vector owes nothing to its batch.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
+
+from ontograft.encoding.bert import Bert, Linear, constant, project
+
+_LEVELS = 255
+_GELU_MINIMUM = -0.17
+# Room beyond the samples' range. Attention's output has far heavier tails than the others.
+_MARGINS = {"norm": 1.2, "attention": 2.1, "gelu": 1.1}
+_CHANNELS_FIRST = np.int64([0, 3, 1, 2])
+
+
+def quantise(bert: Bert, observe: Callable[[ov.Model], Iterable[Sequence[np.ndarray]]]) -> ov.Model:
+    """The 8-bit graph. `observe` runs a graph on samples, and yields each batch's outputs."""
+    inputs: dict[str, ov.Node] = {}
+
+    def watch(x: ov.Node, layer: Linear, before_gelu: bool) -> ov.Node:
+        inputs[layer.name] = x
+        return project(x, layer, before_gelu)
+
+    parameters = bert.graph(watch).get_parameters()
+    seen = defaultdict(list)
+    for outputs in observe(ov.Model(list(inputs.values()), parameters)):
+        for name, output in zip(inputs, outputs, strict=True):
+            seen[name].append(output)
+
+    def project_bytes(x: ov.Node, layer: Linear, before_gelu: bool) -> ov.Node:
+        return _project(x, layer, before_gelu, np.concatenate(seen.pop(layer.name)))
+
+    return bert.graph(project_bytes)
+
+
+def _project(x: ov.Node, layer: Linear, before_gelu: bool, samples: np.ndarray) -> ov.Node:
+    """A layer as a 1x1 convolution, the one form that OpenVINO runs fast in 8 bits on AVX2."""
+    low, step = _grid(layer, samples)
+    scaled = layer.weight * step
+    scale = _weight_scale(scaled)[:, None]
+    weight = np.rint(scaled / scale).astype(np.int8)
+    # The mean input passes through the exact weights; only the rest meets the rounded ones.
+    mean = samples.mean(axis=0)
+    bias = layer.bias + (layer.weight * mean + weight * scale * ((low - mean) / step)).sum(axis=1)
+
+    ends = np.float32([0]), np.float32([_LEVELS])
+    if layer.source == "gelu":  # Still laid out for a convolution, which absorbs this step.
+        x = ops.fake_quantize(x, _channels(low), _channels(low + _LEVELS * step), *ends, 256)
+    else:
+        x = x * (1 / step)[None] + (-low / step)[None]
+        x = ops.reshape(x, np.int64([1, 1, -1, len(step)]), False)
+        x = ops.transpose(ops.fake_quantize(x, *ends, *ends, 256), _CHANNELS_FIRST)
+    kernel = ops.convert(constant(weight[..., None, None]), np.float32) * scale[..., None, None]
+    y = ops.convolution(x, kernel, [1, 1], [0, 0], [0, 0], [1, 1]) + _channels(bias)
+    if before_gelu:
+        return y
+    # Back to rows of tokens, by the only transposition that has a fast kernel.
+    y = ops.transpose(ops.reshape(y, np.int64([1, 1, len(bias), -1]), False), _CHANNELS_FIRST)
+    return ops.reshape(y, np.int64([-1, len(bias)]), False)
+
+
+def _grid(layer: Linear, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest value and the step of each input channel's 256 levels.
+
+    A channel with a finer step than others has smaller weights, which then round worse. So, as in
+    SmoothQuant, the error is shared: the steps are those with the least expected error in all.
+    """
+    mean, deviation, margin = samples.mean(axis=0), samples.std(axis=0), _MARGINS[layer.source]
+    if layer.source == "gelu":  # A unit that the samples never fired may fire as others do.
+        high = margin * np.maximum(samples.max(axis=0), 2 * np.median(samples.max(axis=1)))
+        low = np.full_like(high, _GELU_MINIMUM)
+    else:
+        low = mean + margin * np.minimum(samples.min(axis=0) - mean, -5 * deviation)
+        high = mean + margin * np.maximum(samples.max(axis=0) - mean, 5 * deviation)
+    finest = np.maximum((high - low) / _LEVELS, 1e-8)
+    size = np.abs(layer.weight)
+    largest, energy = np.maximum(size.max(axis=0), 1e-8), np.square(size).sum(axis=0)
+
+    def error(step: np.ndarray) -> float:
+        weights = np.square((size * step).max(axis=1) / 127).sum()
+        return (np.square(step) * energy).sum() + weights * np.square(deviation / step).sum()
+
+    bounds = np.quantile(finest * largest, [0, 0.25, 0.5, 0.75, 0.9, 0.97, 1]).astype(np.float32)
+    step = min((np.maximum(finest, bound / largest) for bound in bounds), key=error)
+    if layer.source == "gelu":  # Most values are near 0, so 0 is a level.
+        return np.floor(low / step) * step, step
+    return (low + high - _LEVELS * step) / 2, step
+
+
+def _weight_scale(weight: np.ndarray) -> np.ndarray:
+    """Each row's scale. AVX2 adds neighbouring products in 16 bits, so pairs must fit too."""
+    pairs = np.add.reduceat(weight, np.arange(0, weight.shape[1], 2), axis=1)
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+    return np.maximum(largest / 127, 1e-20)
+
+
+def _channels(values: np.ndarray) -> np.ndarray:
+    return values.reshape(1, -1, 1, 1)
