@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from ontograft.cli.embed import embed
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
 from ontograft.errors import OntograftError
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(inspect)
 app.command()(export)
+app.command()(embed)
 
 
 @app.callback()

@@ -7,7 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ontograft.cli.options import MaxTokens, Model, Pooling, Precision, Prompt, TrustRemoteCode
+from ontograft.cli.options import (
+    Encoding,
+    MaxTokens,
+    Model,
+    Pooling,
+    Precision,
+    Prompt,
+    TrustRemoteCode,
+)
 from ontograft.errors import InputError, OntograftError
 
 logger = logging.getLogger(__name__)
@@ -22,7 +30,7 @@ def embed(
     role: Annotated[
         str | None, Option(help="Use the model's prompt for this role, such as query.")
     ] = None,
-    encoding: Annotated[str | None, Option(help="The file's encoding, such as cp1250.")] = None,
+    encoding: Encoding = None,
     model: Model = None,
     pooling: Pooling = None,
     prompt: Prompt = None,

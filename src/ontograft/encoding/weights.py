@@ -27,7 +27,7 @@ class Weights:
         return np.require(self._stored(name), np.float32, "A")
 
     def word_vectors(self, ids: np.ndarray) -> np.ndarray:
-        """The embeddings of token ids. This table is half of a small model, so no graph holds it."""
+        """The embeddings of token ids. The table is large, so no graph holds a copy."""
         table = self._stored("embeddings.word_embeddings.weight")
         if ids.max() >= len(table):
             raise InputError(self._path, "the tokenizer has more tokens than these weights")
