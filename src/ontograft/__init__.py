@@ -15,6 +15,8 @@ _HOMES = {
     "Linker": "link",
     "OntograftError": "errors",
     "Ontology": "ontology",
+    "Placer": "place.placer",
+    "read_new_terms": "place.sheet",
     "Term": "ontology",
     "export_sheet": "place.accept",
 }

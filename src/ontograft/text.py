@@ -41,3 +41,16 @@ def words(text: str) -> list[str]:
 def stem(word: str) -> str:
     # A stemmer holds state, so threads cannot share one.
     return Stemmer.Stemmer("english", 0).stemWord(word)
+
+
+def singular(word: str) -> str:
+    """A form that a word shares with its plural, which is not always a word.
+
+    >>> singular("berries") == singular("berry"), singular("glasses") == singular("glass")
+    (True, True)
+    """
+    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
+        word = word[:-1]
+    if len(word) > 3 and word.endswith(("ie", "oe", "sse", "use", "xe", "che", "she")):
+        word = word[:-2] + "y" if word.endswith("ie") else word[:-1]
+    return word

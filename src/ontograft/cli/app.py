@@ -8,6 +8,7 @@ import typer
 from ontograft.cli.embed import embed
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
+from ontograft.cli.place import place
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -17,8 +18,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(inspect)
+app.command()(place)
 app.command()(export)
 app.command()(embed)
+
+train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
+app.add_typer(train, name="train")
+
+evaluate = typer.Typer(help="Score a job on labelled or held-out data.", no_args_is_help=True)
+app.add_typer(evaluate, name="evaluate")
 
 
 @app.callback()

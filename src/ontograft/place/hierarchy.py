@@ -108,4 +108,5 @@ class Hierarchy:
             children.add(NONE)
         parents = {n for n in reachable(self.parents, node, hidden) if n not in hidden}
         parents = parents - {NONE} or {NONE}
-        return {(p, c) for p in parents for c in children or {NONE} if p != c or p == NONE}
+        positions = {(p, c) for p in parents for c in children if p != c or p == NONE}
+        return positions or {(p, NONE) for p in parents}  # None is left inside a cycle.

@@ -1,0 +1,145 @@
+"""`ontograft place`: where each term of a sheet belongs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    MaxTokens,
+    Merged,
+    MinConfidence,
+    Model,
+    NewIds,
+    OntologyFile,
+    Output,
+    Pooling,
+    Precision,
+    Prefix,
+    Prompt,
+    Relation,
+    Seed,
+    TrustRemoteCode,
+    With,
+)
+from ontograft.cli.views import printable, wants_view
+from ontograft.errors import InputError
+
+if TYPE_CHECKING:
+    from ontograft.place.results import Placements
+
+_SHEET_HELP = (
+    "A table or list of labels, with any of id, definition, synonyms; - for standard input."
+)
+
+
+def place(
+    ontology_file: OntologyFile,
+    new_terms: Annotated[Path, Argument(metavar="NEW_TERMS", help=_SHEET_HELP)],
+    output: Output = None,
+    k: Annotated[int, Option("-k", min=1, help="How many positions to give for each term.")] = 5,
+    independent: Annotated[
+        bool, Option("--independent", help="Place each term alone: none is another's parent.")
+    ] = False,
+    under: Annotated[
+        str | None, Option(metavar="TERM", help="Take parents from this term's branch only.")
+    ] = None,
+    prefixes: Prefix = None,
+    relation: Relation = None,
+    format: Format = None,
+    merged: Merged = None,
+    new_ids: NewIds = None,
+    min_confidence: MinConfidence = 0.8,
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
+    id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
+    definition_column: Annotated[str | None, Option(help="The column of definitions.")] = None,
+    synonyms_column: Annotated[str | None, Option(help="The column of synonyms.")] = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    model: Model = None,
+    pooling: Pooling = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    precision: Precision = "auto",
+    trust_remote_code: TrustRemoteCode = False,
+    seed: Seed = 0,
+) -> None:
+    """Say where each new term belongs, why, and how surely.
+
+    It writes a sheet to review (tsv, csv, xlsx, json, jsonl), or the confident leaf slots as
+    changes (kgcl, kgcl-python, robot, obo, ttl).
+    """
+    from ontograft.cli.loading import load_ontology
+    from ontograft.encoding import Encoder
+    from ontograft.export import change_format, check_merged
+    from ontograft.files import check_outputs, source_name
+    from ontograft.place.accept import IdRange
+    from ontograft.place.placer import Placer
+    from ontograft.place.sheet import read_new_terms
+    from ontograft.place.status import IdClashError
+
+    change_format(output, format)
+    if new_ids:
+        IdRange.parse(new_ids)
+    named = (label_column, id_column, definition_column, synonyms_column)
+    roles = zip(("label", "id", "definition", "synonyms"), named, strict=True)
+    columns = {role: name for role, name in roles if name}
+    sheet = read_new_terms(new_terms, columns=columns, encoding=encoding)
+    ontology = load_ontology(ontology_file, more, language, encoding, relation)
+    check_outputs([output, merged], [new_terms, *ontology.sources])
+    if merged:
+        check_merged(ontology, merged)
+    encoder = Encoder(
+        model,
+        pooling=pooling,
+        prompt=prompt,
+        max_tokens=max_tokens,
+        precision=precision,
+        trust_remote_code=trust_remote_code,
+    )
+    try:
+        placements = Placer(ontology, encoder, seed=seed).place_all(
+            sheet, k=k, independent=independent, under=under, prefixes=prefixes or ()
+        )
+    except IdClashError as error:
+        raise InputError(source_name(new_terms), str(error)) from error
+    if wants_view(output, format):
+        _show(placements)
+    else:
+        placements.write(output, format, min_confidence=min_confidence, new_ids=new_ids)
+    if merged:
+        placements.write_merged(
+            merged, min_confidence=min_confidence, new_ids=new_ids, encoding=encoding
+        )
+
+
+def _show(placements: "Placements") -> None:
+    """A small tree for each term: parent, new term, and the child that would move."""
+    from rich.console import Console
+    from rich.text import Text
+    from rich.tree import Tree
+
+    from ontograft.place.sheet import NEW
+
+    console = Console(highlight=False)
+    for placement in placements:
+        label = printable(placement.term.label)
+        status = "" if placement.status == NEW else f"  [{placement.status}]"
+        tree = Tree(Text.assemble((label, "bold"), (status, "yellow")), guide_style="dim")
+        for position in placement.positions:
+            parent, child = position.parent, position.child
+            place = f"under {parent.label} ({parent.id})" if parent else "a new root"
+            place += f", above {child.label} ({child.id})" if child else ""
+            is_best = position is placement.best
+            line = Text.assemble(
+                (f"{position.confidence:4.0%} ", "green" if position.confidence >= 0.5 else "red"),
+                (printable(place), "" if is_best else "dim"),
+            )
+            branch = tree.add(line)
+            if is_best:
+                branch.add(Text(printable(position.evidence), "italic"))
+        console.print(tree)

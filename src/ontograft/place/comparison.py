@@ -1,0 +1,112 @@
+"""A sheet of new terms set beside a scene: their similarities and mentions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ontograft.place.hierarchy import NONE
+from ontograft.place.mentions import PairValues, mentions
+from ontograft.place.profile import Profile
+from ontograft.place.scene import Corpus, Scene, padded, unit
+
+# A view compares a field of the new term with a field of the candidate.
+DENSE_VIEWS = [
+    ("full", "full"),
+    ("label", "label"),
+    ("genus", "label"),
+    ("genus", "genus"),
+    ("head", "head"),
+    ("parent of full", "full"),
+    ("parent of label", "label"),
+    ("full", "centroid"),
+]
+LEXICAL_VIEWS = [
+    ("words", "words"),
+    ("letters", "letters"),
+    ("head", "head"),
+    ("start", "start"),
+    ("opening", "opening"),
+    ("opening", "label"),
+    ("label", "opening"),
+]
+TUNED_VIEWS = [("tuned", "tuned"), ("parent of tuned", "tuned")]
+BLOCK_CELLS = 1 << 19
+MIN_BLOCK, MAX_BLOCK = 24, 128
+
+
+class Comparison:
+    """With `together`, the sheet's terms are candidates too, numbered after the scene's nodes.
+
+    `allowed` marks the candidates that count, if not all do.
+    """
+
+    def __init__(
+        self, scene: Scene, sheet: Profile, together: bool, allowed: np.ndarray | None = None
+    ) -> None:
+        self.scene, self.sheet = scene, sheet
+        self.together = together and len(sheet) > 1
+        self.corpora = [scene.corpus, *([Corpus(sheet, scene.corpus)] if self.together else [])]
+        self.first_new = len(scene.visible)
+        self.size = sum(len(corpus.profile) for corpus in self.corpora)
+        extra = self.size - self.first_new
+        self.up, self.down = padded(scene.up, self.size), padded(scene.down, self.size)
+        self.candidates = np.pad(scene.visible, (0, extra), constant_values=True)
+        self.candidates[NONE] = True
+        if allowed is not None:
+            self.candidates &= allowed[: self.size]
+        # The fewest that any row has, since no row is its own candidate.
+        self.choices = int(self.candidates.sum() - self.candidates[self.first_new :].any())
+        self.vectors = sheet.vectors | {
+            f"parent of {field}": unit(sheet.vectors[field] @ to_parent)
+            for field, to_parent in scene.to_parent.items()
+        }
+        self.mentions = self._mentions()
+        self.mentions_of_parents = self.mentions.passed(self.down)
+        self.mentions_of_children = self.mentions.passed(self.up)
+        self.best_mentions = self.mentions.best(np.arange(len(sheet)))
+        text_traits = np.vstack([corpus.profile.traits for corpus in self.corpora])
+        graph_traits = np.pad(scene.traits, ((0, extra), (0, 0)))
+        is_new = np.arange(self.size) >= self.first_new
+        self.traits = np.column_stack([text_traits, graph_traits, is_new]).astype(np.float32)
+
+    def _mentions(self) -> PairValues:
+        """Mentions of the candidates by the new terms, beside those the other way round."""
+        parts = []
+        for corpus, offset in zip(self.corpora, (0, self.first_new), strict=False):
+            node, query, values = mentions(corpus.profile, self.sheet)
+            parts.append((node + offset, query, np.hstack([values, np.zeros_like(values)])))
+            query, node, values = mentions(self.sheet, corpus.profile)
+            parts.append((node + offset, query, np.hstack([np.zeros_like(values), values])))
+        node, query, values = map(np.concatenate, zip(*parts, strict=True))
+        kept = self.candidates[node] & (node != query + self.first_new)
+        return PairValues(node[kept], query[kept], values[kept])
+
+    def mentioned(self, row: int) -> tuple[set[int], set[int]]:
+        """The candidates that a new term names, and those that name it."""
+        ours = slice(*np.searchsorted(self.mentions.queries, [row, row + 1]))
+        nodes, values = self.mentions.nodes[ours], self.mentions.values[ours]
+        named, naming = (nodes[half.any(axis=1)].tolist() for half in np.hsplit(values, 2))
+        return set(named), set(naming)
+
+    def blocks(self) -> list[slice]:
+        """Runs of the sheet's rows whose similarities fit in memory together."""
+        step = min(max(BLOCK_CELLS // self.size, MIN_BLOCK), MAX_BLOCK)
+        return [slice(n, min(n + step, len(self.sheet))) for n in range(0, len(self.sheet), step)]
+
+    def dense(self, views: list[tuple[str, str]], rows: slice) -> Iterator[np.ndarray]:
+        """For each view, a matrix with a row per candidate and a column per new term."""
+        known = self.scene.corpus.profile.vectors | {"centroid": self.scene.centroids}
+        new = self.sheet.vectors | {"centroid": self.sheet.vectors["full"]}
+        for ours, theirs in views:
+            queries = self.vectors[ours][rows].T
+            matrix = np.empty((self.size, queries.shape[1]), np.float32)
+            np.matmul(known[theirs], queries, out=matrix[: self.first_new])
+            if self.together:
+                np.matmul(new[theirs], queries, out=matrix[self.first_new :])
+            yield matrix
+
+    def lexical(self, rows: slice) -> Iterator[np.ndarray]:
+        for ours, theirs in LEXICAL_VIEWS:
+            bags = self.sheet.bags[ours][rows]
+            parts = [corpus.indexes[theirs].scores(bags) for corpus in self.corpora]
+            yield np.vstack(parts) if self.together else parts[0]

@@ -1,0 +1,85 @@
+"""The second pass: what the rest of the sheet, once placed, says about each candidate parent.
+
+It tells a sibling in the sheet from a parent there, and lets a family of terms share evidence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.network import softmax
+from ontograft.place.comparison import DENSE_VIEWS, LEXICAL_VIEWS
+from ontograft.place.features import Block
+from ontograft.search.topk import top_k
+
+MAX_MATES = 24
+NEGLIGIBLE = 0.003
+_VIEWS = [
+    DENSE_VIEWS.index(("full", "full")),
+    *(len(DENSE_VIEWS) + LEXICAL_VIEWS.index((f, f)) for f in ("words", "head", "opening")),
+]
+
+
+class Mates(NamedTuple):
+    """By new term and view, the most similar other rows of the sheet, and their similarities."""
+
+    rows: np.ndarray
+    similarity: np.ndarray
+
+
+def nearest_mates(block: Block) -> Mates:
+    first_new, count = block.comparison.first_new, len(block.rows)
+    if not block.comparison.together:
+        shape = (count, len(_VIEWS), 1)
+        return Mates(np.zeros(shape, np.int64), np.zeros(shape, np.float32))
+    similarity = np.stack([block.views[view].similarity[first_new:].T for view in _VIEWS], axis=1)
+    rows = top_k(similarity.reshape(count * len(_VIEWS), -1), MAX_MATES)
+    rows = rows.reshape(count, len(_VIEWS), -1)
+    return Mates(rows, np.maximum(np.take_along_axis(similarity, rows, 2), 0))
+
+
+def second_pass_features(
+    scores: np.ndarray, shortlist: np.ndarray, extra: np.ndarray, mates: Mates, first_new: int
+) -> np.ndarray:
+    """Features for a whole sheet, by new term and candidate, from the first pass's scores."""
+    count, length = shortlist.shape
+    chances = softmax(scores)
+    row, node = np.repeat(np.arange(count), length), shortlist.ravel()
+    kept = chances.ravel() > NEGLIGIBLE
+    placed = sparse.csr_array(
+        (chances.ravel()[kept], (row[kept], node[kept])), shape=(count, first_new + count)
+    )
+    under_mate = placed[:, first_new:]
+    is_mate = node >= first_new
+    mate = node[is_mate] - first_new
+
+    def of_mates(values: np.ndarray) -> np.ndarray:
+        spread = np.zeros(len(node))
+        spread[is_mate] = values
+        return spread
+
+    def at_candidates(matrix: sparse.csr_array) -> np.ndarray:
+        matrix.sort_indices()
+        return matrix[row, node]
+
+    features = [
+        at_candidates(under_mate @ placed),  # The parent of my likely parent,
+        at_candidates(under_mate.T.tocsr() @ placed),  # and of my likely children.
+        np.log1p(np.maximum(placed.sum(axis=0)[node] - chances.ravel(), 0)),
+        of_mates(chances.max(axis=1)[mate]),
+        of_mates(under_mate.sum(axis=1)[mate]),
+        of_mates(placed[mate, row[is_mate] + first_new] if len(mate) else mate),  # It picks me.
+        of_mates((placed[mate] * placed[row[is_mate]]).sum(axis=1)),  # We pick the same parent.
+        of_mates((placed[mate] * placed[row[is_mate]]).sqrt().sum(axis=1)),
+    ]
+    for view in range(len(_VIEWS)):
+        similarity, others = mates.similarity[:, view], mates.rows[:, view]
+        ends = np.arange(count + 1) * others.shape[1]
+        votes = softmax(similarity / 0.1) * (similarity > 0)
+        for weights in (votes, votes * similarity[:, :1], similarity**4):
+            near = sparse.csr_array((weights.ravel(), others.ravel(), ends), shape=(count, count))
+            features.append(np.log1p(at_candidates(near @ placed)))
+    own = [np.log(chances.ravel() + 1e-7) / 3, chances.ravel()]
+    columns = np.column_stack([*own, *np.sqrt(features)]).astype(np.float32)
+    return np.concatenate([columns.reshape(count, length, -1), extra], axis=2)

@@ -1,0 +1,37 @@
+"""A CoSTC model behind `Placer`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ontograft.encoding import Encoder
+from ontograft.ontology import Ontology, Term
+from ontograft.place.costc.ranker import CostcRanker
+from ontograft.place.hierarchy import number_terms
+from ontograft.place.ranking import Ranking
+
+_POSITIONS_AT_ONCE = 2_000_000
+
+
+class CostcEngine:
+    """Ranks all positions by cosine. As in the paper, each new term is placed on its own."""
+
+    def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
+        self.terms, self.hierarchy = number_terms(ontology.terms.values())
+        self.encoder, self._ranker = encoder, CostcRanker(ontology, encoder)
+
+    def rank(
+        self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
+    ) -> list[Ranking]:
+        number = {term.id: node for node, term in enumerate(self.terms)}
+        # The limits apply after ranking, so with any, all positions are needed.
+        k = len(self._ranker) if allowed is not None and not allowed.all() else 4 * depth
+        step = max(_POSITIONS_AT_ONCE // min(k, len(self._ranker)), 1)
+        rankings = []
+        for start in range(0, len(sheet), step):
+            for ranked in self._ranker.rank(sheet[start : start + step], k):
+                parents, children = (np.array([number[r[n]] for r in ranked]) for n in (0, 1))
+                confidence = self._ranker.confidence([cosine for _, _, cosine in ranked])
+                ranking = Ranking(parents, children, confidence)
+                rankings.append(ranking if allowed is None else ranking.only(allowed[parents]))
+        return rankings

@@ -1,0 +1,112 @@
+"""From an ontology and an encoder to rankings: which ranker to use, and where it is kept."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ontograft.cache import Arrays, cached_arrays, digest, load_arrays
+from ontograft.encoding import Encoder
+from ontograft.errors import OntograftError
+from ontograft.ontology import Ontology, Term
+from ontograft.place.comparison import Comparison
+from ontograft.place.hierarchy import NONE, number_terms
+from ontograft.place.profile import Models, Profile
+from ontograft.place.ranker import VERSION, Mode, Ranker
+from ontograft.place.ranking import Ranking
+from ontograft.place.scene import Corpus, Scene
+
+JOB, RECIPE = "place", "default"
+RANKERS_FOLDER = "rankers"
+MIN_UNSEEN = 30
+
+
+def trained_on(encoder: Encoder) -> frozenset[str]:
+    """The ids of the terms whose places an encoder has learnt."""
+    job = encoder.settings.job
+    return frozenset(job.get("trained_on", ()) if job.get("name") == JOB else ())
+
+
+def _base_of(tuned: Encoder) -> Encoder:
+    base = tuned.settings.job["base"]
+    try:
+        return Encoder(**base)
+    except OntograftError as error:
+        raise OntograftError(f"{tuned.folder} needs its base model too: {error}") from error
+
+
+class Engine:
+    """Ranks positions by features, with rankers that it fits to the ontology when first needed.
+
+    Attributes:
+        terms: The ontology's terms by node number.
+        encoder: The frozen encoder; for a model from `train place`, its base.
+    """
+
+    def __init__(self, ontology: Ontology, encoder: Encoder, seed: int = 0) -> None:
+        self.terms, self.hierarchy = number_terms(ontology.terms.values())
+        self._seed, self._given = seed, encoder
+        self._rankers: dict[Mode, Ranker] = {}
+        self._trained_on = trained_on(encoder)
+        self.encoder = _base_of(encoder) if self._trained_on else encoder
+        self.models = Models(self.encoder, encoder if self._trained_on else None)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene(Corpus(Profile(self.terms, self.models)), self.hierarchy.without_shortcuts())
+
+    def rank(
+        self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
+    ) -> list[Ranking]:
+        """`allowed` marks the possible parents: the ontology's nodes, then the sheet's rows."""
+        rankings: dict[int, Ranking] = {}
+        for definitions in {bool(term.definition) for term in sheet}:
+            # A ranker knows one kind of sheet, so that for labels alone sees no definition at all.
+            rows = [n for n, t in enumerate(sheet) if together or bool(t.definition) == definitions]
+            terms = [sheet[n] if definitions else replace(sheet[n], definition="") for n in rows]
+            ranker = self.ranker(Mode(together, definitions))
+            comparison = Comparison(self.scene, Profile(terms, self.models), together, allowed)
+            for row, ranking in zip(rows, ranker.rank(comparison, depth), strict=True):
+                if bool(sheet[row].definition) == definitions:
+                    rankings[row] = ranking
+        return [rankings[row] for row in range(len(sheet))]
+
+    def ranker(self, mode: Mode) -> Ranker:
+        if mode not in self._rankers:
+            arrays = load_arrays(self.stored_path(mode)) if self._trained_on else None
+            key = digest(
+                self._content, astuple(mode), self.encoder.fingerprint, self._given.fingerprint
+            )
+            arrays = arrays or cached_arrays(RANKERS_FOLDER, key, lambda: self._fit(mode))
+            self._rankers[mode] = Ranker.from_arrays(arrays)
+        return self._rankers[mode]
+
+    def stored_path(self, mode: Mode) -> Path:
+        """Where a model folder keeps its ranker. The name fits this very ontology alone."""
+        return self._given.folder / RANKERS_FOLDER / f"{digest(self._content, astuple(mode))}.npz"
+
+    @cached_property
+    def _content(self) -> str:
+        texts = [
+            (t.label, t.definition, [(s.text, s.scope) for s in t.synonyms]) for t in self.terms
+        ]
+        return digest(VERSION, self._seed, texts, self.hierarchy.parents, sorted(self._seen))
+
+    @cached_property
+    def _seen(self) -> set[int]:
+        return {node for node, term in enumerate(self.terms) if term.id in self._trained_on}
+
+    def _fit(self, mode: Mode) -> Arrays:
+        from ontograft.place.fitting import fit_ranker
+
+        parents = self.hierarchy.parents
+        unseen = [n for n in self.hierarchy.terms if n not in self._seen and parents[n] != (NONE,)]
+        if self._seen and len(unseen) < MIN_UNSEEN:
+            raise OntograftError(
+                f"{self._given.folder} was trained on all but {len(unseen)} of this ontology's "
+                "terms, which leaves too few to fit a ranker; train on this ontology, or leave "
+                "out --model"
+            )
+        return fit_ranker(self.scene, self.models, mode, self._seen, self._seed).to_arrays()

@@ -1,0 +1,208 @@
+"""The evidence for each candidate parent and child of each new term, as numbers.
+
+Candidates come as two arrays of one length: nodes, and the block's column for each.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.place.comparison import DENSE_VIEWS, TUNED_VIEWS, Comparison
+from ontograft.place.hierarchy import NONE
+from ontograft.place.mentions import WIDTH
+from ontograft.search.lexical import linked
+from ontograft.search.topk import top_k
+
+TEMPERATURE = 0.05
+MAX_CHILDREN, MAX_GRANDCHILDREN = 32, 4
+# Low enough to cast no vote, and high enough that the vote is no slow, subnormal number.
+UNSEEN = -0.5
+
+
+class Insertions(NamedTuple):
+    """Terms that a new term might go above: for which candidate parent, and if straight below."""
+
+    parent: np.ndarray
+    child: np.ndarray
+    direct: np.ndarray
+
+
+class View:
+    """One kind of similarity, and the softmax votes that terms cast for their parents by it."""
+
+    def __init__(self, similarity: np.ndarray, unseen: np.ndarray, down: sparse.csr_array) -> None:
+        similarity.ravel()[unseen] = UNSEEN
+        self.similarity = similarity
+        self.best = similarity.max(axis=0)
+        self.votes = similarity - self.best
+        self.votes *= 1 / TEMPERATURE
+        np.exp(self.votes, out=self.votes)
+        self.total = self.votes.sum(axis=0)
+        self.child_votes = down @ self.votes
+
+
+class Block:
+    """Some of a sheet's terms, compared with every candidate in every view.
+
+    Attributes:
+        likeness: By candidate and column, the votes and mentions of all views together.
+        rough: By column and candidate, the first stage's score for it as a parent.
+    """
+
+    def __init__(self, comparison: Comparison, rows: slice) -> None:
+        self.comparison = comparison
+        self.rows = np.arange(rows.start, rows.stop)
+        barred = np.repeat(~comparison.candidates[:, None], len(self.rows), axis=1)
+        if comparison.together:
+            barred[self.rows + comparison.first_new, np.arange(len(self.rows))] = True
+        unseen = np.union1d(np.flatnonzero(barred), np.arange(len(self.rows)))  # NONE has no text.
+        frozen = [*comparison.dense(DENSE_VIEWS, rows), *comparison.lexical(rows)]
+        tuned = comparison.dense(TUNED_VIEWS, rows) if comparison.sheet.tuned else ()
+        self.views = [View(matrix, unseen, comparison.down) for matrix in frozen]
+        self.tuned_views = [View(matrix, unseen, comparison.down) for matrix in tuned]
+        self.likeness = self._likeness()
+        from_children = comparison.down @ self.likeness
+        spread = np.maximum(np.diff(comparison.down.indptr), 1).astype(np.float32)[:, None] ** -0.1
+        rough = (from_children + 0.1 * (comparison.down @ from_children)) * spread
+        rough += 0.7 * self.likeness + 0.02 * (comparison.up @ self.likeness)
+        rough[barred] = -np.inf
+        self.rough = np.ascontiguousarray(rough.T)
+
+    def _likeness(self) -> np.ndarray:
+        likeness = np.zeros_like(self.views[0].votes)
+        for view in self.views:
+            likeness += view.votes * (np.maximum(view.best, 0.01) / view.total)
+        named = self.comparison.mentions
+        ours = slice(*np.searchsorted(named.queries, [self.rows[0], self.rows[-1] + 1]))
+        strength = 2 * named.values[ours].mean(axis=1)
+        likeness[named.nodes[ours], named.queries[ours] - self.rows[0]] += strength
+        return likeness
+
+    def shortlist(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first stage's best parents, equally many for each column in turn."""
+        nodes = top_k(self.rough, min(length, self.comparison.choices))
+        # A term whose every candidate is in the sheet could be left with only cycles.
+        first_new = self.comparison.first_new
+        for column in np.flatnonzero((nodes >= first_new).all(axis=1)):
+            nodes[column, -1] = self.rough[column, :first_new].argmax()
+        return nodes.ravel(), np.repeat(np.arange(len(nodes)), nodes.shape[1])
+
+    def _own(self, views: Sequence[View], nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """In each view, how like the new term each node is, and the best of its children."""
+        cells = nodes * len(self.rows) + columns
+        features = []
+        for view in views:
+            own = view.similarity.take(cells)
+            features += [own, own - view.best[columns], _soft_gap(view.child_votes.take(cells))]
+        return _columns(features, len(nodes))
+
+    def _around(self, views: Sequence[View], nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """In each view, how the node's children, parents, grandchildren and siblings compare."""
+        distinct, row = np.unique(nodes, return_inverse=True)
+        down, up = self.comparison.down[distinct], self.comparison.up[distinct]
+        cells, near = nodes * len(self.rows) + columns, row * len(self.rows) + columns
+        children = np.maximum(np.diff(down.indptr), 1).astype(np.float32)[row]
+        parents = np.maximum(np.diff(up.indptr), 1).astype(np.float32)[row]
+        features = []
+        for view in views:
+            total = view.total[columns]
+            features += [
+                np.sqrt(view.votes.take(cells) / total),
+                np.sqrt(view.child_votes.take(cells) / total),
+                (down @ view.similarity).take(near) / children,
+                np.maximum((up @ view.similarity).take(near) / parents, 0),
+                _soft_gap((down @ view.child_votes).take(near)),
+                _soft_gap((up @ view.child_votes).take(near)),
+            ]
+        return _columns(features, len(nodes))
+
+    def _named(self, nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The mentions between each node and the new term, and what kind of node it is."""
+        queries = self.rows[columns]
+        named = self.comparison.mentions.at(nodes, queries)
+        is_best = (named > 0) & (named == self.comparison.best_mentions[queries])
+        return np.hstack([named, is_best[:, :WIDTH], self.comparison.traits[nodes]])
+
+    def parent_features(self, nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        comparison, queries = self.comparison, self.rows[columns]
+        return np.hstack(
+            [
+                self._own(self.views, nodes, columns),
+                self._around(self.views, nodes, columns),
+                self._named(nodes, columns),
+                np.log(np.maximum(self.rough[columns, nodes], 1e-4))[:, None],
+                comparison.mentions_of_children.at(nodes, queries),
+                comparison.mentions_of_parents.at(nodes, queries)[:, :WIDTH],
+                comparison.best_mentions[queries],
+                comparison.sheet.traits[queries],
+            ]
+        )
+
+    def extra_features(self, nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the second pass knows of a parent: its kind, and the tuned views if any."""
+        views = self.tuned_views
+        kind = self.comparison.traits[nodes]
+        return np.hstack(
+            [kind, self._own(views, nodes, columns), self._around(views, nodes, columns)]
+        )
+
+    def likeliest(
+        self, owners: np.ndarray, nodes: np.ndarray, columns: np.ndarray, count: int
+    ) -> np.ndarray:
+        """Where the `count` nodes of each owner that are most like its column's term stand."""
+        order = np.lexsort((-self.likeness[nodes, columns[owners]], owners))
+        return order[np.arange(len(order)) - np.searchsorted(owners, owners) < count]
+
+    def insertions(self, parents: np.ndarray, columns: np.ndarray) -> Insertions:
+        """Each parent's children that are most like the new term, and a few grandchildren."""
+        size = self.comparison.size
+        parent, child = linked(self.comparison.down, parents)
+        near = self.likeliest(parent, child, columns, MAX_CHILDREN)
+        step, grandchild = linked(self.comparison.down, child[near])
+        grandparent = parent[near][step]
+        far = self.likeliest(grandparent, grandchild, columns, MAX_GRANDCHILDREN)
+        keys = [(parent * size + child)[near], (grandparent * size + grandchild)[far]]
+        pairs, first = np.unique(np.concatenate(keys), return_index=True)
+        parent, child = np.divmod(pairs, size)
+        direct = first < len(near)
+        # In a cycle a term is its own grandchild; and a new root goes above other roots only.
+        kept = (child != parents[parent]) & (direct | (parents[parent] != NONE))
+        return Insertions(parent[kept], child[kept], direct[kept])
+
+    def child_features(
+        self, parents: np.ndarray, columns: np.ndarray, insertions: Insertions
+    ) -> np.ndarray:
+        """How the child and the parent compare with the new term, and with each other."""
+        comparison = self.comparison
+        above, below = parents[insertions.parent], insertions.child
+        column = columns[insertions.parent]
+        ours, theirs = below * len(self.rows) + column, above * len(self.rows) + column
+        features = [insertions.direct]
+        for view in self.views:
+            share = view.votes.take(ours) / (view.child_votes.take(theirs) + 1e-30)
+            features.append(_soft_gap(np.minimum(share, 10)))
+        vectors = comparison.scene.corpus.profile.vectors
+        for lower, upper in DENSE_VIEWS[:3]:
+            features.append(np.vecdot(vectors[lower][below], vectors[upper][above]))
+        parent = [self._own(self.views, parents, columns), self._named(parents, columns)]
+        return np.hstack(
+            [
+                _columns(features, len(below)),
+                self._own(self.views, below, column),
+                self._named(below, column),
+                np.hstack(parent)[insertions.parent],
+                comparison.best_mentions[self.rows[column], WIDTH:],
+                comparison.sheet.traits[self.rows[column]],
+            ]
+        )
+
+
+def _columns(features: list[np.ndarray], rows: int) -> np.ndarray:
+    return np.array(features, np.float32).reshape(len(features), rows).T
+
+
+def _soft_gap(votes: np.ndarray) -> np.ndarray:
+    """Summed votes on the scale of similarity: about the best voter's gap to the best of all."""
+    return TEMPERATURE * np.log(votes + np.float32(1e-5))

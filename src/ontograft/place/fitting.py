@@ -1,0 +1,224 @@
+"""Fitting the ranker to one ontology, on terms that are hidden from it in turn."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from ontograft.calibration import Calibration, logit
+from ontograft.network import PADDING, Network, Schedule, binary, cross_fit, listwise, softmax
+from ontograft.ontology import Ontology, Term
+from ontograft.parallel import in_threads
+from ontograft.place.comparison import Comparison
+from ontograft.place.consensus import MAX_MATES, Mates, nearest_mates, second_pass_features
+from ontograft.place.features import Block
+from ontograft.place.hierarchy import NONE, Hierarchy, number_terms
+from ontograft.place.lessons import Lesson, flattened, independent_lesson, release_lesson, sheets
+from ontograft.place.mentions import opening_ancestors
+from ontograft.place.profile import Models, Profile
+from ontograft.place.ranker import Mode, Ranker, nearest_similarity
+from ontograft.place.scene import Corpus, Scene
+from ontograft.progress import progress
+
+QUERIES = 6000
+SHORTLIST = 48
+FOLDS = 4
+# An ontology with fewer terms to learn from borrows lessons from the bundled example.
+ENOUGH_TERMS = 200
+BORROWED_QUERIES = 900
+REMOTE_SHARE = 0.01
+
+
+class Source(NamedTuple):
+    """A lesson with its texts. `fresh` says that a tuned encoder has seen none of its sheet."""
+
+    corpus: Corpus
+    terms: Sequence[Term]
+    lesson: Lesson
+    fresh: bool = True
+
+
+class Examples(NamedTuple):
+    """Features and answers. All but the last four have a row per hidden term."""
+
+    features: np.ndarray
+    targets: np.ndarray
+    shortlist: np.ndarray
+    extra: np.ndarray
+    mate_rows: np.ndarray
+    mate_similarity: np.ndarray
+    nearest: np.ndarray
+    leaf_features: np.ndarray
+    leaf_targets: np.ndarray
+    child_features: np.ndarray
+    child_targets: np.ndarray
+
+
+def fit_ranker(
+    scene: Scene, models: Models, mode: Mode, seen: Collection[int], seed: int
+) -> Ranker:
+    """`seen` holds the nodes that the tuned encoder trained on, if there is one."""
+    rng = np.random.default_rng(seed)
+    sources = list(_sources(scene, models, mode, seen, rng))
+    examples, bounds = gather(sources, models, mode)
+    # Every lesson on one term falls in one fold, so that no network is scored on what it learnt.
+    terms = [s.terms[node] for s in sources for node in s.lesson.sheet]
+    number = {term: n for n, term in enumerate(dict.fromkeys(terms))}
+    folds = np.array([number[term] for term in terms]) % FOLDS
+    schedule = Schedule(decay=min(3000 / len(number), 4))
+    targets = examples.targets
+    first, scores = cross_fit(examples.features, targets, folds, listwise, schedule, seed)
+    fresh = np.repeat([source.fresh for source in sources], np.diff(bounds))
+    scores_of_passes, second = [scores[fresh]], Network([])
+    if mode.together or models.tuned:
+        features = np.concatenate(
+            [
+                _second_pass(examples, scores, slice(start, end), len(source.lesson.visible))
+                for source, start, end in zip(sources, bounds, bounds[1:], strict=False)
+                if source.fresh
+            ]
+        )
+        gentle = Schedule(hidden=(32, 16), decay=schedule.decay / 4, min_steps=400)
+        second, scores = cross_fit(features, targets[fresh], folds[fresh], listwise, gentle, seed)
+        scores_of_passes.append(scores)
+    right = [
+        np.take_along_axis(targets[fresh], s.argmax(axis=1)[:, None], 1)[:, 0] > 0
+        for s in scores_of_passes
+    ]
+    calibration = Calibration.fit(logit(softmax(scores).max(axis=1)), right[-1])
+
+    def fit_slots(data: tuple[np.ndarray, np.ndarray, int]) -> Network:
+        features, wanted, batch = data
+        slots = replace(schedule, batch=batch, decay=2 * schedule.decay)
+        rng = np.random.default_rng(seed)
+        return Network.fit(features, wanted, np.arange(len(wanted)), binary, slots, rng)
+
+    leaf, child = in_threads(
+        fit_slots,
+        [
+            (examples.leaf_features, examples.leaf_targets, 64),
+            (examples.child_features, examples.child_targets, 512),
+        ],
+    )
+    remote = float(np.quantile(examples.nearest, REMOTE_SHARE))
+    accuracy = tuple(float(hits.mean()) for hits in right)
+    return Ranker(first, second, leaf, child, calibration, remote, accuracy)
+
+
+def _second_pass(examples: Examples, scores: np.ndarray, rows: slice, first_new: int) -> np.ndarray:
+    mates = Mates(examples.mate_rows[rows], examples.mate_similarity[rows])
+    shortlist, extra = examples.shortlist[rows], examples.extra[rows]
+    return second_pass_features(scores[rows], shortlist, extra, mates, first_new)
+
+
+def _sources(
+    scene: Scene, models: Models, mode: Mode, seen: Collection[int], rng: np.random.Generator
+) -> Iterator[Source]:
+    hierarchy, terms = scene.hierarchy, scene.corpus.profile.terms
+    # A term with no edge says nothing about where terms go.
+    linked = [
+        n for n in hierarchy.terms if hierarchy.parents[n] != (NONE,) or hierarchy.children[n]
+    ]
+    defined = [node for node in linked if terms[node].definition]
+    enough = len(defined if mode.definitions else linked) >= ENOUGH_TERMS
+    eligible = defined if mode.definitions and enough else linked
+    budget = QUERIES
+    for fresh in (True, False):
+        nodes = [node for node in eligible if (node not in seen) == fresh]
+        allowance = min(budget, 2 * len(nodes)) if fresh and seen else budget
+        for lesson in _lessons(scene.corpus, hierarchy, nodes, mode, allowance, rng):
+            budget -= len(lesson.sheet)
+            yield Source(scene.corpus, terms, lesson, fresh)
+    if not enough:
+        example = Ontology.load(str(files("ontograft.example") / "food.obo"))
+        queries, borrowed = number_terms(example.terms.values())
+        undefined = 2 * sum(bool(term.definition) for term in terms) < len(terms)
+        known = [replace(term, definition="") for term in queries] if undefined else queries
+        corpus = Corpus(Profile(known, models))
+        for lesson in _lessons(corpus, borrowed, borrowed.terms, mode, BORROWED_QUERIES, rng):
+            yield Source(corpus, queries, lesson)
+            if 2 * len(linked) < len(hierarchy.terms):
+                yield Source(corpus, queries, flattened(lesson))
+
+
+def _lessons(
+    corpus: Corpus,
+    hierarchy: Hierarchy,
+    nodes: list[int],
+    mode: Mode,
+    budget: int,
+    rng: np.random.Generator,
+) -> list[Lesson]:
+    hidden = sheets(hierarchy, nodes, mode.together, budget, rng)
+    if not mode.together:
+        return [independent_lesson(hierarchy, sheet) for sheet in hidden]
+    genus = opening_ancestors(corpus.profile, hierarchy) if mode.definitions and nodes else {}
+    return [release_lesson(hierarchy, sheet, genus) for sheet in hidden]
+
+
+def gather(sources: list[Source], models: Models, mode: Mode) -> tuple[Examples, np.ndarray]:
+    """The examples of all lessons, and where each lesson's rows start and end."""
+
+    def prepared() -> Iterator[tuple[Source, Profile]]:
+        for source in sources:
+            terms = (source.terms[node] for node in source.lesson.sheet)
+            sheet = [Term("", t.label, t.definition if mode.definitions else "") for t in terms]
+            yield source, Profile(sheet, models)
+
+    def study(item: tuple[Source, Profile]) -> list[Examples]:
+        source, sheet = item
+        comparison = Comparison(Scene(source.corpus, source.lesson.visible), sheet, mode.together)
+        return [_examples(Block(comparison, rows), source.lesson) for rows in comparison.blocks()]
+
+    bounds = np.cumsum([0, *(len(source.lesson.sheet) for source in sources)])
+    parts: list[Examples] = []
+    with progress("Learning the ontology", bounds[-1]) as advance:
+        for blocks in in_threads(study, prepared()):
+            parts += blocks
+            advance(sum(len(block.targets) for block in blocks))
+    return Examples(*map(np.concatenate, zip(*parts, strict=True))), bounds
+
+
+def _examples(block: Block, lesson: Lesson) -> Examples:
+    count = len(block.rows)
+    gold = [lesson.gold[row] for row in block.rows]
+    true = [sorted({parent for parent, _ in positions}) for positions in gold]
+    nodes, columns = block.shortlist(SHORTLIST)
+    targets = np.array([n in true[c] for n, c in zip(nodes.tolist(), columns, strict=True)], "f")
+
+    def lists(values: np.ndarray, fill: float = 0) -> np.ndarray:
+        values = values.reshape(count, len(nodes) // count, *values.shape[1:])
+        return _pad(values, 1, SHORTLIST, fill)
+
+    # The slots are learnt under the true parents alone, whether or not they were shortlisted.
+    parents = np.concatenate(true)
+    owners = np.repeat(np.arange(count), [len(some) for some in true])
+    inner = np.diff(block.comparison.down.indptr)[parents] > 0
+    parents, owners = parents[inner], owners[inner]
+    insertions = block.insertions(parents, owners)
+    inserted = zip(
+        parents[insertions.parent], insertions.child, owners[insertions.parent], strict=True
+    )
+    features = block.parent_features(
+        np.concatenate([nodes, parents]), np.concatenate([columns, owners])
+    )
+    mates = nearest_mates(block)
+    return Examples(
+        lists(features[: len(nodes)]),
+        lists(targets, PADDING),
+        lists(nodes),
+        lists(block.extra_features(nodes, columns)),
+        *(_pad(part, 2, MAX_MATES, 0) for part in mates),
+        nearest_similarity(block),
+        features[len(nodes) :].copy(),
+        np.array([(p, NONE) in gold[c] for p, c in zip(parents, owners, strict=True)], "f"),
+        block.child_features(parents, owners, insertions),
+        np.array([(parent, child) in gold[c] for parent, child, c in inserted], "f"),
+    )
+
+
+def _pad(values: np.ndarray, axis: int, length: int, fill: float) -> np.ndarray:
+    widths = [(0, length - size if n == axis else 0) for n, size in enumerate(values.shape)]
+    return np.pad(values, widths, constant_values=fill)

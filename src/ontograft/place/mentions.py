@@ -1,0 +1,86 @@
+"""Where one term's name stands in another's definition or label, and in what role."""
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.place.hierarchy import Hierarchy
+from ontograft.place.profile import Profile
+from ontograft.search.lexical import linked
+
+ROLES = ("early", "opens", "is the opening", "heads the opening", "in the opening", "ends", "long")
+WIDTH = 2 * len(ROLES)
+# "agricultural" is weaker evidence for "agriculture" than the word itself or its plural.
+SAME_STEM = 0.4
+
+
+class PairValues:
+    """Rows of values for some (node, query) pairs. The highest counts where a pair repeats."""
+
+    def __init__(self, nodes: np.ndarray, queries: np.ndarray, values: np.ndarray) -> None:
+        keys = _keys(nodes, queries)
+        order = np.argsort(keys)
+        self._keys, starts = np.unique(keys[order], return_index=True)
+        self.nodes, self.queries = nodes[order[starts]], queries[order[starts]]
+        self.values = np.maximum.reduceat(values[order], starts) if len(keys) else values
+
+    def at(self, nodes: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        """The values of the given pairs; zeros for those that have none."""
+        keys = _keys(nodes, queries)
+        found = np.zeros((len(keys), self.values.shape[1]), np.float32)
+        if len(self._keys):
+            rows = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+            known = self._keys[rows] == keys
+            found[known] = self.values[rows[known]]
+        return found
+
+    def passed(self, links: sparse.csr_array) -> "PairValues":
+        """The same values, handed from each node to those that its row of `links` marks."""
+        pair, nodes = linked(links, self.nodes)
+        return PairValues(nodes, self.queries[pair], self.values[pair])
+
+    def best(self, queries: np.ndarray) -> np.ndarray:
+        """The highest values that any node has for each of the queries."""
+        pooled = PairValues(np.zeros_like(self.nodes), self.queries, self.values)
+        return pooled.at(np.zeros_like(queries), queries)
+
+
+def _keys(nodes: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    return queries.astype(np.int64) << 32 | nodes
+
+
+def mentions(named: Profile, texts: Profile) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each time that a term of `named` is mentioned by one of `texts`: both rows, and a strength
+    for each of `ROLES` in the definition and then in the label."""
+    owners, speakers, strengths = [], [], []
+    for field, (phrases, index) in enumerate(texts.phrase_indexes):
+        name, first = index.find(named.name_hashes)
+        text, start, size = phrases.text[first], phrases.place[first], named.name_lengths[name]
+        end, opening, length = start + size, phrases.opening_lengths[text], phrases.lengths[text]
+        long = size / (size + 1)
+        roles = [
+            long / np.sqrt(1 + start),
+            (start == 0) * long,
+            (start == 0) * phrases.pause_after[first + size - 1] * long,
+            (end == opening) * size / np.maximum(opening, 1),
+            (end <= opening) * size / np.maximum(opening, 1),
+            (end == length) * size / length,
+            size / length if field else long,
+        ]
+        exact = phrases.exact.hashes(first, size) == named.exact_hashes[name]
+        weight = named.name_weights[name] * np.where(exact, 1, SAME_STEM)
+        values = np.zeros((len(name), 2, len(ROLES)), np.float32)
+        values[:, field] = np.column_stack(roles) * weight[:, None]
+        owners.append(named.name_owners[name])
+        speakers.append(text)
+        strengths.append(values.reshape(len(name), WIDTH))
+    return np.concatenate(owners), np.concatenate(speakers), np.concatenate(strengths)
+
+
+def opening_ancestors(profile: Profile, hierarchy: Hierarchy) -> dict[int, int]:
+    """For each term whose definition opens with the name of one of its ancestors, that one."""
+    named, speakers, strengths = mentions(profile, profile)
+    strength = strengths[:, ROLES.index("is the opening")]
+    found = np.flatnonzero(strength > SAME_STEM * 0.75)
+    found = found[np.lexsort((named[found], strength[found]))]  # The longest name comes last.
+    pairs = zip(speakers[found].tolist(), named[found].tolist(), strict=True)
+    return {term: name for term, name in pairs if name in hierarchy.ancestors(term) - {term}}

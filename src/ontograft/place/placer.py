@@ -1,0 +1,161 @@
+"""`Placer`: where new terms belong in an ontology, why, and how surely."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from ontograft.encoding import Encoder
+from ontograft.errors import OntograftError
+from ontograft.files import FilePath
+from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.place.accept import is_own
+from ontograft.place.acyclic import without_cycles
+from ontograft.place.costc.engine import CostcEngine
+from ontograft.place.costc.ranker import RECIPE as COSTC
+from ontograft.place.engine import Engine
+from ontograft.place.evidence import child_evidence, parent_evidence
+from ontograft.place.hierarchy import NONE
+from ontograft.place.ranking import Ranking
+from ontograft.place.results import Placement, Placements, Position
+from ontograft.place.sheet import NEW, NO_FIT, PLACEABLE, PLACEHOLDER
+from ontograft.place.status import Registry, Verdict
+
+MAX_TOGETHER = 20_000
+MAX_LABEL = 1000
+
+
+class Placer:
+    """Places new terms in one ontology. The first call learns from it; later ones are quick.
+
+    Args:
+        model: An encoder, its id on Hugging Face, or a folder, such as one from `train place`.
+        seed: Seeds the choice of terms that the ranker learns from.
+    """
+
+    def __init__(
+        self, ontology: Ontology, model: Encoder | FilePath | None = None, *, seed: int = 0
+    ) -> None:
+        if not ontology.terms:
+            raise OntograftError("the ontology has no live terms to place new ones among")
+        self.ontology = ontology
+        encoder = model if isinstance(model, Encoder) else Encoder(model)
+        is_costc = encoder.settings.job.get("recipe") == COSTC
+        self.engine = (
+            CostcEngine(ontology, encoder) if is_costc else Engine(ontology, encoder, seed)
+        )
+
+    @cached_property
+    def _registry(self) -> Registry:
+        return Registry(self.ontology, self.engine.encoder)
+
+    def place(
+        self,
+        label: str,
+        definition: str = "",
+        synonyms: Iterable[str] = (),
+        *,
+        k: int = 5,
+        under: str | None = None,
+        prefixes: Sequence[str] = (),
+    ) -> Placement:
+        """The `k` best positions for one term. See `place_all` for the options."""
+        names = [synonyms] if isinstance(synonyms, str) else synonyms
+        term = Term("", label, definition, tuple(map(Synonym, names)))
+        return self.place_all([term], k=k, under=under, prefixes=prefixes)[0]
+
+    def place_all(
+        self,
+        terms: Iterable[Term | str],
+        *,
+        k: int = 5,
+        independent: bool = False,
+        under: str | None = None,
+        prefixes: Sequence[str] = (),
+    ) -> Placements:
+        """The `k` best positions for each term or label of a sheet.
+
+        Args:
+            independent: Place each term alone, so that none is another's parent.
+            under: The id or label of a term; parents come from its branch only.
+            prefixes: The id prefixes of the user's own terms. No other is moved below a new term.
+        """
+        if k < 1:
+            raise OntograftError(f"k must be at least 1, not {k}")
+        prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
+        sheet = _with_ids([terms] if isinstance(terms, str) else terms)
+        if len(sheet) > MAX_TOGETHER and not independent:
+            raise OntograftError(
+                f"a sheet that is placed as a whole holds at most {MAX_TOGETHER:,} terms, not "
+                f"{len(sheet):,}; split it, or use --independent"
+            )
+        if not sheet:
+            return Placements(self.ontology, [], prefixes)
+        movable, branch = self._movable(prefixes), self._branch(under)
+        verdicts = self._registry.verdicts(sheet)
+        allowed = np.concatenate([branch, [verdict.status in PLACEABLE for verdict in verdicts]])
+        rankings = self.engine.rank(sheet, not independent, allowed, 2 * k)
+        rankings = [r.only(movable[r.children]).lengthened(2 * k) for r in rankings]
+        if not independent:
+            rankings = without_cycles(rankings, len(branch))
+        nodes = [*self.engine.terms, *sheet]
+        placements = [
+            _placement(term, verdict, ranking, nodes, len(branch), k)
+            for term, verdict, ranking in zip(sheet, verdicts, rankings, strict=True)
+        ]
+        return Placements(self.ontology, placements, prefixes)
+
+    def _branch(self, under: str | None) -> np.ndarray:
+        terms = self.engine.terms
+        if under is None:
+            return np.ones(len(terms), bool)
+        top = self.ontology.find(under).id
+        inside = {top, *self.ontology.descendants(top)}
+        return np.array([term.id in inside for term in terms])
+
+    def _movable(self, prefixes: Sequence[str]) -> np.ndarray:
+        terms = self.engine.terms
+        if not prefixes:
+            return np.ones(len(terms), bool)
+        return np.array([not term.id or is_own(term.id, prefixes) for term in terms])
+
+
+def _with_ids(terms: Iterable[Term | str]) -> list[Term]:
+    """The sheet, with a placeholder for each missing id."""
+    sheet = [Term("", term) if isinstance(term, str) else term for term in terms]
+    owners: dict[str, Term] = {}
+    for row, term in enumerate(sheet, 1):
+        if not term.label.strip() or len(term.label) > MAX_LABEL:
+            raise OntograftError(f"new term {row} needs a label of 1 to {MAX_LABEL:,} characters")
+        if term.id and owners.setdefault(term.id, term) != term:
+            raise OntograftError(f"the id {term.id} is given to two different new terms")
+    free = (id for n in count(1) if (id := f"{PLACEHOLDER}{n}") not in owners)
+    return [term if term.id else replace(term, id=next(free)) for term in sheet]
+
+
+def _placement(
+    term: Term, verdict: Verdict, ranking: Ranking, nodes: Sequence[Term], first_new: int, k: int
+) -> Placement:
+    status, match, reason = verdict
+    first = ranking.parents[0]
+    if status == NEW and ranking.is_remote and first < first_new and first not in ranking.named:
+        status, reason = NO_FIT, "nothing in the ontology is much like it"
+    positions: list[Position] = []
+    reasons: dict[int, str] = {}
+    for p, c, confidence in zip(
+        *(a[:k].tolist() for a in (ranking.parents, ranking.children, ranking.confidence)),
+        strict=True,
+    ):
+        parent, child = (nodes[node] if node != NONE else None for node in (p, c))
+        if p not in reasons:
+            siblings = [nodes[node] for node in ranking.siblings.get(p, ()) if node != NONE]
+            reasons[p] = parent_evidence(term, parent, p in ranking.named, siblings)
+        parts = (
+            "" if positions else reason,
+            child_evidence(term, child) if child and c in ranking.naming else "",
+            reasons[p],
+        )
+        positions.append(Position(parent, child, confidence, "; ".join(filter(None, parts))))
+    return Placement(term, status, match, positions)

@@ -1,0 +1,170 @@
+"""The fitted ranker: from a comparison to positions and their probabilities.
+
+A position's probability is that of its parent, times that of its child or leaf slot given the
+parent. The first stage shortlists parents, one network scores them, and a second reconsiders.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ontograft.cache import Arrays
+from ontograft.calibration import Calibration, logit, sigmoid
+from ontograft.network import Network, softmax
+from ontograft.parallel import in_threads
+from ontograft.place.comparison import Comparison
+from ontograft.place.consensus import Mates, nearest_mates, second_pass_features
+from ontograft.place.features import Block
+from ontograft.place.hierarchy import NONE
+from ontograft.place.ranking import Ranking
+from ontograft.progress import progress
+from ontograft.search.lexical import linked
+from ontograft.search.topk import top_k
+
+# Part of every stored ranker's name. Raise it when the features or their fitting change.
+VERSION = 1
+SHORTLIST = 96
+PARENTS_WITH_INSERTIONS = 20
+SIBLINGS = 2
+_NETWORKS = ("first", "second", "leaf", "child")
+
+
+@dataclass(frozen=True)
+class Mode:
+    """What a ranker is for: a sheet placed as a whole or not, with definitions or without."""
+
+    together: bool
+    definitions: bool
+
+
+class _Scored(NamedTuple):
+    """A block after the first pass. The last four hold arrays with an entry for each insertion."""
+
+    shortlist: np.ndarray
+    scores: np.ndarray
+    extra: np.ndarray
+    mate_rows: np.ndarray
+    mate_similarity: np.ndarray
+    leaf: np.ndarray
+    siblings: np.ndarray
+    nearest: np.ndarray
+    rough_order: np.ndarray
+    query: np.ndarray
+    place: np.ndarray
+    child: np.ndarray
+    chance: np.ndarray
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """The networks for one ontology and `Mode`. `second` has no layers if it would add nothing.
+
+    Attributes:
+        remote: Hardly any of the ontology's terms is less similar than this to its nearest other.
+        accuracy: How often the first parent was right for hidden terms, after each pass.
+    """
+
+    first: Network
+    second: Network
+    leaf: Network
+    child: Network
+    calibration: Calibration
+    remote: float
+    accuracy: tuple[float, ...]
+
+    def to_arrays(self) -> Arrays:
+        curve = self.calibration
+        arrays = {"numbers": np.array([curve.slope, curve.intercept, self.remote, *self.accuracy])}
+        for name in _NETWORKS:
+            arrays |= getattr(self, name).to_arrays(name)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Ranker":
+        first, second, leaf, child = (Network.from_arrays(arrays, name) for name in _NETWORKS)
+        slope, intercept, remote, *accuracy = arrays["numbers"].tolist()
+        curve = Calibration(slope, intercept)
+        return cls(first, second, leaf, child, curve, remote, tuple(accuracy))
+
+    def rank(self, comparison: Comparison, depth: int) -> list[Ranking]:
+        """Each new term's scored positions, and `depth` parents in the first stage's order."""
+        parts = []
+        with progress("Placing", len(comparison.sheet)) as advance:
+            for part in in_threads(partial(self._score, comparison, depth), comparison.blocks()):
+                parts.append(part)
+                advance(len(part.scores))
+        s = _Scored(*map(np.concatenate, zip(*parts, strict=True)))
+        scores = s.scores
+        if self.second.layers:
+            mates = Mates(s.mate_rows, s.mate_similarity)
+            first_new = comparison.first_new
+            scores = self.second(
+                second_pass_features(scores, s.shortlist, s.extra, mates, first_new)
+            )
+        chances = self.calibration(logit(softmax(scores)))
+        ends = np.searchsorted(s.query, np.arange(len(scores) + 1))
+        rankings = []
+        for row, parents in enumerate(s.shortlist):
+            ours = slice(ends[row], ends[row + 1])
+            place = np.concatenate([np.arange(len(parents)), s.place[ours]])
+            children = np.concatenate([np.full(len(parents), NONE), s.child[ours]])
+            confidence = chances[row, place] * np.concatenate([s.leaf[row], s.chance[ours]])
+            order = np.argsort(-confidence, kind="stable")
+            rankings.append(
+                Ranking(
+                    parents[place[order]],
+                    children[order],
+                    confidence[order],
+                    *comparison.mentioned(row),
+                    dict(zip(parents.tolist(), s.siblings[row].tolist(), strict=True)),
+                    bool(s.nearest[row] < self.remote),
+                    s.rough_order[row],
+                )
+            )
+        return rankings
+
+    def _score(self, comparison: Comparison, depth: int, rows: slice) -> _Scored:
+        block = Block(comparison, rows)
+        nodes, columns = block.shortlist(SHORTLIST)
+        shape = (len(block.rows), -1)
+        length = len(nodes) // len(block.rows)
+        features = block.parent_features(nodes, columns)
+        scores = self.first(features).reshape(shape)
+        best = top_k(scores, PARENTS_WITH_INSERTIONS) + length * np.arange(len(scores))[:, None]
+        best = best.ravel()
+        insertions = block.insertions(nodes[best], columns[best])
+        chance = sigmoid(self.child(block.child_features(nodes[best], columns[best], insertions)))
+        column, place = np.divmod(best[insertions.parent], length)
+        # Under a parent with no children, a leaf slot is the only position.
+        has_children = np.diff(block.comparison.down.indptr)[nodes] > 0
+        leaf = np.where(has_children, sigmoid(self.leaf(features)), 1)
+        return _Scored(
+            nodes.reshape(shape),
+            scores,
+            block.extra_features(nodes, columns).reshape(*scores.shape, -1),
+            *nearest_mates(block),
+            leaf.reshape(shape),
+            _siblings(block, nodes, columns).reshape(*scores.shape, -1),
+            nearest_similarity(block),
+            top_k(block.rough, min(depth, block.comparison.choices)).astype(np.int32),
+            block.rows[column],
+            place,
+            insertions.child,
+            chance,
+        )
+
+
+def nearest_similarity(block: Block) -> np.ndarray:
+    return block.views[0].similarity[: block.comparison.first_new].max(axis=0)
+
+
+def _siblings(block: Block, nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Each node's children that are most like the new term, padded with `NONE`."""
+    parent, child = linked(block.comparison.down, nodes)
+    best = block.likeliest(parent, child, columns, SIBLINGS)
+    parent, child = parent[best], child[best]
+    siblings = np.full((len(nodes), SIBLINGS), NONE)
+    siblings[parent, np.arange(len(parent)) - np.searchsorted(parent, parent)] = child
+    return siblings

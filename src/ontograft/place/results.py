@@ -1,0 +1,126 @@
+"""What `Placer` gives back, and the ways to write it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ontograft.export import Changes, change_format, check_merged, write_changes, write_merged
+from ontograft.files import FilePath, check_outputs
+from ontograft.ontology import Ontology, Term
+from ontograft.place.accept import changes_from_rows
+from ontograft.place.sheet import MIN_CONFIDENCE, PLACE_COLUMNS
+from ontograft.tables import Cell, join_cell, write_table
+
+COLUMNS = (*PLACE_COLUMNS, "match_id", "match_label")
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A place for a new term. No `parent` is a new root, and no `child` is a leaf slot."""
+
+    parent: Term | None
+    child: Term | None
+    confidence: float
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A new term with its ranked positions.
+
+    Attributes:
+        status: "new", "homonym", "exists", "obsolete", "duplicate" or "no fit".
+        match: The term or earlier row with the same name; for an obsolete term, its replacement
+            if it has one.
+    """
+
+    term: Term
+    status: str
+    match: Term | None
+    positions: Sequence[Position]
+
+    @property
+    def best(self) -> Position:
+        return self.positions[0]
+
+    def rows(self) -> Iterator[list[Cell]]:
+        """A row of `COLUMNS` for each position."""
+        term, match = self.term, id_and_label(self.match)
+        details = [term.definition, join_cell([synonym.text for synonym in term.synonyms])]
+        for rank, position in enumerate(self.positions, 1):
+            yield [
+                *(term.id, term.label, self.status, rank),
+                *id_and_label(position.parent),
+                *id_and_label(position.child),
+                *(round(position.confidence, 4), position.evidence, ""),
+                *(details if rank == 1 else ("", "")),
+                *match,
+            ]
+
+
+@dataclass(frozen=True)
+class Placements:
+    """The placements of a sheet's terms, in its order."""
+
+    ontology: Ontology
+    placements: Sequence[Placement]
+    prefixes: Sequence[str] = ()
+
+    def __iter__(self) -> Iterator[Placement]:
+        return iter(self.placements)
+
+    def __len__(self) -> int:
+        return len(self.placements)
+
+    def __getitem__(self, index: int) -> Placement:
+        return self.placements[index]
+
+    def least_certain(self, count: int = 10) -> list[Placement]:
+        return sorted(self, key=lambda placement: placement.best.confidence)[:count]
+
+    def rows(self) -> Iterator[list[Cell]]:
+        return (row for placement in self for row in placement.rows())
+
+    def changes(
+        self, *, min_confidence: float = MIN_CONFIDENCE, new_ids: str | None = None
+    ) -> Changes:
+        """The confident, first-ranked leaf slots. `new_ids` is a range for terms with no id."""
+        return changes_from_rows(
+            (dict(zip(COLUMNS, next(placement.rows()), strict=True)) for placement in self),
+            self.ontology,
+            min_confidence=min_confidence,
+            new_ids=new_ids,
+            prefixes=self.prefixes,
+        )
+
+    def write(
+        self,
+        path: FilePath | None,
+        format: str | None = None,
+        *,
+        min_confidence: float = MIN_CONFIDENCE,
+        new_ids: str | None = None,
+    ) -> None:
+        """Write the sheet to review or, in a change format such as KGCL, the `changes`."""
+        check_outputs([path], self.ontology.sources)
+        if change_format(path, format):
+            changes = self.changes(min_confidence=min_confidence, new_ids=new_ids)
+            write_changes(changes, self.ontology, path, format)
+        else:
+            write_table(COLUMNS, self.rows(), path, format)
+
+    def write_merged(
+        self,
+        path: FilePath,
+        *,
+        min_confidence: float = MIN_CONFIDENCE,
+        new_ids: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        """Write the ontology with the `changes` made, as a new file."""
+        check_merged(self.ontology, path)
+        changes = self.changes(min_confidence=min_confidence, new_ids=new_ids)
+        write_merged(changes, self.ontology, path, encoding=encoding)
+
+
+def id_and_label(term: Term | None) -> tuple[str, str]:
+    return (term.id, term.label) if term else ("", "")

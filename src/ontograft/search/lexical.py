@@ -1,0 +1,131 @@
+"""The lexical index: TF-IDF over hashed tokens, and names found inside texts."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from zlib import adler32, crc32
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.text import stem
+
+BUCKETS = 1 << 20
+MAX_NAME_WORDS = 8
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def spans(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of indices given by start and count: each index's run, and the index.
+
+    >>> [part.tolist() for part in spans(np.array([5, 0]), np.array([2, 1]))]
+    [[0, 0, 1], [5, 6, 0]]
+    """
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) + (starts - np.cumsum(counts) + counts)[run]
+
+
+def linked(links: sparse.csr_array, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every entry in the given rows of a sparse matrix: which of `rows`, and its column."""
+    starts = links.indptr[rows]
+    which, entry = spans(starts, links.indptr[rows + 1] - starts)
+    return which, links.indices[entry].astype(np.int64)
+
+
+class Tokens:
+    """The words of many texts in flat arrays: a hash of each word, its text, its place there.
+
+    `form` gives what is hashed, so that words with one form count as the same word.
+    """
+
+    def __init__(self, texts: Sequence[Sequence[str]], form: Callable[[str], str] = stem) -> None:
+        flat = list(chain.from_iterable(texts))
+        forms = {word: form(word).encode() for word in set(flat)}
+        code = {word: crc32(data) << 32 | adler32(data) for word, data in forms.items()}
+        self.codes = np.fromiter(map(code.__getitem__, flat), np.uint64, len(flat))
+        self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        self.text, self.place = spans(np.zeros_like(self.lengths), self.lengths)
+
+    def hashes(self, first: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """The hashes of runs of words, each given by its first token and its length."""
+        hashes = np.zeros(len(first), np.uint64)
+        for n in np.unique(sizes):
+            hashes[sizes == n] = _hash_runs(self.codes, first[sizes == n], n)
+        return hashes
+
+    def bags(self, weights: np.ndarray | float = 1.0, n: int = 1) -> sparse.csr_array:
+        """Each text's runs of `n` words, weighted by a value for their first word."""
+        first, codes = self.runs(n)
+        weights = np.broadcast_to(weights, self.codes.shape)[first]
+        return _bags(self.text[first], codes, weights, len(self.lengths))
+
+    def runs(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first token and the hash of each run of `n` words within a text."""
+        first = np.flatnonzero(self.place + n <= self.lengths[self.text])
+        return first, _hash_runs(self.codes, first, n)
+
+
+def character_bags(texts: Sequence[str], sizes: Sequence[int] = (3, 4)) -> sparse.csr_array:
+    """Each text's character n-grams."""
+    padded = [f" {text} " for text in texts]
+    letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    lengths = np.fromiter(map(len, padded), np.int64, len(padded))
+    text, place = spans(np.zeros_like(lengths), lengths)
+    firsts = [np.flatnonzero(place + n <= lengths[text]) for n in sizes]
+    codes = np.concatenate([_hash_runs(letters, *run) for run in zip(firsts, sizes, strict=True)])
+    return _bags(text[np.concatenate(firsts)], codes, np.ones(len(codes)), len(texts))
+
+
+def _hash_runs(codes: np.ndarray, first: np.ndarray, n: int) -> np.ndarray:
+    hashes = np.zeros(len(first), np.uint64)
+    for step in range(n):
+        hashes = (hashes + codes[first + step]) * _MIX
+    return hashes
+
+
+def _bags(text: np.ndarray, codes: np.ndarray, weights: np.ndarray, count: int) -> sparse.csr_array:
+    buckets = (codes >> np.uint64(44)).astype(np.int32)
+    entries = (weights.astype(np.float32), (text.astype(np.int32), buckets))
+    return sparse.csr_array(entries, shape=(count, BUCKETS))
+
+
+class LexicalIndex:
+    """Cosines of TF-IDF vectors. Token rarity comes from these bags, or from another index."""
+
+    def __init__(self, bags: sparse.csr_array, like: "LexicalIndex | None" = None) -> None:
+        if like:
+            self._rarity: np.ndarray = like._rarity
+        else:
+            counts = np.bincount(bags.indices, minlength=BUCKETS).astype(np.float32)
+            self._rarity = 1 + np.log((1 + bags.shape[0]) / (1 + counts))
+        self._postings = self._weigh(bags).T.tocsr()
+
+    def _weigh(self, bags: sparse.csr_array) -> sparse.csr_array:
+        values = np.log1p(bags.data) * self._rarity[bags.indices]
+        text = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
+        values /= np.sqrt(np.bincount(text, values**2))[text] + 1e-9
+        return sparse.csr_array((values, bags.indices, bags.indptr), shape=bags.shape)
+
+    def scores(self, bags: sparse.csr_array) -> np.ndarray:
+        """A row per indexed text, and a column per bag."""
+        return (self._weigh(bags) @ self._postings).T.toarray(order="C")
+
+
+class PhraseIndex:
+    """Every run of words in some texts, so that names can be looked up in them."""
+
+    def __init__(self, texts: Tokens) -> None:
+        firsts, hashes = zip(*map(texts.runs, range(1, MAX_NAME_WORDS + 1)), strict=True)
+        every = np.concatenate(hashes)
+        order = np.argsort(every)
+        self._hashes, self._firsts = every[order], np.concatenate(firsts)[order]
+
+    def find(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each occurrence of one of `name_hashes`: which name, and its first token."""
+        starts = np.searchsorted(self._hashes, names)
+        name, entry = spans(starts, np.searchsorted(self._hashes, names, "right") - starts)
+        return name, self._firsts[entry]
+
+
+def name_hashes(names: Tokens) -> np.ndarray:
+    """One hash per whole text, equal to that of the same words within a longer text."""
+    return names.hashes(np.cumsum(names.lengths) - names.lengths, names.lengths)
