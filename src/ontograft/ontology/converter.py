@@ -16,8 +16,12 @@ def convert(text: str, syntax: str, base: str) -> tuple[dict[str, str], bytes]:
         data = serialize(quads, format=RdfFormat.N_QUADS)
         return quads.prefixes, data or b""
     from pyhornedowl import open_ontology_from_string
+    from pyhornedowl.model import OntologyID
 
     ontology = open_ontology_from_string(text, syntax)  # type: ignore[arg-type]
+    if ontology.get_iri() is None:  # Else its imports are not written.
+        ontology.remove_component(OntologyID(None, None))
+        ontology.add_component(OntologyID(ontology.iri(base), None))
     return dict(iter(ontology.prefix_mapping)), ontology.save_to_string("rdf").encode()
 
 

@@ -24,7 +24,7 @@ _OPENINGS = {
     "N-Triples": rf"{_NODE}[ \t]+<[^<>\n]*>[^\n]*\.[ \t]*\r?(?:\n|\Z)",
     "Turtle": rf"(?i)@prefix\s|@base\s|prefix\s+\S*:\s*<|base\s+<|{_NODE}\s+(?:<|a\s)",
     "OBO": r"(?i)format-version\s*:|(?:[\w-]+:[^\r\n]*[\r\n]\s*)*+\[(?:Term|Typedef)\]\s*\w+\s*:",
-    "JSON": r'(?s)(?=\{\s*"|\[\s*\{).*?"(?:graphs|nodes|@context|@graph|@id)"\s*:',
+    "JSON": r'(?s)(?=\{\s*"|\[\s*\{).*?"(?:graphs|lbl|@context|@graph|@id)"\s*:',
 }
 # A file with one of these names is never taken for a list of labels.
 ONTOLOGY_EXTENSIONS = {

@@ -59,8 +59,9 @@ _NUMBERED_KEY = re.compile(
     r"(?:level|tier|l|lvl|cat|(?:sub)?category(?:level)?)(\d+)(?:name|label)?"
 )
 _RANK_KEYS = set(map(column_key, _RANKS))
+_SEPARATORS = (">", "»", "→", "::", "/", "\\", "|")
 # A list of paths may give each an id, as Google's and Shopify's product taxonomies do.
-ID_AND_PATH = re.compile(r"(\S*\d\S*|\S+://\S+)(\s+[-:]\s+)(.+)", re.DOTALL)
+ID_AND_PATH = re.compile(r"((?=\S*(?:\d|://))\S++)(\s++[-:]\s++)(.+)", re.DOTALL)
 
 
 @dataclass
@@ -105,6 +106,11 @@ class Layout:
 
 def cell(row: list[str], column: int | None) -> str:
     return "" if column is None else row[column].strip()
+
+
+def id_and_path(text: str) -> tuple[str, str]:
+    match = ID_AND_PATH.fullmatch(text)
+    return (match[1], match[3]) if match else ("", text)
 
 
 def layout_of(table: Table) -> Layout:
@@ -159,8 +165,7 @@ def _is_numeric(table: Table, column: int) -> bool:
 
 def _holds_paths(table: Table, column: int) -> bool:
     """Whether ">" separates steps here, and is not just part of a label such as "pH > 7"."""
-    texts = [row[column].strip() for row in table.rows]
-    texts = [match[3] if (match := ID_AND_PATH.fullmatch(text)) else text for text in texts]
+    texts = [id_and_path(cell(row, column))[1] for row in table.rows]
     paths = [text for text in texts if re.search(r">(?!=|\s*\d+(?:\W|$))", text)]
     tops = Counter(text.partition(">")[0].strip() for text in texts)
     shared = sum(tops[path.partition(">")[0].strip()] > 1 for path in paths)
@@ -169,10 +174,10 @@ def _holds_paths(table: Table, column: int) -> bool:
 
 def _describe_paths(table: Table, layout: Layout) -> None:
     texts = [text for row in table.rows if (text := cell(row, layout.path))]
-    layout.ids_in_path = layout.id is None and all(map(ID_AND_PATH.fullmatch, texts))
+    parts = list(map(id_and_path, texts))
+    layout.ids_in_path = layout.id is None and 2 * sum(bool(id) for id, _ in parts) > len(parts)
     if layout.ids_in_path:
-        texts = [ID_AND_PATH.sub(r"\3", text) for text in texts]
-    for mark in (">", "»", "→", "::", "/", "\\", "|"):
-        if uses := [text for text in texts if mark in text]:
-            layout.separator = f" {mark} " if any(f" {mark} " in text for text in uses) else mark
-            return
+        texts = [path for _, path in parts]
+    uses = {mark: [text for text in texts if mark in text] for mark in _SEPARATORS}
+    mark = max(uses, key=lambda mark: len(uses[mark]))
+    layout.separator = f" {mark} " if all(f" {mark} " in text for text in uses[mark]) else mark

@@ -29,7 +29,7 @@ def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology
         imported, missing = _read_imports(given)
         merged = merge(list(given.values()), list(imported.values()))
         if not merged.terms and not merged.properties:
-            cause = f"no classes or concepts were found in this {merged.format} file"
+            cause = f"read as {merged.format}, it holds no classes or concepts"
             raise InputError(merged.source, "; ".join([cause, *_unreached(missing)]))
         ontology = Ontology(
             (build_term(id, facts, language) for id, facts in merged.terms.items()),

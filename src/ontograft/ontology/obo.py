@@ -166,6 +166,8 @@ def _plain(value: str) -> str:
 
 def _quoted(value: str) -> tuple[str, str]:
     """The text in quotes, and what follows it."""
+    if "\\" not in value and len(parts := value.split('"', 2)) == 3 and not parts[0]:
+        return parts[1].strip(), parts[2]
     if match := _QUOTED.match(value):
         return _unescape(match[1]).strip(), match[2]
     if value.startswith('"'):
@@ -174,7 +176,8 @@ def _quoted(value: str) -> tuple[str, str]:
 
 
 def _ids(value: str) -> list[str]:
-    ids = _unescape(value.partition("!")[0].partition("{")[0]).split()
+    value = value.partition("!")[0]
+    ids = (_unescape(value.partition("{")[0]) if "{" in value or "\\" in value else value).split()
     if not ids:
         raise ValueError("an id is missing; is the file cut?")
     return ids

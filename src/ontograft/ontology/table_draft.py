@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ontograft.errors import OntograftError
-from ontograft.ontology.layout import ID_AND_PATH, cell
+from ontograft.ontology.layout import ID_AND_PATH, cell, id_and_path
 from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
-from ontograft.ontology.taxonomy import Taxonomy
+from ontograft.ontology.taxonomy import Taxonomy, folded
 
 logger = logging.getLogger(__name__)
 
@@ -67,9 +67,9 @@ class Draft:
 
         def keys(id: str, label: str) -> set[tuple[str, str]]:
             if not layout.by_paths:
-                return {("", label.casefold())}
+                return {("", folded(label))}
             # A child with its parent's label would read as padding, so it has that key too.
-            return {(other, label) for other in (*(self.parents[id] or [""]), id)}
+            return {(other, folded(label)) for other in (*(self.parents[id] or [""]), id)}
 
         taken = {key for id in self.old_parents for key in keys(id, self.labels.get(id, id))}
         for id in sorted(self.new, key=lambda id: len(self.chain(id, self.parents))):
@@ -121,13 +121,18 @@ class Draft:
         if layout.path is not None:
             row[layout.path] = layout.separator.join(steps)
             if layout.ids_in_path:
-                mark = ID_AND_PATH.sub(r"\2", cell(self.taxonomy.table.rows[0], layout.path))
-                row[layout.path] = chain[-1] + mark + row[layout.path]
+                row[layout.path] = self._with_id(chain[-1], row[layout.path])
         if layout.levels:
             while len(layout.levels) < len(steps):
                 self._add_level()
             for depth, column in enumerate(layout.levels):
                 row[column] = steps[depth] if depth < len(steps) else ""
+
+    def _with_id(self, id: str, path: str) -> str:
+        """The path after its id, as in the other rows, if that can be read back."""
+        texts = (cell(row, self.layout.path) for row in self.taxonomy.table.rows)
+        text = id + next(filter(None, map(ID_AND_PATH.fullmatch, texts)))[2] + path
+        return text if id_and_path(text) == (id, path) else path
 
     def _names_own_term(self) -> bool:
         """Whether a path ends in its row's label, or stops at the parent as a category does."""

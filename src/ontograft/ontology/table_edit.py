@@ -11,7 +11,7 @@ from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
 from ontograft.ontology.table_draft import Draft, Row, listed
-from ontograft.ontology.taxonomy import Steps, Taxonomy
+from ontograft.ontology.taxonomy import Steps, Taxonomy, folded
 from ontograft.tables import Table
 
 logger = logging.getLogger(__name__)
@@ -100,11 +100,11 @@ class _Parents(Draft):
         if not self.taxonomy.parents_by_label or id not in self.labels:
             return id
         label = self.labels[id]
-        return id if self.layout.has_ids and self._label_counts[label.casefold()] > 1 else label
+        return id if self.layout.has_ids and self._label_counts[folded(label)] > 1 else label
 
     @cached_property
     def _label_counts(self) -> Counter[str]:
-        return Counter(label.casefold() for label in self.labels.values())
+        return Counter(folded(label) for label in self.labels.values())
 
 
 class _Paths(Draft):
@@ -128,7 +128,7 @@ class _Paths(Draft):
             if index in chains:
                 steps = tuple(self.labels[id] for id in chains[index])
                 # Read again, since a row's empty cells repeat the row above, which may have moved.
-                if taxonomy.steps(row, previous) != steps:
+                if list(map(folded, taxonomy.steps(row, previous))) != list(map(folded, steps)):
                     self.write_path(row, chains[index])
                 previous = steps
         self._add_missing_paths(list(chains.values()))

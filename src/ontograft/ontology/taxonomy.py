@@ -1,15 +1,16 @@
 """Taxonomies in tables: rows with parents, a column per level, paths, or a flat list."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
+from unicodedata import normalize
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath
 from ontograft.ontology.document import Document, Facts, new_facts
 from ontograft.ontology.ids import file_base, is_iri
-from ontograft.ontology.layout import COLUMN_NAMES, ID_AND_PATH, cell, layout_of
+from ontograft.ontology.layout import COLUMN_NAMES, cell, id_and_path, layout_of
 from ontograft.ontology.nesting import MAX_NESTING
 from ontograft.ontology.notes import counted, listing
 from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
@@ -22,6 +23,11 @@ _TRUE = {"true", "yes", "y", "1", "x", "obsolete", "deprecated"}
 
 def read_taxonomy(path: FilePath, encoding: str | None) -> Document:
     return Taxonomy(read_table(path, expected=COLUMN_NAMES, encoding=encoding)).document
+
+
+def folded(label: str) -> str:
+    """A label without the differences that come from typing it twice."""
+    return " ".join(normalize("NFKC", label).casefold().split())
 
 
 @dataclass
@@ -59,7 +65,7 @@ class Taxonomy:
             indent = next((index for index, text in enumerate(cells) if text), 0)
             return list(filter(None, [*previous[:indent], *cells[indent:]]))
         text = cell(row, layout.path)
-        text = ID_AND_PATH.sub(r"\3", text) if layout.ids_in_path else text
+        text = id_and_path(text)[1] if layout.ids_in_path else text
         return list(filter(None, map(str.strip, text.split(layout.separator.strip()))))
 
     def steps(self, row: list[str], previous: Steps) -> Steps:
@@ -75,12 +81,12 @@ class Taxonomy:
     def _declare(self, id: str, label: str, index: int) -> Facts:
         facts = self.document.terms.setdefault(id, new_facts())
         known = self.labels.get(id)
-        if label and known and label.casefold() != known.casefold():
+        if label and known and folded(label) != folded(known):
             cause = f"the id {id} is given to both '{known}' and '{label}'"
             raise InputError(self.table.source, cause, self.table.place(index))
         if label and (not known or label < known):
             self.labels[id], facts["labels"] = label, [(0, label, "")]
-            self._ids_by_label[label.casefold()].add(id)
+            self._ids_by_label[folded(label)].add(id)
         return facts
 
     def _read_paths(self) -> None:
@@ -93,10 +99,11 @@ class Taxonomy:
                 raise InputError(self.table.source, cause, self.table.place(index))
             id = cell(row, layout.id)
             if layout.ids_in_path:
-                id = ID_AND_PATH.sub(r"\1", cell(row, layout.path))
+                id = id_and_path(cell(row, layout.path))[0]
             if id and entry.path and self.id_at.setdefault(path, id) != id:
                 cause = f"'{' > '.join(path)}' has two ids, {self.id_at[path]} and {id}"
                 raise InputError(self.table.source, cause, self.table.place(index))
+        self._unify_spellings()
         for index, entry in enumerate(self.entries):
             parent = ""
             for depth, label in enumerate(entry.path, 1):
@@ -106,6 +113,25 @@ class Taxonomy:
                 if parent and parent not in facts["parents"]:
                     facts["parents"].append(parent)
                 parent = entry.id
+
+    def _unify_spellings(self) -> None:
+        """Spell each step as its own row does, or else as most paths do."""
+        keys = [tuple(map(folded, entry.path)) for entry in self.entries]
+        votes: dict[Steps, Counter[str]] = defaultdict(Counter)
+        for entry, key in zip(self.entries, keys, strict=True):
+            for depth, step in enumerate(entry.path, 1):
+                votes[key[:depth]][step] += len(keys) if entry.path[:depth] in self.id_at else 1
+        usual = {key: max(sorted(steps), key=steps.__getitem__) for key, steps in votes.items()}
+        id_at = {}
+        for entry, key in zip(self.entries, keys, strict=True):
+            stated = entry.path
+            entry.path = tuple(
+                step if stated[:depth] in self.id_at else usual[key[:depth]]
+                for depth, step in enumerate(stated, 1)
+            )
+            if stated in self.id_at:
+                id_at[entry.path] = self.id_at[stated]
+        self.id_at = id_at
 
     def _read_parents(self) -> None:
         layout, rows, path = self.layout, self.table.rows, Steps()
@@ -120,7 +146,9 @@ class Taxonomy:
             if entry.id:
                 self._declare(entry.id, label, index)
         by_label = by_id = 0
-        for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
+        # Sorted, so that the spelling of a parent with no row does not depend on the rows' order.
+        for index in sorted(range(len(rows)), key=lambda i: cell(rows[i], layout.parent_column)):
+            row, entry = rows[index], self.entries[index]
             stated = cell(row, layout.parent)
             texts = self._split(stated or cell(row, layout.parent_label))
             for text in texts:
@@ -132,7 +160,7 @@ class Taxonomy:
         self.parents_by_label |= by_label > by_id
 
     def _is_known(self, text: str) -> bool:
-        return text in self.document.terms or text.casefold() in self._ids_by_label
+        return text in self.document.terms or folded(text) in self._ids_by_label
 
     def _split(self, text: str) -> list[str]:
         """The parents in a cell. A mark that labels may hold splits it only into known terms."""
@@ -157,7 +185,7 @@ class Taxonomy:
         if (whole := re.fullmatch(r"(\d+)\.0", text)) and whole[1] in terms:
             return whole[1]  # A column of numbers with gaps is often saved as floats.
         own = self.entries[index].id
-        ids = self._ids_by_label.get(text.casefold(), set())
+        ids = self._ids_by_label.get(folded(text), set())
         ids = ids - {own} or ids
         ids = {id for id in ids if self.labels[id] == text} or ids
         if len(ids) > 1:
