@@ -6,6 +6,7 @@ of JSON, with the `prefixes` or an `error`, and then the RDF.
 
 import json
 import sys
+from contextlib import suppress
 
 
 def convert(text: str, syntax: str, base: str) -> tuple[dict[str, str], bytes]:
@@ -20,7 +21,8 @@ def convert(text: str, syntax: str, base: str) -> tuple[dict[str, str], bytes]:
 
     ontology = open_ontology_from_string(text, syntax)  # type: ignore[arg-type]
     if ontology.get_iri() is None:  # Else its imports are not written.
-        ontology.remove_component(OntologyID(None, None))
+        with suppress(ValueError):  # Only some of the parsers leave an empty id behind.
+            ontology.remove_component(OntologyID(None, None))
         ontology.add_component(OntologyID(ontology.iri(base), None))
     return dict(iter(ontology.prefix_mapping)), ontology.save_to_string("rdf").encode()
 
