@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from ontograft.cli.dataset import dataset
 from ontograft.cli.embed import embed
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
@@ -21,6 +22,7 @@ app.command()(inspect)
 app.command()(place)
 app.command()(export)
 app.command()(embed)
+app.add_typer(dataset, name="dataset")
 
 train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
 app.add_typer(train, name="train")

@@ -1,0 +1,173 @@
+"""`ontograft dataset`: the steps that build a data set of sentences and their terms."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from ontograft.cli.options import Encoding, Format, Language, OntologyFile, Output, Seed, With
+from ontograft.cli.views import show_table, wants_view
+from ontograft.errors import OntograftError
+
+dataset = Typer(
+    help="Build a data set of sentences and their terms: fetch, propose, synthesize, build.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@dataset.command()
+def fetch(
+    saved: Annotated[
+        list[Path] | None,
+        Argument(metavar="[SAVED]...", help="Saved replies: PubMed's XML or ISTEX's JSON."),
+    ] = None,
+    pubmed: Annotated[str | None, Option(metavar="QUERY", help="Search PubMed.")] = None,
+    istex: Annotated[str | None, Option(metavar="QUERY", help="Search ISTEX.")] = None,
+    limit: Annotated[int, Option(min=1, help="The most articles for each query.")] = 200,
+    email: Annotated[str | None, Option(help="Your address, which NCBI asks for.")] = None,
+    server: Annotated[str | None, Option(metavar="URL", help="Use this mirror.")] = None,
+    output: Output = None,
+    format: Format = None,
+) -> None:
+    """Get abstracts, and split them into sentences that keep their DOI.
+
+    A key for PubMed is read from NCBI_API_KEY.
+    """
+    from ontograft import dataset as steps
+
+    sentences = steps.fetch(
+        saved or (),
+        output,
+        pubmed=pubmed,
+        istex=istex,
+        limit=limit,
+        server=server,
+        email=email,
+        format=_format(output, format, "tsv"),
+    )
+    if wants_view(output, format):
+        show_table(("sentence_id", "text"), ((s.sentence_id, s.text) for s in sentences))
+
+
+@dataset.command()
+def propose(
+    ontology_file: OntologyFile,
+    sentences: Annotated[
+        Path, Argument(metavar="SENTENCES", help="The output of fetch, or any table of texts.")
+    ],
+    output: Output = None,
+    k: Annotated[int, Option("-k", min=1, help="Terms for a sentence, from each encoder.")] = 10,
+    models: Annotated[
+        list[str] | None, Option("--model", help="An encoder's id or folder. May be repeated.")
+    ] = None,
+    more: With = None,
+    format: Format = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+) -> None:
+    """Write a sheet of candidate terms for each sentence, to mark in its accept column.
+
+    An output that exists is added to, and keeps its marks.
+    """
+    from ontograft import dataset as steps
+    from ontograft.cli.loading import load_ontology
+
+    proposals = steps.propose(
+        load_ontology(ontology_file, more, language, encoding),
+        sentences,
+        output,
+        models=models or (),
+        k=k,
+        format=_format(output, format, "tsv"),
+        encoding=encoding,
+    )
+    rows = ((p.text * (p.rank == 1), p.term_id, p.term_label, p.confidence) for p in proposals)
+    if wants_view(output, format):
+        show_table(("text", "term_id", "term_label", "confidence"), rows)
+
+
+@dataset.command()
+def synthesize(
+    ontology_file: OntologyFile,
+    output: Output = None,
+    examples: Annotated[
+        list[Path] | None, Option(help="Marked sheets or records to count. May be repeated.")
+    ] = None,
+    per_term: Annotated[int, Option(min=1, max=100, help="Examples wanted for a term.")] = 3,
+    terms: Annotated[
+        int | None, Option(min=1, help="Only this many terms: those with the fewest examples.")
+    ] = None,
+    under: Annotated[str | None, Option(metavar="TERM", help="Only this branch.")] = None,
+    llm_url: Annotated[
+        str | None, Option(metavar="URL", help="A server with OpenAI's API; it often ends in /v1.")
+    ] = None,
+    llm_model: Annotated[str | None, Option(help="The model's name on that server.")] = None,
+    llm_max_tokens: Annotated[int, Option(min=1, help="The longest reply.")] = 1000,
+    llm_workers: Annotated[int, Option(min=1, max=64, help="Requests at once.")] = 4,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count the requests.")] = False,
+    model: Annotated[str | None, Option(help="The encoder that judges paraphrases.")] = None,
+    seed: Seed = 0,
+    more: With = None,
+    format: Format = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+) -> None:
+    """Make up sentences for the terms with the fewest examples, by templates or a language model.
+
+    The server's key is read from ONTOGRAFT_LLM_KEY.
+    """
+    from ontograft import dataset as steps
+    from ontograft.cli.loading import load_ontology
+    from ontograft.llm import LanguageModel
+
+    llm = None
+    if llm_url and llm_model:
+        llm = LanguageModel(llm_url, llm_model, max_tokens=llm_max_tokens, workers=llm_workers)
+    elif llm_url is not None or llm_model is not None or dry_run:
+        raise OntograftError("a language model needs both --llm-url and --llm-model")
+    ontology = load_ontology(ontology_file, more, language, encoding)
+    choice: dict[str, Any] = {
+        "examples": examples or (),
+        "per_term": per_term,
+        "terms": terms,
+        "under": under,
+        "seed": seed,
+        "encoding": encoding,
+    }
+    if llm and dry_run:
+        print(steps.count_requests(ontology, llm, **choice))
+        return
+    kind = _format(output, format, "jsonl")
+    records = steps.synthesize(ontology, output, llm=llm, model=model, format=kind, **choice)
+    rows = ((record.positive_terms[0].term, record.sentence) for record in records)
+    if wants_view(output, format):
+        show_table(("term", "sentence"), rows)
+
+
+@dataset.command()
+def build(
+    ontology_file: OntologyFile,
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUTS...", help="Marked sheets, and files of records.")
+    ],
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    test_size: Annotated[
+        int | None, Option(min=0, help="Test sentences. [default: a fifth, up to 100]")
+    ] = None,
+    seed: Seed = 0,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+) -> None:
+    """Write a train split, a test split of accepted sentences, and a data set card."""
+    from ontograft import dataset as steps
+    from ontograft.cli.loading import load_ontology
+
+    ontology = load_ontology(ontology_file, more, language, encoding)
+    steps.build(ontology, inputs, output, test_size=test_size, seed=seed, encoding=encoding)
+
+
+def _format(output: Path | None, format: str | None, piped: str) -> str | None:
+    """A step writes to standard output only if it is given a format."""
+    return format if output or wants_view(output, format) else format or piped

@@ -1,0 +1,116 @@
+"""The first step: abstracts, split into sentences that keep their DOI."""
+
+import logging
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
+
+from ontograft.dataset.articles import Article, Service, article_key
+from ontograft.dataset.istex import Istex, read_istex
+from ontograft.dataset.pubmed import DISCLAIMER, PubMed, read_pubmed
+from ontograft.dataset.records import real_id
+from ontograft.dataset.sheet import Sentence
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath, check_outputs, read_bytes, source_name
+from ontograft.http_client import ServiceError
+from ontograft.progress import progress
+from ontograft.replies import ReplyCache
+from ontograft.sentences import split_sentences
+from ontograft.tables import table_format, write_table
+
+logger = logging.getLogger(__name__)
+
+
+def fetch(
+    saved: Sequence[FilePath] = (),
+    output: FilePath | None = None,
+    *,
+    pubmed: str | None = None,
+    istex: str | None = None,
+    limit: int = 200,
+    server: str | None = None,
+    email: str | None = None,
+    format: str | None = None,
+) -> list[Sentence]:
+    """The sentences of the articles in `saved` replies, and of those that match the queries.
+
+    `pubmed` and `istex` are queries, each for up to `limit` articles. `server` replaces the
+    service's own address. Articles are cached as they come, so a stopped run goes on from there.
+    """
+    if not (saved or pubmed or istex):
+        raise OntograftError("give a query with --pubmed or --istex, or files of saved replies")
+    if server is not None and not (server.strip() and bool(pubmed) != bool(istex)):
+        raise OntograftError("--server takes an address, and goes with one of --pubmed and --istex")
+    table_format(output, format)
+    check_outputs([output], saved)
+    articles = [article for path in saved for article in _read_saved(path)]
+    if pubmed or any(article.id.startswith("PMID") for article in articles):
+        logger.info(DISCLAIMER)
+    if pubmed:
+        articles += _download(PubMed(server, email), pubmed, limit)
+    if istex:
+        articles += _download(Istex(server), istex, limit)
+    sentences = _sentences(articles)
+    if output is not None or format is not None:
+        write_table(Sentence._fields, sentences, output, format)
+    return sentences
+
+
+def _read_saved(path: FilePath) -> list[Article]:
+    data, source = read_bytes(path), source_name(path)
+    # UTF-16 puts a mark and zero bytes around the first character; both parsers read it.
+    opening = data[:1000].lstrip(BOM_UTF8 + b"\xff\xfe\0 \t\r\n")[:1]
+    if opening not in (b"<", b"{"):
+        raise InputError(source, "neither PubMed's XML nor ISTEX's JSON")
+    return (read_pubmed if opening == b"<" else read_istex)(data, source)
+
+
+def _download(service: Service, query: str, limit: int) -> list[Article]:
+    cache = ReplyCache(service.client.server)
+    with service.client:
+        ids, total = service.search(query, limit)
+        found = {id: Article(*saved) for id in ids if (saved := cache.get(id))}
+        missing = [id for id in ids if id not in found]
+        logger.info("Matches: %d; taking %d, of which %d are cached", total, len(ids), len(found))
+        with progress("Fetching", len(missing)) as advance:
+            for start in range(0, len(missing), service.batch):
+                batch = missing[start : start + service.batch]
+                try:
+                    articles = service.articles(batch)
+                except ServiceError:
+                    logger.warning("%d articles are cached; run it again to go on", len(found))
+                    raise
+                for article in articles:
+                    cache.put(article.id, article)
+                    found[article.id] = article
+                advance(len(batch))
+    articles = [found[id] for id in ids if id in found]
+    if (short := min(limit, total) - len(articles)) > 0:
+        logger.warning("Matches that the server did not send: %d", short)
+    return articles
+
+
+def _sentences(articles: Iterable[Article]) -> list[Sentence]:
+    """A title is sentence 0. Of an article that came twice, the one with an abstract is taken."""
+    unique: dict[str, Article] = {}
+    for article in articles:
+        key = article_key(article.doc)
+        if key not in unique or not unique[key].paragraphs:
+            unique[key] = article
+    sentences = []
+    for article in unique.values():
+        texts = [article.title, *(s for text in article.paragraphs for s in split_sentences(text))]
+        sentences += [
+            Sentence(real_id(article.doc, number), article.doc, text)
+            for number, text in enumerate(texts)
+            if text
+        ]
+    if not sentences:
+        raise OntograftError("no article with a title or an abstract was found")
+    logger.info(
+        "Sentences: %d, from %d articles (%d with no abstract, %d with no DOI)",
+        len(sentences),
+        len(unique),
+        sum(not article.paragraphs for article in unique.values()),
+        sum(not article.doi for article in unique.values()),
+    )
+    return sentences

@@ -1,0 +1,74 @@
+"""OWS2's record: a sentence, with the terms that are right for it and some that are wrong."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ontograft.files import FilePath
+from ontograft.tables import table_format, write_table
+from ontograft.text import fold, words
+
+REAL_PREFIX = "ABS_"
+SYNTHETIC = "synthetic"
+SYNTHETIC_PREFIX = "SYNTH_v0_"
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class RecordTerm:
+    """`ontology_id` is empty for a term that was proposed by its name alone."""
+
+    term: str
+    ontology_id: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """The fields have OWS2's names. `source` is the article's DOI, or "synthetic"."""
+
+    sentence_id: str
+    model_semantique_source: str
+    source: str
+    sentence: str
+    positive_terms: tuple[RecordTerm, ...]
+    negative_terms: tuple[RecordTerm, ...] = ()
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.source == SYNTHETIC
+
+
+RECORD_FIELDS = tuple(field.name for field in fields(Record))
+
+
+def real_id(doc: str, number: int) -> str:
+    return f"{REAL_PREFIX}{doc}_{number}"
+
+
+def synthetic_record(number: int, sentence: str, terms: Iterable[RecordTerm]) -> Record:
+    return Record(f"{SYNTHETIC_PREFIX}{number}", SYNTHETIC, SYNTHETIC, sentence, tuple(terms))
+
+
+def sentence_key(text: str) -> str:
+    """What a sentence shares with its duplicates.
+
+    >>> sentence_key("The leaf,  wilted.") == sentence_key("the leaf wilted")
+    True
+    """
+    return " ".join(words(text)) or fold(text)
+
+
+def write_records(records: Iterable[Record], path: FilePath | None, format: str | None) -> None:
+    """Write JSON Lines; or another kind of table, with each list of terms as JSON in a cell."""
+    kind = table_format(path, format)
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            return value
+        terms = [{k: v for k, v in vars(term).items() if v or k != "note"} for term in value]
+        return terms if kind in ("json", "jsonl") else json.dumps(terms, ensure_ascii=False)
+
+    rows = ([cell(getattr(record, name)) for name in RECORD_FIELDS] for record in records)
+    write_table(RECORD_FIELDS, rows, path, kind)

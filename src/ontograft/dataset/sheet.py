@@ -1,0 +1,122 @@
+"""The tables that people see: sentences, and the sheet of proposed terms that they mark."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ontograft.dataset.articles import article_key, bare_doi
+from ontograft.dataset.records import UNKNOWN, real_id, sentence_key
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+from ontograft.tables import Table, read_table, save_table, write_table
+from ontograft.tables.table import Typed
+
+
+class Sentence(NamedTuple):
+    """`doc` names the article: by its DOI, or else by an id such as PMID:12091962."""
+
+    sentence_id: str
+    doc: str
+    text: str
+
+
+class Proposal(NamedTuple):
+    """A row of the sheet. `model` lists the encoders that proposed the term, between bars."""
+
+    sentence_id: str
+    doc: str
+    text: str
+    rank: int
+    term_id: str
+    term_label: str
+    accept: str
+    note: str
+    confidence: float
+    model: str
+    term_definition: str
+
+
+SENTENCE_COLUMNS = {
+    "sentence_id": ("sentence_id",),
+    "doc": ("doc", "doi", "source", "pmid"),
+    "text": ("text", "sentence"),
+}
+
+
+def identity(doc: str, text: str) -> tuple[str, str]:
+    """What makes a sentence the same in any file; ids are unique only within one."""
+    return article_key(doc) or UNKNOWN, sentence_key(text)
+
+
+def read_sentences(path: FilePath, encoding: str | None = None) -> list[Sentence]:
+    """The sentences that `fetch` wrote, or those of any table or list of texts."""
+    expected = [name for names in SENTENCE_COLUMNS.values() for name in names]
+    table = read_table(path, expected=expected, encoding=encoding)
+    numbers: Counter[str] = Counter()
+    sentences = []
+    for id, doc, text in sentence_cells(table):
+        if text:
+            numbers[doc := doc or UNKNOWN] += 1
+            sentences.append(Sentence(id or real_id(doc, numbers[doc]), doc, text))
+    if not sentences:
+        raise InputError(table.source, "holds no sentence")
+    return sentences
+
+
+def sentence_cells(table: Table) -> list[Sentence]:
+    """The sentence of each row, with empty fields where the table has none."""
+    table.require(*SENTENCE_COLUMNS["text"])
+    found = [table.find(*names) for names in SENTENCE_COLUMNS.values()]
+    if table.is_list:
+        found[-1] = 0
+    cells = (
+        [" ".join(row[at].split()) if at is not None else "" for at in found] for row in table.rows
+    )
+    return [Sentence(id, bare_doi(doc), text) for id, doc, text in cells]
+
+
+def sentences_in_sheet(path: FilePath, encoding: str | None) -> set[tuple[str, str]]:
+    """The identities of the sentences that already have proposals."""
+    return _identities(_existing(path, encoding))
+
+
+def extend_sheet(
+    path: FilePath, proposals: Sequence[Proposal], format: str | None, encoding: str | None
+) -> None:
+    """Add rows to a sheet. It is read again first, so that marks made meanwhile are kept."""
+    table = _existing(path, encoding)
+    if table is None:
+        write_table(Proposal._fields, proposals, path, format)
+        return
+    columns = [table.find(*SENTENCE_COLUMNS.get(name, (name,))) for name in Proposal._fields]
+    present = _identities(table)
+    for proposal in proposals:
+        if identity(proposal.doc, proposal.text) not in present:
+            row = [""] * len(table.columns)
+            for at, value in zip(columns, proposal, strict=True):
+                if at is not None:
+                    row[at] = value if isinstance(value, str) else Typed.of(str(value), value)
+            table.rows.append(row)
+    save_table(table, path)
+
+
+def _existing(path: FilePath, encoding: str | None) -> Table | None:
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return None
+    table = read_table(path, expected=Proposal._fields, encoding=encoding)
+    if any(table.find(name) is None for name in ("sentence_id", "term_id", "accept")):
+        raise OntograftError(
+            f"{path} is not a sheet of proposals; choose another name for the output"
+        )
+    accept = table.require("accept")
+    if table.format == "xlsx" and any(row[accept].strip() for row in table.rows):
+        raise OntograftError(
+            f"{path} has marks, and adding to a workbook would lose its layout and other tabs; "
+            "choose another name for the output"
+        )
+    return table
+
+
+def _identities(table: Table | None) -> set[tuple[str, str]]:
+    return {identity(s.doc, s.text) for s in sentence_cells(table)} if table else set()

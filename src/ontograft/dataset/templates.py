@@ -1,0 +1,115 @@
+"""Sentences about a term from its names, definition and relations, with no model.
+
+The frames are in English, and belong to no field of science.
+"""
+
+import re
+from collections.abc import Iterator
+from random import Random
+
+from ontograft.ontology import Ontology, Term
+from ontograft.sentences import split_sentences
+from ontograft.text import readable
+
+_MOST_DEFINITION_WORDS = 40
+_QUALIFIER = re.compile(r" \([^()]*\)\Z")
+# No verb agrees with the name, so that the frames suit plural names too.
+_PLAIN = (
+    "we examined the {name} {setting}",
+    "this study describes the {name} {setting}",
+    "little is known about the {name} {setting}",
+    "differences in the {name} were found {setting}",
+    "the role of the {name} remains unclear",
+    "changes in the {name} were recorded {setting}",
+    "data on the {name} were collected {setting}",
+    "earlier reports on the {name} could not be confirmed {setting}",
+    "no effect on the {name} was seen {setting}",
+    "the analysis focused on the {name} and on related factors",
+    "we propose a method for assessing the {name} {setting}",
+    "several factors are associated with the {name} {setting}",
+    "these results shed new light on the {name}",
+    "a detailed description of the {name} is given",
+    "the importance of the {name} has often been overlooked",
+    "variation in the {name} was large {setting}",
+    "evidence for the involvement of the {name} was obtained {setting}",
+    "further work on the {name} is needed to explain this pattern",
+    "particular attention was paid to the {name} {setting}",
+    "our observations of the {name} agree with previous findings",
+)
+_DEFINED = (
+    "we studied the {name}, {definition}, {setting}",
+    "this paper deals with the {name} ({definition})",
+    "by {name} we mean {definition}",
+    "new data are presented on the {name}, that is, {definition}",
+    "the term {name} refers to {definition}",
+    "interest has grown in the {name}, defined as {definition}",
+)
+_RENAMED = (
+    "we analysed the {name}, also called {other}, {setting}",
+    "results for the {name} ({other}) are reported {setting}",
+    "studies of the {name}, or {other}, are still scarce",
+)
+_CLASSED = (
+    "as one kind of {parent}, the {name} received close attention",
+    "among the types of {parent}, we concentrated on the {name}",
+    "the {name} and other forms of {parent} were compared {setting}",
+)
+_RELATED = (
+    "we considered the {name} in relation to the {neighbour}",
+    "work on the {neighbour} led us to examine the {name} {setting}",
+)
+_OPENINGS = (
+    *("", "", "", "", "", "", "However, ", "In addition, ", "Overall, ", "Here, "),
+    *("Finally, ", "In this context, ", "Notably, "),
+)
+_SETTINGS = (
+    *("in all samples", "under controlled conditions", "over a period of two years"),
+    *("in three independent experiments", "in both groups", "after treatment", "across sites"),
+    *("in a large survey", "at several stages", "with two different methods", "in most cases"),
+    *("in the second series of trials", "at the end of the study", "in comparison with controls"),
+)
+
+
+def names(term: Term) -> list[str]:
+    """The label and the exact synonyms, as they would stand in a sentence.
+
+    >>> names(Term("EX:1", "dehulled_acorn (feed)"))
+    ['dehulled acorn']
+    """
+    texts = (term.label, *(synonym.text for synonym in term.synonyms if synonym.scope == "exact"))
+    return list(dict.fromkeys(filter(None, (_QUALIFIER.sub("", readable(t)) for t in texts))))
+
+
+def template_sentences(term: Term, ontology: Ontology, seed: int) -> Iterator[str]:
+    """Sentences without end, which go through the term's names in turn. They may repeat."""
+    rng = Random(f"{seed} {term.label} {term.definition}")
+    own = names(term)
+    fillers = (r.filler for r in term.restrictions if r.filler in ontology.terms)
+    choices = {
+        "definition": _definition(term),
+        "parent": sorted(readable(ontology.terms[id].label) for id in term.parents),
+        "neighbour": sorted(readable(ontology.terms[id].label) for id in fillers),
+        "setting": _SETTINGS,
+    }
+    while own:
+        for name in own:
+            others = [other for other in own if other.casefold() != name.casefold()]
+            kinds = {
+                _PLAIN: 4,
+                _DEFINED: 3 * bool(choices["definition"]),
+                _RENAMED: bool(others),
+                _CLASSED: bool(choices["parent"]),
+                _RELATED: bool(choices["neighbour"]),
+            }
+            frame = rng.choice(rng.choices(list(kinds), list(kinds.values()))[0])
+            slots = {k: rng.choice(v) for k, v in {**choices, "other": others}.items() if v}
+            text = rng.choice(_OPENINGS) + frame.format(name=name, **slots)
+            yield f"{text[0].upper()}{text[1:]}."
+
+
+def _definition(term: Term) -> list[str]:
+    """The definition's first sentence, if it is a short noun phrase."""
+    first = " ".join("".join(split_sentences(term.definition)[:1]).split()).rstrip(".")
+    if not re.match(r"(an?|the|any) ", first, re.IGNORECASE):
+        return []
+    return [first[0].lower() + first[1:]] if len(first.split()) <= _MOST_DEFINITION_WORDS else []

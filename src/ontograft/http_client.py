@@ -1,0 +1,159 @@
+"""The one HTTP client: a polite rate, retries, and messages that never hold a key."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from ipaddress import ip_address
+from typing import Self, TypeVar
+
+import httpx2
+
+from ontograft.errors import InputError, OntograftError
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+TIMEOUT = 60.0
+RETRIES = 4
+FIRST_WAIT = 1.0
+LONGEST_WAIT = 300.0
+MAX_REPLY_BYTES = 256 << 20
+_PASSING = {408, 429, 500, 502, 503, 504}
+
+
+class ServiceError(OntograftError):
+    """A server refused a request, or kept failing. `status` is None if it gave no HTTP error."""
+
+    def __init__(self, server: httpx2.URL, cause: str, status: int | None = None) -> None:
+        super().__init__(f"{server.netloc.decode()}: {cause}")
+        self.status = status
+
+
+def server_url(text: str) -> httpx2.URL:
+    """The address that a user gave. It is not quoted in errors, as it may hold a key."""
+    with suppress(httpx2.InvalidURL):
+        url = httpx2.URL(text.strip())
+        if url.userinfo or url.query:
+            raise OntograftError("a server's address cannot hold a password, a key or a query")
+        if url.scheme in ("http", "https") and url.host:
+            return url.copy_with(path=url.path.rstrip("/") + "/")
+    raise OntograftError("a server's address starts with http:// or https://, then its host")
+
+
+def read_key(variable: str) -> str:
+    """The key in an environment variable, if any."""
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):  # The HTTP library would quote it in its error.
+        raise OntograftError(f"{variable} holds characters that a key cannot have")
+    return key
+
+
+def excerpt(text: str, key: str) -> str:
+    """The start of a server's words, fit for a message. Servers echo the keys that they refuse.
+
+    >>> excerpt('{"error": "bad key",\\n "api-key": "s3cret"}', "s3cret")
+    '{"error": "bad key", "api-key": "[key]"}'
+    """
+    text = text.replace(key, "[key]") if key else text
+    return "".join(filter(str.isprintable, " ".join(text[:300].split())))
+
+
+def connect(server: httpx2.URL, timeout: float) -> httpx2.Client:
+    """A connection that follows no redirect, and reaches this machine without a proxy."""
+    local = server.host == "localhost"
+    with suppress(ValueError):
+        local = ip_address(server.host).is_loopback or ip_address(server.host).is_unspecified
+    return httpx2.Client(
+        base_url=server,
+        timeout=timeout,
+        headers={"User-Agent": f"ontograft/{version('ontograft')}"},
+        transport=httpx2.HTTPTransport() if local else None,
+    )
+
+
+class HttpClient:
+    """Requests to one server, at most `per_second` of them. `key` is kept out of messages."""
+
+    def __init__(self, server: str, *, per_second: float, key: str = "") -> None:
+        self.server = server_url(server)
+        self._connection = connect(self.server, TIMEOUT)
+        self._interval, self._key = 1 / per_second, key
+        self._next_start = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def request(
+        self,
+        path: str,
+        parse: Callable[[bytes], T],
+        *,
+        params: Mapping[str, str | int] | None = None,
+        form: Mapping[str, str | int] | None = None,
+    ) -> T:
+        """What `parse` makes of the reply to a GET, or to a POST if there is a `form`.
+
+        A timeout, a 429, a server's fault and a cut reply are retried. So is a reply for which
+        `parse` raises InputError, since a cut reply may come as a success.
+        """
+        for attempt in range(RETRIES + 1):
+            status, wait = None, FIRST_WAIT * 2**attempt
+            try:
+                response, body = self._send(path, params, form)
+                if response.is_success:
+                    return parse(body)
+                status, wait = response.status_code, max(wait, _retry_after(response))
+                detail = response.headers.get("Location") or body.decode(errors="replace")
+                cause = f"HTTP {status} {response.reason_phrase} {detail}"
+            except httpx2.TimeoutException:
+                cause = f"no reply in {TIMEOUT:g} s"
+            except httpx2.RequestError as error:
+                cause = f"the connection failed ({error})"
+            except InputError as error:
+                cause = error.cause
+            cause = excerpt(cause, self._key)
+            if status is not None and status not in _PASSING:
+                raise ServiceError(self.server, cause, status)
+            if wait > LONGEST_WAIT:
+                raise ServiceError(self.server, f"try again in {wait:,.0f} s: {cause}", status)
+            if attempt < RETRIES:
+                logger.warning("%s: %s; trying again in %.0f s", self.server.host, cause, wait)
+                time.sleep(wait)
+        raise ServiceError(self.server, f"{cause}; gave up after {RETRIES + 1} tries", status)
+
+    def _send(
+        self,
+        path: str,
+        params: Mapping[str, str | int] | None,
+        form: Mapping[str, str | int] | None,
+    ) -> tuple[httpx2.Response, bytes]:
+        time.sleep(max(self._next_start - time.monotonic(), 0))
+        method, body = "POST" if form else "GET", bytearray()
+        try:
+            with self._connection.stream(method, path, params=params, data=form) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        cause = f"a reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB"
+                        raise ServiceError(self.server, cause)
+        finally:
+            # Counted from the reply, so that delays on the way cannot bunch requests up.
+            self._next_start = time.monotonic() + self._interval
+        return response, bytes(body)
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    """The seconds that the server asks for, as a number or as a date."""
+    value = response.headers.get("Retry-After", "0")
+    with suppress(ValueError):
+        return float(value)
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    return 0

@@ -1,0 +1,169 @@
+"""The one client for language models, on any server with OpenAI's chat API."""
+
+import json
+import logging
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ontograft.errors import MissingExtraError
+from ontograft.http_client import RETRIES, ServiceError, connect, excerpt, read_key, server_url
+from ontograft.progress import progress
+from ontograft.replies import ReplyCache
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+KEY_VARIABLE = "ONTOGRAFT_LLM_KEY"
+TIMEOUT = 300.0
+ATTEMPTS = 2
+_FAILURES_IN_A_ROW = 5
+_SHORTEST_SECRET = 8
+_PLAIN_HEADERS = {"Accept", "Content-Type", "User-Agent"}
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What the model wrote. It is `cut` if it ran into the limit of tokens."""
+
+    text: str
+    cut: bool
+
+
+class LanguageModel:
+    """A model on the server at `url`, such as http://localhost:11434/v1. There is no default.
+
+    The key is read from ONTOGRAFT_LLM_KEY. OPENAI_API_KEY is used for OpenAI's own server only.
+    """
+
+    def __init__(self, url: str, model: str, *, max_tokens: int = 1000, workers: int = 4) -> None:
+        try:
+            import openai
+        except ImportError as error:
+            raise MissingExtraError("llm", "Using a language model") from error
+        self.server, self.model, self._workers = server_url(url), model, workers
+        official = (self.server.scheme, self.server.host) == ("https", "api.openai.com")
+        self._key = read_key(KEY_VARIABLE) or (read_key("OPENAI_API_KEY") if official else "")
+        # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
+        self._limit = {"max_completion_tokens" if official else "max_tokens": max_tokens}
+        self._client = openai.OpenAI(
+            base_url=self.server,
+            api_key=self._key or "none",
+            http_client=connect(self.server, TIMEOUT),
+            timeout=TIMEOUT,
+            max_retries=RETRIES,
+        )
+        # The library adds headers from the OPENAI_ variables, which other servers must not see.
+        added = set() if official else set(self._client.default_headers) - _PLAIN_HEADERS
+        self._headers: dict[str, Any] = dict.fromkeys(added, openai.omit)
+        self._headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.omit
+        self._cache = ReplyCache(self.server)
+
+    def announce(self, prompts: Sequence[str], *, seed: int = 0) -> int:
+        """Log and return how many requests `ask` will make, apart from retries. Nothing is sent."""
+        count = sum(self._cache.get(self._request(p, seed, 0)) is None for p in prompts)
+        logger.info(
+            "Requests to %s for %s: %d (%d more are cached); each unusable reply adds one",
+            *(self.server.netloc.decode(), self.model, count, len(prompts) - count),
+        )
+        return count
+
+    def ask(
+        self, prompts: Sequence[str], parse: Callable[[Reply], T | None], *, seed: int = 0
+    ) -> list[T | None]:
+        """What `parse` makes of the reply to each prompt; None where there was no usable one.
+
+        `parse` returns None for a malformed reply, which is then asked for once more. Every reply
+        is cached as it comes. Failed requests are counted, until it is plain that all will fail.
+        """
+        self.announce(prompts, seed=seed)
+        stop, lock = threading.Event(), threading.Lock()
+        counts: Counter[str] = Counter()
+        errors: list[ServiceError] = []
+
+        def answer(prompt: str) -> T | None:
+            for attempt in range(ATTEMPTS):
+                if stop.is_set():
+                    break
+                try:
+                    result = parse(self._reply(self._request(prompt, seed, attempt)))
+                except ServiceError as error:
+                    with lock:
+                        errors.append(error)
+                        counts["in a row"] += 1
+                        if _is_final(error) or counts["in a row"] >= _FAILURES_IN_A_ROW:
+                            stop.set()
+                    break
+                with lock:
+                    counts["in a row"] = 0
+                    counts["unusable"] += result is None
+                if result is not None:
+                    return result
+            return None
+
+        results, pool = [], ThreadPoolExecutor(self._workers)
+        try:
+            with progress("Asking the model", len(prompts)) as advance:
+                for result in pool.map(answer, prompts):
+                    results.append(result)
+                    advance(1)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if errors and (stop.is_set() or len(errors) == len(prompts)):
+            logger.warning("The replies so far are cached; run the command again to go on")
+            raise errors[-1]
+        if counts["unusable"]:
+            logger.warning("Malformed or unusable replies: %d", counts["unusable"])
+        if errors:
+            logger.warning(
+                "Failed requests, which a rerun repeats: %d (%s)", len(errors), errors[0]
+            )
+        return results
+
+    def _request(self, prompt: str, seed: int, attempt: int) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "messages": [{"role": "user", "content": prompt}],
+            "seed": seed * ATTEMPTS + attempt,
+            **self._limit,
+        }
+
+    def _reply(self, request: dict[str, Any]) -> Reply:
+        if (saved := self._cache.get(request)) is None:
+            saved = self._send(request)
+            self._cache.put(request, saved)
+        return Reply(_THINKING.sub("", saved["text"]).strip(), saved["cut"])
+
+    def _send(self, request: dict[str, Any]) -> dict[str, Any]:
+        import openai
+
+        create = self._client.chat.completions.with_raw_response.create
+        try:
+            body = create(**request, extra_headers=self._headers).content
+        except openai.APIStatusError as error:
+            cause = f"HTTP {error.status_code} {excerpt(error.response.text, self._key)}"
+            raise ServiceError(self.server, cause, error.status_code) from None
+        except openai.APITimeoutError:
+            raise ServiceError(self.server, f"no reply in {TIMEOUT:g} s") from None
+        except openai.APIError as error:
+            cause = f"the connection failed ({excerpt(str(error.__cause__ or error), self._key)})"
+            raise ServiceError(self.server, cause) from None
+        try:
+            choice = json.loads(body)["choices"][0]
+            text = (choice["message"]["content"] or "").encode(errors="replace").decode()
+        except (ValueError, LookupError, TypeError, AttributeError):
+            cause = f"not a chat completion: {excerpt(body.decode(errors='replace'), self._key)}"
+            raise ServiceError(self.server, cause) from None
+        if len(self._key) >= _SHORTEST_SECRET:  # A stand-in such as "x" would spoil the text.
+            text = text.replace(self._key, "[key]")
+        return {"text": text, "cut": choice.get("finish_reason") == "length"}
+
+
+def _is_final(error: ServiceError) -> bool:
+    """Whether the address, key or model is wrong, so that no other prompt can do better."""
+    return error.status is not None and (error.status < 400 or error.status in range(401, 406))

@@ -1,0 +1,90 @@
+import pytest
+
+from ontograft.dataset import Sentence, propose, proposing
+from ontograft.errors import OntograftError
+from ontograft.link import Candidate, Link
+from ontograft.tables import read_table, save_table
+
+SENTENCES = [Sentence(f"ABS_10.5555/a_{n}", "10.5555/a", f"={n} leaves fell.") for n in range(4)]
+RANKINGS = {"first": [("EX:1", 0.9), ("EX:2", 0.2)], "second": [("EX:3", 0.5), ("EX:1", 0.4)]}
+
+
+@pytest.fixture(autouse=True)
+def linked(monkeypatch):
+    """The texts given to stand-in linkers, which are interrupted at a text that says so."""
+    texts = []
+
+    class Linker:
+        def __init__(self, ontology, model):
+            self.ranking = RANKINGS.get(model.removeprefix("hub/"), RANKINGS["first"])
+
+        def link(self, batch, k):
+            if "Stop." in batch:
+                raise KeyboardInterrupt
+            texts.extend(batch)
+            candidates = tuple(Candidate(id, "", score, "") for id, score in self.ranking[:k])
+            return [Link(text, "match", candidates) for text in batch]
+
+    monkeypatch.setattr(proposing, "Linker", Linker)
+    monkeypatch.setattr(proposing, "BATCH", 2)
+    return texts
+
+
+def test_several_encoders_are_merged_and_recorded(plants):
+    rows = propose(plants, SENTENCES[:1], models=["hub/first", "hub/second"], k=2)
+    assert [(row.rank, row.term_label, row.confidence, row.model) for row in rows] == [
+        (1, "leaf", 0.9, "first|second"),
+        (2, "seed", 0.5, "second"),
+        (3, "root", 0.2, "first"),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["tsv", "csv", "jsonl", "json", "xlsx"])
+def test_a_stopped_run_resumes_to_the_same_bytes(plants, tmp_path, linked, kind):
+    resumed, whole = tmp_path / f"resumed.{kind}", tmp_path / f"whole.{kind}"
+    with pytest.raises(KeyboardInterrupt):
+        propose(plants, [*SENTENCES[:2], Sentence("x", "y", "Stop.")], resumed)
+    propose(plants, SENTENCES, resumed)
+    assert linked == [sentence.text for sentence in SENTENCES]
+    propose(plants, SENTENCES, whole)
+    assert resumed.read_bytes() == whole.read_bytes()
+
+
+def marked_sheet(plants, path):
+    propose(plants, SENTENCES[:1], path)
+    table = read_table(path, expected=["accept"])
+    table.rows[0][table.require("accept")] = "x"
+    table.columns.append("checked by")
+    table.rows = [[*row, "me"] for row in table.rows]
+    save_table(table, path)
+    return table
+
+
+def test_marks_and_added_columns_survive_another_run(plants, tmp_path):
+    before = marked_sheet(plants, sheet := tmp_path / "sheet.csv")
+    propose(plants, SENTENCES, sheet)
+    after = read_table(sheet, expected=["accept"])
+    assert (after.columns, after.rows[:2], len(after.rows)) == (before.columns, before.rows, 8)
+
+
+def test_a_marked_workbook_and_other_files_are_left_alone(plants, tmp_path, linked):
+    marked_sheet(plants, book := tmp_path / "sheet.xlsx")
+    (other := tmp_path / "other.tsv").write_text("a\tb\n1\t2\n")
+    for path in (book, other):
+        before = path.read_bytes()
+        with pytest.raises(OntograftError, match="choose another name"):
+            propose(plants, SENTENCES, path)
+        assert path.read_bytes() == before
+    assert len(linked) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "id", "doc"),
+    [
+        ("Leaves fell.\n\nLeaves fell.\n", "ABS_unknown_1", "unknown"),
+        ("DOI;Sentence\nhttps://doi.org/10.5555/a;Leaves fell.\n", "ABS_10.5555/a_1", "10.5555/a"),
+    ],
+)
+def test_any_table_of_texts_will_do(plants, tmp_path, text, id, doc):
+    (path := tmp_path / "texts.txt").write_text(text)
+    assert [row[:3] for row in propose(plants, path, k=1)] == [(id, doc, "Leaves fell.")]
