@@ -76,8 +76,8 @@ def remembered(name: str, floats: str, make: Callable[[], Compiled | None]) -> C
     if made:
         made.model.export_model(stream)
     with suppress(OSError, OntograftError):  # Without room for it, the next run compiles again.
-        stream.write(_checksum(stream.getvalue()))
-        write_bytes(path, stream.getvalue())
+        content = stream.getvalue()
+        write_bytes(path, content + _checksum(content))
         _forget_oldest(path.parent)
     return made
 

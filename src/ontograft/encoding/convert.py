@@ -15,12 +15,12 @@ from ontograft.errors import InputError, MissingExtraError, OntograftError
 def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
     """The torch transformer in a folder, in float32. Of an encoder-decoder, the encoder."""
     config = read_json(folder / "config.json")
+    untrusted = None
+    if config.get("auto_map") and not trust_remote_code:
+        untrusted = InputError(folder, "the model runs its own code; add --trust-remote-code")
     with _transformers(folder, "loading this model") as library:
-        known = config.get("model_type") in library.CONFIG_MAPPING
-        if config.get("auto_map") and not known and not trust_remote_code:
-            raise InputError(
-                folder, "the model runs its own code; allow it with --trust-remote-code"
-            )
+        if untrusted and config.get("model_type") not in library.CONFIG_MAPPING:
+            raise untrusted
         # The T5 family has classes for the encoder alone, and sentence models store no decoder.
         encoder_only = config.get("model_type") in ("t5", "mt5", "umt5")
         loader = library.AutoModelForTextEncoding if encoder_only else library.AutoModel
@@ -29,7 +29,8 @@ def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
         )
     # transformers fills in missing weights at random. The pooler's are never used.
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-        raise InputError(folder, f"the weights lack {missing[0]}, which config.json calls for")
+        cause = f"the weights lack {missing[0]}, which config.json calls for"
+        raise untrusted or InputError(folder, cause)
     model.config.use_cache = False
     return (model.get_encoder() if hasattr(model, "decoder") else model).eval()
 
@@ -70,7 +71,7 @@ def trace(transformer: Any) -> Any:
         return ids, torch.ones_like(ids)
 
     states, name = States().eval(), transformer.config.model_type
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad(), _quiet():
         try:
             traced = torch.jit.trace(states, example(2, 8), check_trace=False)
             graph = ov.convert_model(traced, example_input=example(2, 8), input=[[-1, -1]] * 2)
@@ -103,17 +104,27 @@ def _transformers(folder: Path, purpose: str) -> Iterator[Any]:
         import transformers
     except ImportError as error:
         raise MissingExtraError("train", f"{folder}: {purpose}") from error
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
-        yield transformers
+        with _quiet():
+            yield transformers
     except OntograftError:
         raise
     except Exception as error:  # Its errors for a damaged folder have no common type.
         raise InputError(folder, f"{purpose} failed: {_first_line(error)}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from transformers import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
-        transformers.logging.set_verbosity(verbosity)
+        logging.set_verbosity(verbosity)
 
 
 def _first_line(error: Exception) -> str:

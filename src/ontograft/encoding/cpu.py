@@ -23,8 +23,7 @@ from ontograft.errors import InputError
 
 logger = logging.getLogger(__name__)
 _BATCH_TOKENS = 400
-# Rounding errors average out over a text's tokens; in shorter texts they may not.
-_MIN_INT8_TOKENS = 7
+_MIN_DISTINCT_TOKENS, _MAX_REPEATS = 7, 3
 # The most that a faster precision may move a vector, as a share of the distance between texts.
 _TOLERANCE = 0.005
 
@@ -41,14 +40,12 @@ class CpuRunner:
         return self._faster if self._faster and self._fast else "fp32"
 
     def vectors(self, texts: Sequence[Tokens]) -> Iterator[tuple[int, np.ndarray]]:
-        """Each text's index and vector. Its own length alone decides how a text is run."""
-        shortest = _MIN_INT8_TOKENS if self._faster == "int8" else 0
-        long = [i for i, text in enumerate(texts) if len(text.ids) >= shortest]
-        short = [i for i, text in enumerate(texts) if len(text.ids) < shortest]
-        if long:
-            yield from self._run(self._fast or self._exact, texts, long)
-        if short:
-            yield from self._run(self._exact, texts, short)
+        """Each text's index and vector. How a text is run depends on that text alone."""
+        safe = [self._faster != "int8" or _is_varied(text.ids) for text in texts]
+        if chosen := [index for index in range(len(texts)) if safe[index]]:
+            yield from self._run(self._fast or self._exact, texts, chosen)
+        if chosen := [index for index in range(len(texts)) if not safe[index]]:
+            yield from self._run(self._exact, texts, chosen)
 
     def _run(
         self, graph: Compiled, texts: Sequence[Tokens], chosen: Sequence[int]
@@ -76,7 +73,8 @@ class CpuRunner:
         floats = "bf16" if self._faster == "bf16" else "f32"
 
         def make() -> Compiled | None:
-            graph = self._quantised() if self._faster == "int8" else self._graph()
+            with np.errstate(all="ignore"):  # Weights that are not finite fail the check.
+                graph = self._quantised() if self._faster == "int8" else self._graph()
             fast = Compiled.of(graph, floats)
             return fast if self._is_faithful(fast) else None
 
@@ -109,6 +107,11 @@ class CpuRunner:
         transformer = load_transformer(folder, self._source.trust_remote_code)
         logger.info("Converting the model, once")
         return trace(transformer)
+
+
+def _is_varied(ids: list[int]) -> bool:
+    """Whether 8-bit rounding errors average out. In a short or repetitive text they may not."""
+    return len(set(ids)) >= max(_MIN_DISTINCT_TOKENS, len(ids) / _MAX_REPEATS)
 
 
 def _faster_precision(can_quantise: bool) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ontograft.encoding import checkpoint
 from ontograft.encoding.pooling import Pooler
-from ontograft.encoding.settings import Settings
+from ontograft.encoding.settings import Settings, read_json
 from ontograft.encoding.tokens import Tokenizer
 
 # Raise this with any change to the vectors' bytes, such as new calibration texts.
@@ -27,6 +27,8 @@ class Source:
         self.transformer = folder / settings.transformer
         self.pool = Pooler(folder, settings)
         self.weights_digest = checkpoint.digest(checkpoint.defining_files(self.transformer))[:32]
+        if trust_remote_code and read_json(self.transformer / "config.json").get("auto_map"):
+            self.weights_digest += "-trusted"  # Its own code may make another graph of them.
         dense = [folder / subfolder for kind, subfolder in settings.head if kind == "Dense"]
         head = [file for path in dense for file in checkpoint.matching(path, "*.json", "*.safe*")]
         facts = (

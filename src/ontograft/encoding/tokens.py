@@ -62,7 +62,12 @@ class Tokenizer:
                 f"a limit of {limit} tokens leaves no room for the text: "
                 f"the prompt and special tokens take {frame}"
             )
-        texts = [self._cased(text[: limit * _MAX_TOKEN_CHARACTERS]) for text in texts]
+        # JSON can hold half a surrogate pair, which the tokenizer would refuse.
+        texts = [
+            text[: limit * _MAX_TOKEN_CHARACTERS].encode(errors="replace").decode()
+            for text in texts
+        ]
+        texts = [self._cased(text) for text in texts]
         prompted = [before + text + after for text in texts]
         skipped = 0 if self._settings.pool_prompt or not before else self._prefix_length(before)
         result = []
