@@ -104,6 +104,23 @@ def test_a_taxonomy_with_no_ids_needs_none(tmp_path):
     assert parents(changes) == {"Oolong": ("Drinks > Tea",)}
 
 
+def test_an_id_is_not_taken_for_a_new_terms_label():
+    flat = Ontology([Term("Tea", "Tea")])
+    changes = changes_from_rows([yes("N:1", "Tea", query_label="tea")], flat)
+    assert parents(changes) == {"N:1": ("Tea",)}
+
+
+def test_an_insertion_may_go_above_another_new_term():
+    changes = changes_from_rows([yes("N:1", "EX:1"), yes("N:2", "EX:1", "N:1")], DRINKS)
+    assert parents(changes) == {"N:1": ("N:2",), "N:2": ("EX:1",)}
+
+
+def test_an_id_whose_zeros_a_spreadsheet_dropped_is_found_by_its_label():
+    codes = Ontology([Term("011", "crops"), Term("11", "drinks")])
+    changes = changes_from_rows([yes("N:1", 11, parent_label="crops")], codes)
+    assert parents(changes) == {"N:1": ("011",)}
+
+
 def test_a_label_that_disagrees_with_its_id_is_pointed_out(caplog):
     changes = changes_from_rows([yes("N:1", "EX:2", parent_label="drink")], DRINKS)
     assert parents(changes) == {"N:1": ("EX:2",)}

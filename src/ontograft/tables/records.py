@@ -9,6 +9,7 @@ from ontograft.errors import InputError
 from ontograft.tables.table import Table, Typed, join_cell
 
 MAX_NESTING = 20
+_CONTAINERS = (list, dict)
 _OPENS_JSON = re.compile(r'\s*(?:\[\s*[\[{"\]]|\{\s*["}])')
 
 
@@ -77,10 +78,11 @@ def _only_list(value: object) -> list[Any] | None:
 
 
 def _too_deep(value: object, levels: int) -> bool:
-    if not isinstance(value, list | dict):
+    if not isinstance(value, _CONTAINERS):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_too_deep(item, levels - 1) for item in items)
+    inner = [item for item in items if isinstance(item, _CONTAINERS)]
+    return levels == 0 or any(_too_deep(item, levels - 1) for item in inner)
 
 
 def _text(value: object) -> str:
@@ -90,8 +92,8 @@ def _text(value: object) -> str:
         return Typed.of("", value)
     if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
         return Typed.of(join_cell([str(item) for item in value]), value)
-    if isinstance(value, float) and value.is_integer():
-        return Typed.of(str(int(value)), value)
+    if type(value) in (int, float):
+        return Typed.of(str(value).removesuffix(".0"), value)
     return Typed.of(json.dumps(value, ensure_ascii=False), value)
 
 

@@ -45,6 +45,7 @@ def join_cell(values: Sequence[str]) -> str:
 class Typed(str):
     """The text of a number, list or other value, which can still be written back as that value."""
 
+    __slots__ = ("value",)
     value: object
 
     @classmethod

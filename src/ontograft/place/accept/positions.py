@@ -44,7 +44,9 @@ def position_changes(
             raise row.error(f"{role}_label is filled but {role}_id is not; fill or clear both")
         if text in ids or not text:
             return ids.get(text, "")
-        if text in queries and text not in ontology.terms:
+        if text in ontology.terms:
+            return row.term(role, ontology)
+        if text in queries:
             label = queries[text][0]["query_label"]
             raise row.error(f"{role}_id {text} ({label}) is a new term that is not accepted")
         named = [query for query in labels.get(text.casefold(), ()) if query in ids]
@@ -64,7 +66,7 @@ def position_changes(
                 bypassed.add(Edge(child, parent))
 
     parents = defaultdict(list)
-    for edge in origins:
+    for edge in origins.keys() - bypassed:
         parents[edge.child].append(edge.parent)
     old = ontology.terms
     changes = Changes(

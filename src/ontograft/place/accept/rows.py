@@ -1,16 +1,18 @@
 """One row of a reviewed sheet, as a spreadsheet may have saved it."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ontograft.errors import InputError, OntograftError
-from ontograft.ontology import Ontology
+from ontograft.ontology import Ontology, Term
 
 logger = logging.getLogger(__name__)
 
 _YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
 _NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
+_NUMBER = re.compile(r"\d+(\.\d+)?")
 _EMOJI_STYLE = "\ufe0f"
 
 
@@ -51,17 +53,26 @@ class Row:
         column = f"{role}_id"
         if not self[column]:
             raise self.error(f"{column} is empty")
+        shown = self[f"{role}_label"]
         try:
-            term = ontology.find(self[column])
+            term = _saved_as_number(self[column], shown, ontology) or ontology.find(self[column])
         except OntograftError as error:
             raise self.error(f"{column}: {error}") from None
-        shown = self[f"{role}_label"]
         if shown and shown.casefold().split() != term.label.casefold().split():
             logger.warning(
                 "%s, %s: %s is %r and not %r; the id is what counts",
                 *(self.source, self.place, term.id, term.label, shown),
             )
         return term.id
+
+
+def _saved_as_number(id: str, label: str, ontology: Ontology) -> Term | None:
+    """A spreadsheet saves the id 007 as 7, and 1.10 as 1.1. The label tells which was meant."""
+    exact = ontology.terms.get(id)
+    if not _NUMBER.fullmatch(id) or (exact and exact.label == label):
+        return None
+    named = (t for t in ontology.terms.values() if t.label == label and _NUMBER.fullmatch(t.id))
+    return next((term for term in named if float(term.id) == float(id)), None)
 
 
 def numbered(records: Iterable[Mapping[str, object]]) -> list[Row]:
