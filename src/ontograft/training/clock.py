@@ -22,11 +22,12 @@ class Clock:
         self._start = self._validated = time.monotonic()
         self._seconds = seconds
 
-    def progress(self, batch: float, batches: int) -> float:
-        """The share that is done once `batch` of this epoch's batches are, within the next step."""
+    def progress(self, batch: float, batches: int, step_start: float) -> float:
+        """The share that is done halfway through this step, at `batch` of the epoch's batches."""
         by_epochs = (self._place.epoch + batch / batches) / self._epochs
         by_steps = (self._place.step + 0.5) / self._steps
-        by_time = self._resumed_at + (1 - self._resumed_at) * self._elapsed() / self._seconds
+        elapsed = (step_start + time.monotonic()) / 2 - self._start
+        by_time = self._resumed_at + (1 - self._resumed_at) * elapsed / self._seconds
         return min(1.0, max(by_epochs, by_steps, by_time))
 
     def is_over(self, epoch_done: bool, needed: float) -> bool:

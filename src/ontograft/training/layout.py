@@ -15,6 +15,8 @@ def write_weights(model: Model, folder: Path) -> None:
     """The weights as safetensors, and the graph that runs them without torch."""
     model.set_dropout(False)
     model.transformer.save_pretrained(folder)
+    for path in folder.glob("model*.safetensors"):  # They are written for their owner only.
+        shutil.copymode(folder / "config.json", path)
     export(model.transformer, folder)
 
 

@@ -39,7 +39,8 @@ class Loop:
         self._stages = [*job.stages[:-1], replace(last, epochs=budget.epochs or last.epochs)]
         if not (budget.minutes or budget.steps or all(stage.epochs for stage in self._stages)):
             raise OntograftError("training needs a budget: give minutes or epochs")
-        self.base, self.best = model.copy_weights(), {}
+        self.base = model.copy_weights()
+        self.best: dict[str, torch.Tensor] = {}
         self.record, self._place = Record(), Place()
         self._optimizer = Optimizer(model, self._stages[0], devices)
         self._batches: list[list[Example]] = []
@@ -153,7 +154,7 @@ class Loop:
         torch.manual_seed(int(np.random.SeedSequence(key).generate_state(1)[0]))
         loss = self._optimizer.backward(batches, losses, reference)
         middle = place.batch + len(batches) / 2
-        share = self._devices.agree(lambda: clock.progress(middle, len(self._batches)))
+        share = self._devices.agree(lambda: clock.progress(middle, len(self._batches), start))
         with self._changing():
             self._optimizer.update(share)
             place.batch, place.step = place.batch + len(batches), place.step + 1

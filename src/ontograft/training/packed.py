@@ -46,7 +46,8 @@ class PackedBert:
         texts = [tuple(tokens.ids) for tokens in piece]
         lengths = [len(ids) for ids in texts]
         x = self._frozen_states(texts, cache) if self._lower else self._embed(texts)
-        rows, start = [], 0
+        rows: list[int] = []
+        start = 0
         for tokens in piece:
             rows += range(start + tokens.pooled.start, start + tokens.pooled.stop)
             start += len(tokens.ids)
@@ -89,8 +90,8 @@ class PackedBert:
         dropout = own.dropout.p if own.training else 0.0
         mixed = []
         for shape, *parts in zip(runs, *projected, strict=True):
-            heads = (p.view(*shape, own.num_attention_heads, -1).transpose(1, 2) for p in parts)
-            attended = scaled_dot_product_attention(*heads, dropout_p=dropout)
+            q, k, v = (p.view(*shape, own.num_attention_heads, -1).transpose(1, 2) for p in parts)
+            attended = scaled_dot_product_attention(q, k, v, dropout_p=dropout)
             mixed.append(attended.transpose(1, 2).reshape(-1, width))
         context = torch.cat(mixed)
         if rows is not None:

@@ -52,7 +52,8 @@ class CostcRanker:
                     np.hstack([best[number][1], np.take_along_axis(cosines, columns, 1)]),
                 )
                 kept = top_k(cosines, k)
-                best[number] = tuple(np.take_along_axis(a, kept, 1) for a in (columns, cosines))
+                columns, cosines = (np.take_along_axis(a, kept, 1) for a in (columns, cosines))
+                best[number] = columns, cosines
         return [
             [(*self._positions.ids(pairs[c]), float(s)) for c, s in zip(*row, strict=True)]
             for columns, cosines in best

@@ -64,7 +64,7 @@ def train_costc(
         draft.job |= {
             "recipe": RECIPE,
             "sibling": settings.sibling,
-            "calibration": asdict(validation.calibrate(Encoder(draft.path))),
+            "calibration": asdict(validation.calibrate(Encoder(draft.path, precision="fp32"))),
             "trained_on": sorted(split.seed.terms),
         }
 
@@ -84,7 +84,7 @@ def train_costc(
         },
         digest=hashlib.sha256(ascii(content).encode()).hexdigest(),
         finish=finish,
-        reserve=lambda validation_seconds: validation_seconds + 1,
+        reserve=lambda validation_seconds: validation_seconds + 2,
     )
     training = TrainingSettings("mask", settings.prompt, settings.max_tokens, train_embeddings=True)
     budget = replace(budget, epochs=None)
