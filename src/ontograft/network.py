@@ -127,7 +127,7 @@ class Network:
                     error = (error @ layer[:-1].T) * (below > 0)
                 first += 0.1 * (slope - first)
                 second += 0.01 * (slope * slope - second)
-                layer *= 1 - rate * schedule.decay
+                layer[:-1] *= 1 - rate * schedule.decay
                 layer -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-7)
         entry = network.layers[0]  # With the scaling folded in, it takes raw features.
         entry[:-1] *= scale[:, None]

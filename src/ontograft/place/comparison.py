@@ -7,7 +7,7 @@ import numpy as np
 from ontograft.place.hierarchy import NONE
 from ontograft.place.mentions import PairValues, mentions
 from ontograft.place.profile import Profile
-from ontograft.place.scene import Corpus, Scene, padded, unit
+from ontograft.place.scene import AS_PARENT, Corpus, Scene, padded, unit
 
 # A view compares a field of the new term with a field of the candidate.
 DENSE_VIEWS = [
@@ -28,6 +28,13 @@ LEXICAL_VIEWS = [
     ("opening", "opening"),
     ("opening", "label"),
     ("label", "opening"),
+]
+CHILD_VIEWS = [
+    ("full", "full"),
+    ("label", "label"),
+    ("genus", "label"),
+    ("parent of full", "full"),
+    ("parent of label", "label"),
 ]
 TUNED_VIEWS = [("tuned", "tuned"), ("parent of tuned", "tuned")]
 BLOCK_CELLS = 1 << 19
@@ -57,7 +64,7 @@ class Comparison:
         # The fewest that any row has, since no row is its own candidate.
         self.choices = int(self.candidates.sum() - self.candidates[self.first_new :].any())
         self.vectors = sheet.vectors | {
-            f"parent of {field}": unit(sheet.vectors[field] @ to_parent)
+            AS_PARENT + field: unit(sheet.vectors[field] @ to_parent)
             for field, to_parent in scene.to_parent.items()
         }
         self.mentions = self._mentions()

@@ -9,24 +9,25 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ontograft.place.comparison import DENSE_VIEWS, TUNED_VIEWS, Comparison
+from ontograft.calibration import sigmoid
+from ontograft.place.comparison import CHILD_VIEWS, DENSE_VIEWS, TUNED_VIEWS, Comparison
 from ontograft.place.hierarchy import NONE
 from ontograft.place.mentions import WIDTH
 from ontograft.search.lexical import linked
 from ontograft.search.topk import top_k
 
 TEMPERATURE = 0.05
-MAX_CHILDREN, MAX_GRANDCHILDREN = 32, 4
+INSERTIONS_BY_LEVEL = (48, 8, 3)
 # Low enough to cast no vote, and high enough that the vote is no slow, subnormal number.
 UNSEEN = -0.5
 
 
 class Insertions(NamedTuple):
-    """Terms that a new term might go above: for which candidate parent, and if straight below."""
+    """Terms that a new term might go above: for which parent, and how many levels lie between."""
 
     parent: np.ndarray
     child: np.ndarray
-    direct: np.ndarray
+    level: np.ndarray
 
 
 class View:
@@ -156,20 +157,20 @@ class Block:
         return order[np.arange(len(order)) - np.searchsorted(owners, owners) < count]
 
     def insertions(self, parents: np.ndarray, columns: np.ndarray) -> Insertions:
-        """Each parent's children that are most like the new term, and a few grandchildren."""
+        """Each parent's children that are most like the new term, and a few terms below those."""
         size = self.comparison.size
-        parent, child = linked(self.comparison.down, parents)
-        near = self.likeliest(parent, child, columns, MAX_CHILDREN)
-        step, grandchild = linked(self.comparison.down, child[near])
-        grandparent = parent[near][step]
-        far = self.likeliest(grandparent, grandchild, columns, MAX_GRANDCHILDREN)
-        keys = [(parent * size + child)[near], (grandparent * size + grandchild)[far]]
+        parent, below, keys = np.arange(len(parents)), parents, []
+        for count in INSERTIONS_BY_LEVEL:
+            step, below = linked(self.comparison.down, below)
+            best = self.likeliest(parent[step], below, columns, count)
+            parent, below = parent[step][best], below[best]
+            keys.append(parent * size + below)
         pairs, first = np.unique(np.concatenate(keys), return_index=True)
+        level = np.searchsorted(np.cumsum([len(some) for some in keys]), first, "right")
         parent, child = np.divmod(pairs, size)
-        direct = first < len(near)
-        # In a cycle a term is its own grandchild; and a new root goes above other roots only.
-        kept = (child != parents[parent]) & (direct | (parents[parent] != NONE))
-        return Insertions(parent[kept], child[kept], direct[kept])
+        # In a cycle a term lies below itself; and a new root goes above other roots only.
+        kept = (child != parents[parent]) & ((level == 0) | (parents[parent] != NONE))
+        return Insertions(parent[kept], child[kept], level[kept])
 
     def child_features(
         self, parents: np.ndarray, columns: np.ndarray, insertions: Insertions
@@ -179,13 +180,17 @@ class Block:
         above, below = parents[insertions.parent], insertions.child
         column = columns[insertions.parent]
         ours, theirs = below * len(self.rows) + column, above * len(self.rows) + column
-        features = [insertions.direct]
+        features = [insertions.level > 0, insertions.level > 1]
         for view in self.views:
             share = view.votes.take(ours) / (view.child_votes.take(theirs) + 1e-30)
             features.append(_soft_gap(np.minimum(share, 10)))
-        vectors = comparison.scene.corpus.profile.vectors
-        for lower, upper in DENSE_VIEWS[:3]:
-            features.append(np.vecdot(vectors[lower][below], vectors[upper][above]))
+        # The child is asked the new term's own question: which of the two is the better parent?
+        scene = comparison.scene
+        known, new = scene.corpus.profile.vectors, comparison.sheet.vectors
+        for lower, upper in CHILD_VIEWS:
+            child = scene.vectors(lower, below)
+            by_parent = np.vecdot(child, known[upper][above])
+            features += [by_parent, np.vecdot(child, new[upper][self.rows[column]]) - by_parent]
         parent = [self._own(self.views, parents, columns), self._named(parents, columns)]
         return np.hstack(
             [
@@ -197,6 +202,15 @@ class Block:
                 comparison.sheet.traits[self.rows[column]],
             ]
         )
+
+
+def leaf_features(child_scores: np.ndarray, parent: np.ndarray, parents: int) -> np.ndarray:
+    """For each of some parents, how likely it is that any of its children would move."""
+    best = np.full(parents, -9.0)
+    np.maximum.at(best, parent, child_scores)
+    expected = np.bincount(parent, sigmoid(child_scores), parents)
+    tried = np.bincount(parent, minlength=parents)
+    return _columns([best, sigmoid(best), np.log(expected + 1e-4), np.log1p(tried)], parents)
 
 
 def _columns(features: list[np.ndarray], rows: int) -> np.ndarray:

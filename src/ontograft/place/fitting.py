@@ -13,7 +13,7 @@ from ontograft.ontology import Ontology, Term
 from ontograft.parallel import in_threads
 from ontograft.place.comparison import Comparison
 from ontograft.place.consensus import MAX_MATES, Mates, nearest_mates, second_pass_features
-from ontograft.place.features import Block
+from ontograft.place.features import Block, leaf_features
 from ontograft.place.hierarchy import NONE, Hierarchy, number_terms
 from ontograft.place.lessons import Lesson, flattened, independent_lesson, release_lesson, sheets
 from ontograft.place.mentions import opening_ancestors
@@ -50,7 +50,7 @@ class Examples(NamedTuple):
     mate_rows: np.ndarray
     mate_similarity: np.ndarray
     nearest: np.ndarray
-    leaf_features: np.ndarray
+    children_tried: np.ndarray
     leaf_targets: np.ndarray
     child_features: np.ndarray
     child_targets: np.ndarray
@@ -89,22 +89,24 @@ def fit_ranker(
     ]
     calibration = Calibration.fit(logit(softmax(scores).max(axis=1)), right[-1])
 
-    def fit_slots(data: tuple[np.ndarray, np.ndarray, int]) -> Network:
-        features, wanted, batch = data
-        slots = replace(schedule, batch=batch, decay=2 * schedule.decay)
-        rng = np.random.default_rng(seed)
-        return Network.fit(features, wanted, np.arange(len(wanted)), binary, slots, rng)
-
-    leaf, child = in_threads(
-        fit_slots,
-        [
-            (examples.leaf_features, examples.leaf_targets, 64),
-            (examples.child_features, examples.child_targets, 512),
-        ],
-    )
+    child, leaf = _fit_slots(examples, schedule, seed)
     remote = float(np.quantile(examples.nearest, REMOTE_SHARE))
     accuracy = tuple(float(hits.mean()) for hits in right)
     return Ranker(first, second, leaf, child, calibration, remote, accuracy)
+
+
+def _fit_slots(examples: Examples, schedule: Schedule, seed: int) -> tuple[Network, Network]:
+    """The networks that choose, under a true parent, the child to move or else the leaf slot."""
+    features, targets = examples.child_features, examples.child_targets
+    parents = len(examples.leaf_targets)
+    parent = np.repeat(np.arange(parents), examples.children_tried)
+    folds = 2 * parent // parents
+    by_row = replace(schedule, batch=256, epochs=5)
+    child, scores = cross_fit(features, targets, folds, binary, by_row, seed)
+    features, small = leaf_features(scores, parent, parents), Schedule(hidden=(8,), batch=64)
+    rng = np.random.default_rng(seed)
+    leaf = Network.fit(features, examples.leaf_targets, np.arange(parents), binary, small, rng)
+    return child, leaf
 
 
 def _second_pass(examples: Examples, scores: np.ndarray, rows: slice, first_new: int) -> np.ndarray:
@@ -201,18 +203,15 @@ def _examples(block: Block, lesson: Lesson) -> Examples:
     inserted = zip(
         parents[insertions.parent], insertions.child, owners[insertions.parent], strict=True
     )
-    features = block.parent_features(
-        np.concatenate([nodes, parents]), np.concatenate([columns, owners])
-    )
     mates = nearest_mates(block)
     return Examples(
-        lists(features[: len(nodes)]),
+        lists(block.parent_features(nodes, columns)),
         lists(targets, PADDING),
         lists(nodes),
         lists(block.extra_features(nodes, columns)),
         *(_pad(part, 2, MAX_MATES, 0) for part in mates),
         nearest_similarity(block),
-        features[len(nodes) :].copy(),
+        np.bincount(insertions.parent, minlength=len(parents)),
         np.array([(p, NONE) in gold[c] for p, c in zip(parents, owners, strict=True)], "f"),
         block.child_features(parents, owners, insertions),
         np.array([(parent, child) in gold[c] for parent, child, c in inserted], "f"),

@@ -13,72 +13,17 @@ from ontograft.search.lexical import Tokens
 from ontograft.text import fold, singular, words
 
 MAX_WORDS = 48
-_LINKS = frozenset(
-    [
-        "about",
-        "across",
-        "after",
-        "against",
-        "along",
-        "among",
-        "around",
-        "as",
-        "at",
-        "because",
-        "before",
-        "between",
-        "by",
-        "can",
-        "during",
-        "especially",
-        "for",
-        "from",
-        "has",
-        "have",
-        "if",
-        "in",
-        "into",
-        "is",
-        "are",
-        "like",
-        "may",
-        "of",
-        "on",
-        "onto",
-        "over",
-        "per",
-        "so",
-        "such",
-        "than",
-        "that",
-        "through",
-        "to",
-        "under",
-        "upon",
-        "used",
-        "usually",
-        "via",
-        "when",
-        "where",
-        "whereby",
-        "wherein",
-        "which",
-        "while",
-        "who",
-        "whose",
-        "with",
-        "within",
-        "without",
-        "capable",
-        "responsible",
-        "able",
-    ]
+_LINKS = set(
+    words(
+        """about across after against along among around as at because before between by can during
+        especially for from has have if in into is are like may of on onto over per so such than
+        that through to under upon used usually via when where whereby wherein which while who
+        whose with within without capable responsible able"""
+    )
 )
 _PAUSES = _LINKS | {"and", "or", ",", ".", ";", ":", "(", ")"}
 _ENDS = _LINKS | {".", ";", ":", "("}
-_IRREGULAR = frozenset(
-    ["made", "found", "built", "held", "grown", "known", "drawn", "worn", "taken", "given"]
-)
+_IRREGULAR = set(words("made found built held grown known drawn worn taken given"))
 _OBJECT_STARTS = _LINKS | {"a", "an", "the"}
 _TOKEN = re.compile(r"[^\W_]+|[,;:()]|\.(?!\w)")
 _COPULA = re.compile(r"\s(?:is|are|refers to|means)\s|:\s", re.IGNORECASE)

@@ -16,7 +16,7 @@ from ontograft.network import Network, softmax
 from ontograft.parallel import in_threads
 from ontograft.place.comparison import Comparison
 from ontograft.place.consensus import Mates, nearest_mates, second_pass_features
-from ontograft.place.features import Block
+from ontograft.place.features import Block, leaf_features
 from ontograft.place.hierarchy import NONE
 from ontograft.place.ranking import Ranking
 from ontograft.progress import progress
@@ -26,7 +26,9 @@ from ontograft.search.topk import top_k
 # Part of every stored ranker's name. Raise it when the features or their fitting change.
 VERSION = 1
 SHORTLIST = 96
-PARENTS_WITH_INSERTIONS = 20
+PARENTS_WITH_INSERTIONS = 16
+# The chance of a leaf slot under the other parents, whose children are not looked at.
+USUAL_LEAF = 0.75
 SIBLINGS = 2
 _NETWORKS = ("first", "second", "leaf", "child")
 
@@ -130,16 +132,15 @@ class Ranker:
         nodes, columns = block.shortlist(SHORTLIST)
         shape = (len(block.rows), -1)
         length = len(nodes) // len(block.rows)
-        features = block.parent_features(nodes, columns)
-        scores = self.first(features).reshape(shape)
+        scores = self.first(block.parent_features(nodes, columns)).reshape(shape)
         best = top_k(scores, PARENTS_WITH_INSERTIONS) + length * np.arange(len(scores))[:, None]
         best = best.ravel()
         insertions = block.insertions(nodes[best], columns[best])
-        chance = sigmoid(self.child(block.child_features(nodes[best], columns[best], insertions)))
+        child_scores = self.child(block.child_features(nodes[best], columns[best], insertions))
         column, place = np.divmod(best[insertions.parent], length)
-        # Under a parent with no children, a leaf slot is the only position.
-        has_children = np.diff(block.comparison.down.indptr)[nodes] > 0
-        leaf = np.where(has_children, sigmoid(self.leaf(features)), 1)
+        leaf = np.full(len(nodes), USUAL_LEAF)
+        leaf[best] = sigmoid(self.leaf(leaf_features(child_scores, insertions.parent, len(best))))
+        leaf[np.diff(comparison.down.indptr)[nodes] == 0] = 1  # It is the only position there.
         return _Scored(
             nodes.reshape(shape),
             scores,
@@ -152,7 +153,7 @@ class Ranker:
             block.rows[column],
             place,
             insertions.child,
-            chance,
+            sigmoid(child_scores),
         )
 
 

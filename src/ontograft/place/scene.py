@@ -10,6 +10,7 @@ from ontograft.place.profile import Profile
 from ontograft.search.lexical import LexicalIndex
 
 MAPPED_FIELDS = ("full", "label", "tuned")
+AS_PARENT = "parent of "
 RIDGE = 1.0
 MAX_RIDGE_EDGES = 20_000
 LEVELS = 12
@@ -64,6 +65,15 @@ class Scene:
                 identity = RIDGE * np.eye(x.shape[1], dtype=np.float32)
                 maps[field] = np.linalg.solve(x.T @ x + identity, x.T @ y + identity / 2)
         return maps
+
+    def vectors(self, field: str, nodes: np.ndarray) -> np.ndarray:
+        """Some nodes' vectors in a field, or what they predict for the parent of that field."""
+        vectors = self.corpus.profile.vectors
+        if field in vectors:
+            return vectors[field][nodes]
+        field = field.removeprefix(AS_PARENT)
+        distinct, row = np.unique(nodes, return_inverse=True)
+        return unit(vectors[field][distinct] @ self.to_parent[field])[row]
 
     @cached_property
     def centroids(self) -> np.ndarray:
