@@ -50,6 +50,13 @@ def test_class_axioms(read):
     assert ontology.left_out == {"complex superclass expressions": 1, "individuals": 1}
 
 
+@pytest.mark.parametrize(("count", "implied"), [(0, ()), (10, (Restriction("ex:p", "ex:B"),))])
+def test_a_cardinality_above_zero_implies_some(read, count, implied):
+    restriction = f"[ owl:onProperty ex:p ; owl:onClass ex:B ; owl:qualifiedCardinality {count} ]"
+    (term,) = read(f"ex:A a owl:Class ; rdfs:subClassOf {restriction} .").terms.values()
+    assert term.restrictions == implied
+
+
 def test_properties(read):
     ontology = read(
         "ex:p a owl:ObjectProperty , owl:TransitiveProperty ; rdfs:subPropertyOf ex:r ;"

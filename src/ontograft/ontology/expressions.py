@@ -65,8 +65,18 @@ class Graph:
             elif restriction := self._restriction(node):
                 restrictions.append(restriction)
             else:
+                restrictions += self._at_least_one(node)
                 complete = False
         return Expression("and", tuple(classes), tuple(restrictions), complete)
+
+    def _at_least_one(self, node: str) -> list[Restriction]:
+        """What "exactly 2" or "at least 2" of a class implies: some of it."""
+        counts = self.get(node, OWL + "qualifiedCardinality")
+        counts = counts or self.get(node, OWL + "minQualifiedCardinality")
+        if not any(isinstance(count, Literal) and count.value.strip("+0") for count in counts):
+            return []
+        properties, fillers = (self.iris(node, OWL + part) for part in ("onProperty", "onClass"))
+        return [Restriction(property, filler) for property in properties for filler in fillers]
 
     def _restriction(self, node: str) -> Restriction | None:
         for property in self.iris(node, OWL + "onProperty"):
