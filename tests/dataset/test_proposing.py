@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ontograft.dataset import Sentence, propose, proposing
@@ -48,6 +50,15 @@ def test_a_stopped_run_resumes_to_the_same_bytes(plants, tmp_path, linked, kind)
     assert linked == [sentence.text for sentence in SENTENCES]
     propose(plants, SENTENCES, whole)
     assert resumed.read_bytes() == whole.read_bytes()
+
+
+def test_a_named_format_and_standard_output_survive_several_saves(
+    plants, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(proposing, "SECONDS_BETWEEN_SAVES", -1)
+    propose(plants, SENTENCES, sheet := tmp_path / "sheet.out", format="json")
+    propose(plants, SENTENCES, "-", format="json")
+    assert json.loads(sheet.read_text()) == json.loads(capsys.readouterr().out)
 
 
 def marked_sheet(plants, path):

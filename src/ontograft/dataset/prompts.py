@@ -4,13 +4,14 @@ import json
 import re
 from contextlib import suppress
 
-from ontograft.dataset.templates import names
+from ontograft.dataset.templates import names, plain_definition
 from ontograft.llm import Reply
 from ontograft.ontology import Ontology, Term
 from ontograft.sentences import split_sentences
 
 _WORDS = range(5, 81)
 _LIST_MARK = re.compile(r"\A(?:[-*•]|(?:sentence )?\d+[.):])\s+", re.IGNORECASE)
+_EMPHASIS = re.compile(r"(\*\*?)([^\s*][^*]*)\1")
 _QUOTED = re.compile(r'\A["“](.*)["”],?\Z')
 _CHATTER = re.compile(
     r"(?:sure|certainly|of course|here (?:is|are)|here's|i (?:hope|can|cannot|am|apologi[sz]e)|"
@@ -25,7 +26,7 @@ def prompt_for(term: Term, count: int, ontology: Ontology) -> str:
         "Term": term.label,
         "Also called": "; ".join(synonyms[:5]),
         "A kind of": "; ".join(ontology.terms[id].label for id in term.parents[:3]),
-        "Definition": term.definition,
+        "Definition": plain_definition(term),
     }
     language = "" if ontology.language == "en" else f" in the language '{ontology.language}'"
     return "\n".join(
@@ -43,14 +44,14 @@ def prompt_for(term: Term, count: int, ontology: Ontology) -> str:
 def sentences_in(reply: Reply) -> list[str] | None:
     """The whole sentences in a list, a paragraph or JSON; None if there are none.
 
-    >>> sentences_in(Reply("Sure:\\n1. **Roots** grew in all pots.\\n2. Roots of an old", True))
+    >>> sentences_in(Reply("Sure:\\n1. **Roots** grew in *all* pots.\\n2. Roots of an old", True))
     ['Roots grew in all pots.']
     """
     lines = re.sub(r"```\w*", "", reply.text).strip().splitlines()
     with suppress(ValueError, RecursionError):
         lines = _strings(json.loads("\n".join(lines)))
     bare = (
-        _QUOTED.sub(r"\1", _LIST_MARK.sub("", line.replace("**", "").strip())) for line in lines
+        _QUOTED.sub(r"\1", _LIST_MARK.sub("", _EMPHASIS.sub(r"\2", line).strip())) for line in lines
     )
     sentences = [
         " ".join(sentence.split())

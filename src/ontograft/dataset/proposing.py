@@ -42,7 +42,9 @@ def propose(
     An `output` that exists is added to, never replaced: its sentences are skipped and its marks
     are kept, so a stopped run goes on from there. Only the new rows are returned.
     """
-    table_format(output, format)
+    kind = table_format(output, format)
+    if str(output) == "-":  # Standard output cannot be added to, so it is written once, at the end.
+        output, format = None, kind
     check_outputs([output], ontology.sources)
     if isinstance(sentences, str | PathLike):
         check_outputs([output], [sentences])
@@ -53,7 +55,7 @@ def propose(
         unique.setdefault(identity(sentence.doc, sentence.text), sentence)
     waiting = [sentence for key, sentence in unique.items() if key not in done]
     if done:
-        logger.info("Sentences already in %s, and kept: %d", output, len(unique) - len(waiting))
+        logger.info("%s has %d sentences already; adding %d", output, len(done), len(waiting))
     proposals: list[Proposal] = []
     saved, saved_at = 0, time.monotonic()
 

@@ -98,7 +98,11 @@ def extend_sheet(
                 if at is not None:
                     row[at] = value if isinstance(value, str) else Typed.of(str(value), value)
             table.rows.append(row)
-    save_table(table, path)
+    if format is None:
+        save_table(table, path)
+    else:
+        values = ([getattr(cell, "value", cell) for cell in row] for row in table.rows)
+        write_table(table.columns, values, path, format)
 
 
 def _existing(path: FilePath, encoding: str | None) -> Table | None:

@@ -12,6 +12,7 @@ from ontograft.sentences import split_sentences
 from ontograft.text import readable
 
 _MOST_DEFINITION_WORDS = 40
+_CITED_ID = re.compile(r" ?\([A-Za-z]+[:_] ?\d+\)")
 _QUALIFIER = re.compile(r" \([^()]*\)\Z")
 # No verb agrees with the name, so that the frames suit plural names too.
 _PLAIN = (
@@ -80,6 +81,15 @@ def names(term: Term) -> list[str]:
     return list(dict.fromkeys(filter(None, (_QUALIFIER.sub("", readable(t)) for t in texts))))
 
 
+def plain_definition(term: Term) -> str:
+    """The definition without the ids that some ontologies put after each name.
+
+    >>> plain_definition(Term("EX:1", "tepal", "A part of a flower (PO:0009046)."))
+    'A part of a flower.'
+    """
+    return _CITED_ID.sub("", " ".join(term.definition.split()))
+
+
 def template_sentences(term: Term, ontology: Ontology, seed: int) -> Iterator[str]:
     """Sentences without end, which go through the term's names in turn. They may repeat."""
     rng = Random(f"{seed} {term.label} {term.definition}")
@@ -109,7 +119,7 @@ def template_sentences(term: Term, ontology: Ontology, seed: int) -> Iterator[st
 
 def _definition(term: Term) -> list[str]:
     """The definition's first sentence, if it is a short noun phrase."""
-    first = " ".join("".join(split_sentences(term.definition)[:1]).split()).rstrip(".")
+    first = "".join(split_sentences(plain_definition(term))[:1]).rstrip(".")
     if not re.match(r"(an?|the|any) ", first, re.IGNORECASE):
         return []
     return [first[0].lower() + first[1:]] if len(first.split()) <= _MOST_DEFINITION_WORDS else []
