@@ -61,7 +61,7 @@ class Draft:
 
     def complete(self) -> None:
         """Write what describes the folder. The same run gives the same bytes, so no timings."""
-        settings = self._write_settings()
+        settings = self.write_settings()
         result = {name: v for name, v in asdict(self.result).items() if name != "seconds"}
         report = {**self._report, "result": result}
         (self.path / "README.md").write_text(model_card(report, settings), encoding="utf-8")
@@ -72,9 +72,9 @@ class Draft:
         if not self.result.improved:
             self._model.load_weights(self._base_weights)
         write_weights(self._model, self.path)
-        self._write_settings()
+        self.write_settings()
 
-    def _write_settings(self) -> Settings:
+    def write_settings(self) -> Settings:
         base_model = self._report["base_model"]
         settings = replace(self._model.settings, base_model=base_model, job=self.job)
         settings.write(self.path)
