@@ -6,7 +6,7 @@ import sys
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def extension(path: FilePath) -> str:
     return Path(str(path).lower().removesuffix(".gz")).suffix.removeprefix(".")
 
 
-def read_bytes(path: FilePath) -> bytes:
+def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
     """The content of a file, or of standard input for "-", unzipped if it is gzipped."""
     name = source_name(path)
     too_large = InputError(name, f"larger than the limit of {MAX_BYTES >> 20} MiB")
@@ -51,7 +51,7 @@ def read_bytes(path: FilePath) -> bytes:
         raise InputError(name, error.strerror or str(error)) from error
     if len(data) > MAX_BYTES:
         raise too_large
-    if not data or data.isspace():
+    if not allow_empty and (not data or data.isspace()):
         raise InputError(name, "the file is empty")
     return data
 
@@ -70,15 +70,17 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_bytes(path: FilePath, data: bytes) -> None:
-    """Write a file atomically, gzipped if its name ends in `.gz`."""
-    if str(path).lower().endswith(".gz"):
-        data = gzip.compress(data, mtime=0)
-    if Path(path).is_char_device() or Path(path).is_fifo():  # Such as /dev/null: never replaced.
-        Path(path).write_bytes(data)
-        return
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(data)
+def write_bytes(path: FilePath, data: bytes | Iterable[bytes]) -> None:
+    """Write a file atomically, whole or piece by piece; gzipped if its name ends in `.gz`."""
+    special = (
+        Path(path).is_char_device() or Path(path).is_fifo()
+    )  # Such as /dev/null: not replaced.
+    with ExitStack() as stack:
+        target = Path(path) if special else stack.enter_context(atomic_path(path))
+        stream: io.BufferedIOBase = stack.enter_context(target.open("wb"))
+        if str(path).lower().endswith(".gz"):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream, mtime=0))
+        stream.writelines([data] if isinstance(data, bytes) else data)
 
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:

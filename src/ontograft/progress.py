@@ -1,8 +1,12 @@
 """Progress bars on standard error, shown only in a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -17,3 +21,13 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+def tracked(description: str, items: Iterable[T], total: int) -> Iterator[T]:
+    """The items, with a bar that starts once the first has come, so that setting up has its own."""
+    rest = iter(items)
+    yield from islice(rest, 1)
+    with progress(description, total - 1) as advance:
+        for item in rest:
+            yield item
+            advance(1)

@@ -14,6 +14,7 @@ from ontograft.tables.table import Table
 
 SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\0"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 # An apostrophe keeps a spreadsheet from running a cell as a formula, and keeps readers that drop
 # comment lines from cutting a cell of several lines. Reading takes it off again.
@@ -54,7 +55,7 @@ def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -
 
 def _fill(grid: Table, text: str, separator: str, *, quoted: bool) -> None:
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        (line[0] for line in _LINE.finditer(text)),  # StringIO would take four bytes a letter.
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=separator in ",;|",

@@ -29,7 +29,8 @@ def read_table(
     keys = {column_key(name) for name in expected} - {""}
     if is_workbook(data):
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
-    text = _decode(data, source, encoding)
+    text = decode(data, source, encoding)
+    del data  # A large file is not held twice.
     if not is_json(text, extension(path)):
         return arrange(read_delimited(text, source, extension(path), keys), keys, keep_empty)
     table = read_records(text, source)
@@ -47,7 +48,8 @@ def _is_utf8(data: bytes) -> bool:
     return b"\0" not in data and data.decode(errors="ignore").encode() == data
 
 
-def _decode(data: bytes, source: str, encoding: str | None) -> str:
+def decode(data: bytes, source: str, encoding: str | None) -> str:
+    """The text of a table or a document."""
     try:
         text = data.decode(encoding if encoding and not _is_utf8(data) else "utf-8")
     except LookupError as error:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ontograft.errors import InputError
@@ -97,7 +97,7 @@ def _text(value: object) -> str:
     return Typed.of(json.dumps(value, ensure_ascii=False), value)
 
 
-def json_text(head: Table, rows: Iterable[Sequence[object]]) -> str:
+def json_lines(head: Table, rows: Iterable[Sequence[object]]) -> Iterator[str]:
     """A record to a line, in the format and envelope of `head`. A cell of Ellipsis is left out."""
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -106,12 +106,13 @@ def json_text(head: Table, rows: Iterable[Sequence[object]]) -> str:
             return row[0]
         return {key: cell for key, cell in zip(head.columns, row, strict=True) if cell is not ...}
 
-    lines = [encode(record(row)) for row in rows]
+    lines = (encode(record(row)) for row in rows)
     if head.format == "jsonl":
-        return "".join(line + "\n" for line in lines)
-    text = "[\n" + ",\n".join(lines) + "\n]"
-    if head.envelope:
-        items = head.envelope.items()
-        text = ", ".join(f"{encode(k)}: {text if v is ... else encode(v)}" for k, v in items)
-        text = f"{{{text}}}"
-    return text + "\n"
+        yield from (line + "\n" for line in lines)
+        return
+    gap = "\0"  # JSON escapes it, so it can mark where the records go.
+    items = (f"{encode(k)}: {gap if v is ... else encode(v)}" for k, v in head.envelope.items())
+    before, _, after = (f"{{{', '.join(items)}}}" if head.envelope else gap).partition(gap)
+    yield f"{before}[\n{next(lines, '')}"
+    yield from (",\n" + line for line in lines)
+    yield f"\n]{after}\n"

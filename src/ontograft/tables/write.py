@@ -8,7 +8,7 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath, extension
 from ontograft.tables.delimited import delimited_lines
 from ontograft.tables.output import write_output
-from ontograft.tables.records import json_text
+from ontograft.tables.records import json_lines
 from ontograft.tables.table import Table, Typed, split_cell
 from ontograft.tables.workbook import xlsx_bytes
 
@@ -52,10 +52,9 @@ def save_table(table: Table, path: FilePath) -> None:
     if name in ("json", "jsonl") or name == table.format == "xlsx":
         rows = list(zip(*map(_typed, zip(*table.rows, strict=True)), strict=True))
     if table.is_list and extension(path) == "txt":
-        data = "".join(row[0] + "\n" for row in table.preamble + table.rows).encode()
+        write_output(path, (f"{row[0]}\n".encode() for row in table.preamble + table.rows))
     else:
-        data = _encode(replace(table, format=name, separator=separator), rows)
-    write_output(path, data)
+        write_output(path, _encode(replace(table, format=name, separator=separator), rows))
 
 
 def _separator(format: str) -> str:
@@ -78,12 +77,12 @@ def _typed(column: Sequence[str]) -> list[object]:
     return [value(cell) for cell in column]
 
 
-def _encode(head: Table, rows: Iterable[Sequence[object]]) -> bytes:
-    """The rows, in the format and under the titles and columns of `head`."""
+def _encode(head: Table, rows: Iterable[Sequence[object]]) -> Iterable[bytes]:
+    """The rows as they come, in the format and under the titles and columns of `head`."""
     if head.format in ("json", "jsonl"):
-        return json_text(head, rows).encode()
+        return map(str.encode, json_lines(head, rows))
     header = [] if head.is_list else [head.columns]
     if head.format == "xlsx":
-        return xlsx_bytes(chain(head.preamble, header, rows), len(head.preamble) + len(header) - 1)
+        return [xlsx_bytes(chain(head.preamble, header, rows), len(head.preamble + header) - 1)]
     titles = delimited_lines(head.preamble, head.separator, titles=True)
-    return "".join(chain(titles, delimited_lines(chain(header, rows), head.separator))).encode()
+    return map(str.encode, chain(titles, delimited_lines(chain(header, rows), head.separator)))
