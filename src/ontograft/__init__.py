@@ -10,11 +10,15 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 # Imported on first use, so that the command starts without the heavy libraries.
 _HOMES = {
+    "Annotator": "link",
     "Encoder": "encoding",
     "InputError": "errors",
     "Linker": "link",
     "OntograftError": "errors",
     "Ontology": "ontology",
+    "check": "place.check",
+    "evaluate_place": "place.evaluate",
+    "train_place": "place.training",
     "Placer": "place.placer",
     "read_new_terms": "place.sheet",
     "Term": "ontology",

@@ -1,5 +1,7 @@
 """The one sentence splitter."""
 
+from dataclasses import dataclass
+
 from sentencex import get_sentence_boundaries
 
 
@@ -25,3 +27,36 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
     ['Miller et al. said so.', 'We agree.']
     """
     return [text[start:end] for start, end in sentence_spans(text, language)]
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A piece of a text. It answers for what starts in `own`; the rest is overlap."""
+
+    start: int
+    end: int
+    own: range
+
+
+def windows(text: str, language: str = "en", size: int = 600) -> list[Window]:
+    """A short text whole, and a long one by sentences, of which overlong ones overlap.
+
+    >>> [(w.start, w.end) for w in windows("Tea. " + "Very " * 5 + "long", size=20)]
+    [(0, 4), (5, 25), (15, 34)]
+    """
+    if len(text) <= size:
+        return [Window(0, len(text), range(len(text)))]
+    found = []
+    for first, last in sentence_spans(text, language):
+        start = own = first
+        while last - start > size:
+            end, cut = (_word_edge(text, start + size * part // 4, size // 8) for part in (4, 3))
+            found.append(Window(start, end, range(own, cut)))
+            start, own = _word_edge(text, start + size // 2, size // 8), cut
+        found.append(Window(start, last, range(own, last)))
+    return found
+
+
+def _word_edge(text: str, place: int, reach: int) -> int:
+    """The start of the word at a place, if that is within reach."""
+    return next((at for at in range(place, place - reach, -1) if text[at - 1].isspace()), place)

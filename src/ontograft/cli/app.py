@@ -5,11 +5,18 @@ import sys
 
 import typer
 
+from ontograft.cli.annotate import annotate
+from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
 from ontograft.cli.embed import embed
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
+from ontograft.cli.link import link
+from ontograft.cli.link_evaluate import evaluate_annotate, evaluate_link
+from ontograft.cli.link_train import train_link
 from ontograft.cli.place import place
+from ontograft.cli.place_evaluate import evaluate_place
+from ontograft.cli.place_train import train_place
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -20,14 +27,22 @@ app = typer.Typer(
 )
 app.command()(inspect)
 app.command()(place)
+app.command()(check)
+app.command()(link)
+app.command()(annotate)
 app.command()(export)
 app.command()(embed)
 app.add_typer(dataset, name="dataset")
 
 train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
+train.command("place")(train_place)
+train.command("link")(train_link)
 app.add_typer(train, name="train")
 
 evaluate = typer.Typer(help="Score a job on labelled or held-out data.", no_args_is_help=True)
+evaluate.command("place")(evaluate_place)
+evaluate.command("link")(evaluate_link)
+evaluate.command("annotate")(evaluate_annotate)
 app.add_typer(evaluate, name="evaluate")
 
 

@@ -1,40 +1,223 @@
 """Ranked terms for phrases and sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from ontograft.cache import cached_arrays, digest
+from ontograft.calibration import sigmoid
 from ontograft.encoding import Encoder
+from ontograft.errors import OntograftError
 from ontograft.files import FilePath
+from ontograft.link import weights
+from ontograft.link.documents import Document, Documents
+from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
+from ontograft.link.lessons import fit_ranker
+from ontograft.link.matcher import Matcher, Request
+from ontograft.link.passage import Passage
+from ontograft.link.ranker import Ranker, Ranking, weigh
+from ontograft.link.readings import read
 from ontograft.link.results import Candidate, Link
+from ontograft.link.words import FUNCTION_WORDS, forms
 from ontograft.ontology import Ontology
-from ontograft.search.topk import top_k
+from ontograft.sentences import windows
+
+MATCH = 0.5
+_RANKER_VERSION = 1
+_ROWS_AT_ONCE, _REMEMBERED = 4096, 500_000
+_SENTENCE_WORDS, _SHORT_SENTENCE_WORDS = 7, 3
+_NEAR_ENOUGH = 0.6
 
 
 class Linker:
-    """Links texts to the terms of an ontology."""
+    """Links texts to the terms of an ontology.
 
-    def __init__(self, ontology: Ontology, model: FilePath | Encoder | None = None) -> None:
-        self.ontology = ontology
-        self.encoder = model if isinstance(model, Encoder) else Encoder(model)
-        self._terms = list(ontology.terms.values())
-        names = [[t.label, *(s.text for s in t.synonyms)] for t in self._terms]
-        self._starts = np.cumsum([0, *map(len, names)])
-        self._names = [name for own in names for name in own]
-        self._vectors = self.encoder.encode(self._names)
+    Args:
+        model: An encoder, or the id or folder of one.
+        under: Only these terms, by id or label, and those below them are candidates.
+        examples: Labelled texts, or a file of them. They count at once, with no training.
+        seed: Picks the synonyms that the ranker is fitted on.
+    """
 
-    def link(self, texts: Sequence[str], k: int = 5) -> list[Link]:
-        """The `k` best terms for each text, in the order of the texts."""
-        links = []
-        for text, vector in zip(texts, self.encoder.encode(texts), strict=True):
-            scores = self._vectors @ vector
-            candidates = []
-            for t in top_k(np.maximum.reduceat(scores, self._starts[:-1])[None], k)[0]:
-                name = self._starts[t] + scores[self._starts[t] : self._starts[t + 1]].argmax()
-                term = self._terms[t]
-                candidates.append(
-                    Candidate(term.id, term.label, float(scores[name]), self._names[name])
-                )
-            empty = not text.strip()
-            links.append(Link(text, "empty", ()) if empty else Link(text, "match", (*candidates,)))
+    def __init__(
+        self,
+        ontology: Ontology,
+        model: FilePath | Encoder | None = None,
+        *,
+        under: Branches = None,
+        examples: Examples = None,
+        seed: int = 0,
+    ) -> None:
+        self.ontology, self._model, self._seed = ontology, model, seed
+        self.examples = load_examples(examples, ontology)
+        self.names = known_names(ontology, under, self.examples)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return self._model if isinstance(self._model, Encoder) else Encoder(self._model)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        rejected = [(e.text, tag.id) for e in self.examples for tag in e.negatives]
+        return Matcher(self.ontology, self.names, self.encoder, rejected)
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        def fit() -> dict[str, np.ndarray]:
+            ranker = fit_ranker(self.ontology, self.names, self.encoder, self._seed)
+            return {
+                "order": np.array([*ranker.order.values()]),
+                "fit": np.array([*ranker.fit.values()]),
+            }
+
+        names = [(name.text, name.term, name.kind, name.via) for name in self.names]
+        terms = [(term.id, term.parents, term.definition) for term in self.ontology.terms.values()]
+        recipe = _RANKER_VERSION, weights.ORDER, weights.FIT, self._seed
+        stored = cached_arrays(
+            "linkers", digest(recipe, self.encoder.fingerprint, names, terms), fit
+        )
+        return Ranker(
+            dict(zip(weights.ORDER, stored["order"], strict=True)),
+            dict(zip(weights.FIT, stored["fit"], strict=True)),
+        )
+
+    def link(
+        self,
+        texts: Sequence[str],
+        k: int = 5,
+        *,
+        contexts: Sequence[str] | None = None,
+        docs: Sequence[str] | None = None,
+    ) -> list[Link]:
+        """The `k` best terms for each text, in the order of the texts.
+
+        A context is the sentence that a text is from. Texts with the same doc share their
+        abbreviations and their subject.
+        """
+        return list(self.stream(texts, k, contexts=contexts, docs=docs))
+
+    def stream(
+        self,
+        texts: Sequence[str],
+        k: int = 5,
+        *,
+        contexts: Sequence[str] | None = None,
+        docs: Sequence[str] | None = None,
+    ) -> Iterator[Link]:
+        """Like `link`, but it gives each result when it is ready and holds on to few."""
+        check_columns(texts, contexts, docs)
+        if k < 1:
+            raise OntograftError(f"k must be at least 1, not {k}")
+        ranker = self.ranker  # Fitted first, so that its index is gone before ours is built.
+        around = texts
+        if contexts:
+            around = [c if t in c else f"{t}\n\n{c}" for t, c in zip(texts, contexts, strict=True)]
+        documents = Documents(around, docs, self.matcher.dictionary)
+        done: dict[tuple[str, str, str], Link] = {}
+        for start in range(0, len(texts), _ROWS_AT_ONCE):
+            if len(done) * k > _REMEMBERED:
+                done.clear()
+            rows = range(start, min(start + _ROWS_AT_ONCE, len(texts)))
+            keys = [
+                (texts[r], contexts[r] if contexts else "", docs[r] if docs else "") for r in rows
+            ]
+            new = {key: row for key, row in zip(keys, rows, strict=True) if key not in done}
+            requests = [
+                Request(text, context, documents[row] if context or doc else None)
+                for (text, context, doc), row in new.items()
+            ]
+            done.update(zip(new, self._link(requests, ranker, k), strict=True))
+            yield from (done[key] for key in keys)
+
+    def _link(self, requests: Sequence[Request], ranker: Ranker, k: int) -> list[Link]:
+        links = [Link(r.text, "no match" if r.text.strip() else "empty", ()) for r in requests]
+        pieces = [
+            (row, Request(text, request.context, request.document))
+            for row, request in enumerate(requests)
+            for window in windows(request.text, self.ontology.language)
+            if self.matcher.names.phrase(text := request.text[window.start : window.end]).key
+        ]
+        if not pieces:
+            return links
+        ranking = ranker(self.matcher.shortlists([piece for _, piece in pieces], k))
+        fit = sigmoid(ranking.fit[:, 0])
+        names, chances = (
+            ranking.names[:, :k].tolist(),
+            (ranking.shares[:, :k] * fit[:, None]).tolist(),
+        )
+        exact = (ranking.features["same_words"][:, :k] > 0).tolist()
+        sentences: dict[int, list[int]] = {}
+        for at, (row, piece) in enumerate(pieces):
+            named = (
+                ranking.features["both_covers"][at, 0] > 0.5
+                and not ranking.features["sentence"][at, 0]
+            )
+            if piece.text != requests[row].text or (not named and _is_sentence(piece.text)):
+                sentences.setdefault(row, []).append(at)
+                continue
+            own = zip(names[at], chances[at], exact[at], strict=True)
+            candidates = tuple(self._candidate(*found) for found in own if found[0] >= 0)
+            links[row] = Link(piece.text, "match" if fit[at] >= MATCH else "no match", candidates)
+        found = self._about(requests, [piece for _, piece in pieces], sentences, ranking, k)
+        for row, candidates in found.items():
+            is_match = candidates[0].confidence >= weights.ASSERTED
+            links[row] = Link(
+                requests[row].text, "match" if is_match else "no match", candidates, True
+            )
         return links
+
+    def _about(
+        self,
+        requests: Sequence[Request],
+        pieces: Sequence[Request],
+        sentences: dict[int, list[int]],
+        ranking: Ranking,
+        k: int,
+    ) -> dict[int, tuple[Candidate, ...]]:
+        """The terms of texts that are sentences: those of their spans, and those of the whole."""
+        matcher = self.matcher
+        passages, documents = [], []
+        for row, own in sentences.items():
+            document = requests[row].document or Document([requests[row].text], matcher.dictionary)
+            for at in own:
+                passages.append(
+                    Passage(pieces[at].text, matcher.names.plurals, document.abbreviations)
+                )
+                documents.append(document)
+        readings = iter(read(passages, documents, matcher, self.ranker, _NEAR_ENOUGH))
+        whole = sigmoid(weigh(ranking.features, weights.TOPIC))
+        ranked = {}
+        for row, own in sentences.items():
+            votes = []
+            for at in own:
+                votes += zip(whole[at].tolist(), ranking.names[at].tolist(), strict=True)
+                for reading in next(readings):
+                    votes += zip(reading.chances, reading.names, strict=True)
+            barred = matcher.rejected.get(matcher.names.phrase(requests[row].text).key, ())
+            best: dict[str, tuple[float, int]] = {}
+            for chance, name in sorted((vote for vote in votes if vote[1] >= 0), reverse=True):
+                term = matcher.names.names[name].term
+                best.setdefault(term, (0.0 if term in barred else chance, name))
+            order = sorted(best.values(), key=lambda vote: -vote[0])[:k]
+            ranked[row] = tuple(self._candidate(name, chance, False) for chance, name in order)
+        return ranked
+
+    def _candidate(self, index: int, chance: float, exact: bool) -> Candidate:
+        name = self.matcher.names.names[index]
+        label = self.ontology.terms[name.term].label
+        return Candidate(name.term, label, round(chance, 3), name.text, name.via, exact)
+
+
+def check_columns(texts: Sequence[str], *others: Sequence[str] | None) -> None:
+    if isinstance(texts, str):
+        raise TypeError("expected a list of texts, not a single string")
+    if any(other is not None and len(other) != len(texts) for other in others):
+        raise OntograftError("contexts and docs need one entry for each text")
+
+
+def _is_sentence(text: str) -> bool:
+    words = forms(text)
+    content = sum(word not in FUNCTION_WORDS and not word.isdigit() for word in words)
+    closed = text.rstrip().endswith((".", "?", "!"))
+    return content >= (_SHORT_SENTENCE_WORDS if closed else _SENTENCE_WORDS)

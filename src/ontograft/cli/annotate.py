@@ -1,0 +1,130 @@
+"""`ontograft annotate`: the mentions of terms in texts."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from ontograft.cli.link_options import (
+    DocColumn,
+    Examples,
+    Fast,
+    Nested,
+    TextColumn,
+    Under,
+    load_examples,
+)
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    MaxTokens,
+    Model,
+    OntologyFile,
+    Output,
+    Pooling,
+    Precision,
+    Prompt,
+    Seed,
+    TrustRemoteCode,
+    With,
+)
+from ontograft.cli.views import show_table, wants_view
+from ontograft.errors import InputError
+
+if TYPE_CHECKING:
+    from ontograft.link import Mention
+
+_TEXTS_HELP = "A table with a text column, and perhaps doc; or plain documents (.txt, .md)."
+
+
+def annotate(
+    ontology_file: OntologyFile,
+    files: Annotated[list[Path], Argument(metavar="TEXTS...", help=_TEXTS_HELP)],
+    output: Output = None,
+    fast: Fast = False,
+    nested: Nested = False,
+    under: Under = None,
+    examples: Examples = None,
+    format: Format = None,
+    text_column: TextColumn = None,
+    doc_column: DocColumn = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    model: Model = None,
+    pooling: Pooling = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    precision: Precision = "auto",
+    trust_remote_code: TrustRemoteCode = False,
+    seed: Seed = 0,
+) -> None:
+    """Find where texts mention terms, and flag the mentions that are negated.
+
+    It writes a table (tsv, csv, xlsx, json, jsonl), or the texts with highlights (html).
+    """
+    from ontograft.cli.loading import load_ontology
+    from ontograft.encoding import Encoder
+    from ontograft.files import check_outputs, extension
+    from ontograft.link import Annotator, sheets, write_highlights
+    from ontograft.progress import tracked
+    from ontograft.tables import table_format, write_table
+
+    as_page = (format or extension(output or "")).lower() in ("html", "htm")
+    if not as_page:
+        table_format(output, format)
+    tables = [path for path in files if text_column or not sheets.is_document(path, encoding)]
+    if not tables:
+        given = sheets.read_documents(files, encoding)
+    elif len(files) == 1:
+        given = sheets.read_texts(files[0], text=text_column, doc=doc_column, encoding=encoding)
+    else:
+        raise InputError(
+            tables[0], "a table has to be the only input; documents end in .txt or .md"
+        )
+    ontology = load_ontology(ontology_file, more, language, encoding)
+    check_outputs([output], [*files, *ontology.sources, *(examples or ())])
+    encoder = (
+        None
+        if fast
+        else Encoder(
+            model,
+            pooling=pooling,
+            prompt=prompt,
+            max_tokens=max_tokens,
+            precision=precision,
+            trust_remote_code=trust_remote_code,
+        )
+    )
+    labelled = load_examples(examples, encoding)
+    annotator = Annotator(
+        ontology, encoder, fast=fast, nested=nested, under=under, examples=labelled, seed=seed
+    )
+    found = tracked("Annotating", annotator.stream(given.texts, docs=given.docs), len(given.texts))
+    if as_page:
+        write_highlights(given.texts, found, output, given.docs)
+    elif wants_view(output, format):
+        _show(found)
+    else:
+        write_table(
+            sheets.mention_columns(given), sheets.mention_rows(given, found), output, format
+        )
+
+
+def _show(found: Iterable[Sequence["Mention"]]) -> None:
+    rows = (
+        (
+            row,
+            f"{m.start}-{m.end}",
+            m.mention,
+            m.term_label,
+            m.term_id,
+            f"{m.confidence:.0%}",
+            "negated" * m.negated,
+        )
+        for row, mentions in enumerate(found, 1)
+        for m in mentions
+    )
+    show_table(["row", "at", "mention", "term", "id", "confidence", ""], rows)

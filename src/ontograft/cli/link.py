@@ -1,0 +1,111 @@
+"""`ontograft link`: ranked terms for each text of a table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.link_options import (
+    ContextColumn,
+    DocColumn,
+    Examples,
+    TextColumn,
+    Under,
+    load_examples,
+)
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    MaxTokens,
+    Model,
+    OntologyFile,
+    Output,
+    Pooling,
+    Precision,
+    Prompt,
+    Seed,
+    TrustRemoteCode,
+    With,
+)
+from ontograft.cli.views import show_table, wants_view
+
+_TEXTS_HELP = (
+    "A table with a text column, and any of context and doc; a list; - for standard input."
+)
+
+
+def link(
+    ontology_file: OntologyFile,
+    texts_file: Annotated[Path, Argument(metavar="TEXTS", help=_TEXTS_HELP)],
+    output: Output = None,
+    k: Annotated[
+        int, Option("-k", min=1, max=1000, help="How many terms to give for each text.")
+    ] = 5,
+    under: Under = None,
+    examples: Examples = None,
+    format: Format = None,
+    text_column: TextColumn = None,
+    context_column: ContextColumn = None,
+    doc_column: DocColumn = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    model: Model = None,
+    pooling: Pooling = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    precision: Precision = "auto",
+    trust_remote_code: TrustRemoteCode = False,
+    seed: Seed = 0,
+) -> None:
+    """Rank the terms that each phrase names, or that each sentence is about.
+
+    It writes a table (tsv, csv, xlsx, json, jsonl), or each text's best term as SSSOM (.sssom.tsv).
+    """
+    from ontograft.cli.loading import load_ontology
+    from ontograft.encoding import Encoder
+    from ontograft.export.sssom import is_sssom
+    from ontograft.files import check_outputs
+    from ontograft.link import Linker, sheets
+    from ontograft.progress import tracked
+    from ontograft.tables import table_format, write_table
+
+    if not is_sssom(output, format):
+        table_format(output, format)
+    given = sheets.read_texts(
+        texts_file, text=text_column, context=context_column, doc=doc_column, encoding=encoding
+    )
+    ontology = load_ontology(ontology_file, more, language, encoding)
+    check_outputs([output], [texts_file, *ontology.sources, *(examples or ())])
+    encoder = Encoder(
+        model,
+        pooling=pooling,
+        prompt=prompt,
+        max_tokens=max_tokens,
+        precision=precision,
+        trust_remote_code=trust_remote_code,
+    )
+    linker = Linker(
+        ontology, encoder, under=under, examples=load_examples(examples, encoding), seed=seed
+    )
+    results = linker.stream(given.texts, k, contexts=given.contexts, docs=given.docs)
+    links = tracked("Linking", results, len(given.texts))
+    if is_sssom(output, format):
+        sheets.write_mappings(links, ontology, output)
+    elif wants_view(output, format):
+        rows = []
+        for found in links:
+            start = [found.text, "" if found.status == "match" else found.status]
+            for c in found.candidates:
+                via = f" (via obsolete {c.via})" if c.via else ""
+                rows.append(
+                    [*start, f"{c.confidence:.0%}", c.term_label, c.term_id, c.matched_name + via]
+                )
+                start = ["", ""]
+            rows += [] if found.candidates else [start]
+        show_table(["text", "", "confidence", "term", "id", "matched name"], rows)
+    else:
+        write_table(
+            sheets.link_columns(given.table), sheets.link_rows(given.table, links), output, format
+        )

@@ -1,0 +1,106 @@
+"""Abbreviations that a document defines, found as Schwartz and Hearst (2003) describe."""
+
+import re
+from collections.abc import Mapping
+
+_BRACKETED = re.compile(r"[(\[]\s*([^\W_][\w/+-]{1,11})\s*(?:[;,][^()\[\]]{0,80})?[)\]]")
+_REVERSED = re.compile(r"\b([A-Z][\w-]{1,9}) \(([^\W\d][\w' -]{5,80})\)")
+_CITATION = re.compile(r"[A-Z][a-z]+,? (?:19|20)\d\d")
+_CLAUSE_END = re.compile(r"[.;:!?,]\s|[()\[\]]")
+_SHORT_FORM = re.compile(r"[^\W_]+(?:[-/][^\W_]+)*")
+_LOOK_BACK = 200
+
+
+def is_short_form(word: str) -> bool:
+    """Whether a word is written as abbreviations are.
+
+    >>> [is_short_form(word) for word in ("DM", "RPCs", "mRNA", "Miller", "ANIRIDIA")]
+    [True, True, True, False, False]
+    """
+    capitals = sum(map(str.isupper, word))
+    return 2 <= len(word) <= 7 and capitals <= 6 and capitals * 2 >= len(word) and word[1:] != "s"
+
+
+def definitions(text: str) -> dict[str, str]:
+    """The long form of each abbreviation that the text defines.
+
+    >>> definitions("in embryonic stem (ES) cells, the highest slopes (Miller et al., 1995)")
+    {'ES': 'embryonic stem'}
+    """
+    found: dict[str, str] = {}
+    if "(" not in text and "[" not in text:
+        return found
+    for match in _BRACKETED.finditer(text):
+        short = match[1]
+        if any(map(str.isupper, short)) and not _CITATION.match(text, match.start(1)):
+            before = _CLAUSE_END.split(text[max(match.start() - _LOOK_BACK, 0) : match.start()])
+            if long := _long_form(short, before[-1]):
+                found.setdefault(_singular(short), long)
+    for short, long in _REVERSED.findall(text):
+        if is_short_form(short) and " " in long and _long_form(short, long) == long:
+            found.setdefault(_singular(short), long)
+    return found
+
+
+def short_forms(text: str) -> list[str]:
+    """The words in capitals, which may be initials.
+
+    >>> short_forms("RPCs in ES-cell lines")
+    ['RPC', 'ES']
+    """
+    return re.findall(r"\b([A-Z]{2,6})s?\b", text)
+
+
+def _singular(short: str) -> str:
+    return short[:-1] if short.endswith("s") and short[-2:-1].isupper() else short
+
+
+def _long_form(short: str, before: str) -> str:
+    """The shortest end of `before` that holds the letters in order, the first opening a word."""
+    letters = [letter for letter in _singular(short).lower() if letter.isalnum()]
+    text = " ".join(before.split()[-min(len(letters) + 5, len(letters) * 2) :])
+    words = list(re.finditer(r"[^\W_]+", text))[-len(letters) :]
+    initials = [word[0][0].lower() for word in words]
+    place = len(text)
+    for index in reversed(range(len(letters))):
+        place -= 1
+        while place >= 0 and (
+            text[place].lower() != letters[index]
+            or (index == 0 and place > 0 and text[place - 1].isalnum())
+        ):
+            place -= 1
+    # Whole initials count in any order, as in "myotonic dystrophy (DM)".
+    if sorted(initials) == sorted(letters):
+        place = words[0].start()
+    if place < 0:
+        return ""
+    long = text[text.rfind(" ", 0, place) + 1 :]
+    return long if len(long) > len(short) + 1 and short not in long.split() else ""
+
+
+def expansions(text: str, defined: Mapping[str, str]) -> list[tuple[int, int, str]]:
+    """The start, end and long form of each use of a defined abbreviation."""
+    found = []
+    for match in _SHORT_FORM.finditer(text) if defined else ():
+        if match[0].islower():
+            continue
+        whole = _singular(match[0]) in defined
+        for part in [match] if whole else re.compile(r"[^-/]+").finditer(text, *match.span()):
+            if long := defined.get(_singular(part[0])):
+                found.append((*part.span(), long))
+    return found
+
+
+def expand(text: str, defined: Mapping[str, str]) -> str:
+    """The text with its abbreviations written out, and dropped where they follow their long form.
+
+    >>> expand("ES cells", {"ES": "embryonic stem"}), expand("stem (ST) cell", {"ST": "stem"})
+    ('embryonic stem cells', 'stem cell')
+    """
+    for start, end, long in reversed(expansions(text, defined)):
+        if text[start - 1 : start] == "(" and text[end : end + 1] == ")":
+            text = text[: start - 1].rstrip() + text[end + 1 :]
+        else:
+            inner = {short: value for short, value in defined.items() if value != long}
+            text = text[:start] + expand(long, inner) + text[end:]
+    return text

@@ -1,0 +1,236 @@
+"""The evidence for each candidate term of a phrase, as features for the ranker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cpdist
+from scipy import sparse
+
+from ontograft.link.index import Index, Queries, Runs, encoded
+from ontograft.link.names import Kind, Phrase
+from ontograft.link.thesaurus import usual_cosine
+from ontograft.link.words import forms, root
+from ontograft.ontology import Ontology
+from ontograft.search.lexical import spans
+
+Columns = dict[str, np.ndarray]
+SHORTLIST = 20
+_CELLS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Shortlists:
+    """For each phrase, its candidates' best names and features. A name of -1 is padding."""
+
+    names: np.ndarray
+    features: Columns
+
+
+class Evidence:
+    """Finds candidates in an index, and describes them."""
+
+    def __init__(self, index: Index, ontology: Ontology) -> None:
+        self.index = index
+        names = index.names.names
+        self.terms = list(dict.fromkeys(name.term for name in names))
+        number = {id: n for n, id in enumerate(self.terms)}
+        self.term_of = np.array([number[name.term] for name in names])
+        self._sizes = np.bincount(self.term_of)
+        self._labels = np.cumsum(self._sizes) - self._sizes
+        self._kind = np.array([name.kind for name in names])
+        self._uses = np.array([name.uses for name in names], np.float32)
+        self._short = np.array(index.names.short)
+        self._spelling = np.array([" ".join(p.key) for p in index.names.phrases], object)
+        self._turned = np.array([phrase.turned for phrase in index.names.phrases])
+        self._heads = np.array([phrase.head for phrase in index.names.phrases], object)
+        self._order = np.array([" ".join(p.words) for p in index.names.phrases], object)
+        members = _matrix(
+            [range(a, a + n) for a, n in zip(self._labels, self._sizes, strict=True)], len(names)
+        )
+        self._floor = usual_cosine(index.vectors)
+        self._lengths = np.linalg.norm(members @ index.vectors, axis=1)
+        terms = [ontology.terms[id] for id in self.terms]
+        count = len(terms)
+        self._parents = _matrix(
+            [[number[p] for p in t.parents if p in number] for t in terms], count
+        )
+        above = [[number[a] for a in ontology.ancestors(id) if a in number] for id in self.terms]
+        self.below = np.bincount(_matrix(above, count).indices, minlength=count)
+        self._roots: dict[str, int] = {}
+        own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
+        defined = [self._root_ids(forms(term.definition)) for term in terms]
+        width = len(self._roots) + 1
+        self._named = (members @ _matrix(own, width)).sign()
+        self._defined = _matrix(defined, width)
+        self._inherited = (self._parents @ self._named).sign()
+        for matrix in (self._named, self._defined, self._inherited):
+            matrix.sort_indices()
+        own_names = self._kind != Kind.EXAMPLE
+        self._priors = {
+            "names": np.log1p(np.bincount(self.term_of, own_names & (self._kind != Kind.SENTENCE))),
+            "descendants": np.log1p(self.below),
+            "label_length": np.log1p(index.runs.counts[self._labels]),
+            "term_uses": np.log1p(np.bincount(self.term_of, self._uses)),
+        }
+
+    def _root_ids(self, words: Sequence[str]) -> set[int]:
+        return {self._roots.setdefault(root(word), len(self._roots) + 1) for word in words}
+
+    def shortlists(self, phrases: Sequence[Phrase], k: int = 1) -> Shortlists:
+        """The candidates of phrases that each have a word: `k` or more, if there are so many."""
+        vectors = self.index.encoder.encode([encoded(phrase.text) for phrase in phrases])
+        self.index.thesaurus.likeness(list({word: 0 for p in phrases for word in p.words}))
+        step = min(max(_CELLS // len(self.term_of), 16), 512)
+        parts = [
+            self._shortlists(phrases[at : at + step], vectors[at : at + step], k)
+            for at in range(0, len(phrases), step)
+        ]
+        features = {f: np.concatenate([p.features[f] for p in parts]) for f in parts[0].features}
+        return Shortlists(np.concatenate([part.names for part in parts]), features)
+
+    def _shortlists(self, phrases: Sequence[Phrase], vectors: np.ndarray, k: int) -> Shortlists:
+        queries = Queries(phrases, self.index.thesaurus)
+        cosines = vectors @ self.index.vectors.T
+        query, name = self.index.search(queries, cosines, self._labels, k)
+        pairs = self._of_names(queries, query, name)
+        pairs["cosine"] = self._scaled(cosines[query, name])
+        first = 2 * pairs["cosine"] + pairs["text_cover"] + pairs["name_cover"]
+        first += pairs["same_words"] * (1 + pairs["uses"]) - 0.01 * self._kind[name]
+        # Each term's best name, and then each query's best terms.
+        group = query * len(self.terms) + self.term_of[name]
+        best = np.lexsort((-first, group))[np.flatnonzero(np.diff(group, prepend=-1))]
+        best = best[np.lexsort((-first[best], query[best]))]
+        rank = np.arange(len(best)) - np.searchsorted(query[best], query[best])
+        width = max(k, SHORTLIST)
+        best, rank = best[rank < width], rank[rank < width]
+        query, name = query[best], name[best]
+        columns = {feature: values[best] for feature, values in pairs.items()}
+        columns |= self._of_terms(queries, cosines, query, self.term_of[name])
+        columns |= self._of_relatives(query, self.term_of[name], first[best], rank)
+        gap = np.maximum(columns["text_lost"], columns["name_lost"])
+        columns["complete"] = np.maximum(1 - 2 * gap, 0) * ~columns["swapped"]
+        columns["bias"] = np.ones(len(query))
+        columns["within"] = np.maximum(columns["name_cover"] - 0.8, 0) * 5
+        columns["around"] = np.maximum(columns["text_cover"] - 0.8, 0) * 5
+        columns["broader"] = columns["within"] * columns["text_head"]
+        columns["both_covers"] = columns["text_cover"] * columns["name_cover"]
+
+        def padded(values: np.ndarray, fill: int, kind: type) -> np.ndarray:
+            table: np.ndarray = np.full((len(phrases), width), fill, kind)
+            table[query, rank] = values
+            return table
+
+        features = {feature: padded(values, 0, np.float32) for feature, values in columns.items()}
+        return Shortlists(padded(name, -1, np.int64), features)
+
+    def _scaled(self, cosines: np.ndarray) -> np.ndarray:
+        return (cosines - self._floor) / (1 - self._floor)
+
+    def _of_names(self, queries: Queries, query: np.ndarray, name: np.ndarray) -> Columns:
+        likeness, rarest = queries.likeness.toarray(), self.index.thesaurus.rarest
+        text = _cover(queries.runs, query, self.index.runs, name, likeness, rarest)
+        named = _cover(self.index.runs, name, queries.runs, query, likeness.T, rarest)
+        keys = np.array([" ".join(phrase.key) for phrase in queries.phrases], object)[query]
+        order = np.array([" ".join(phrase.words) for phrase in queries.phrases], object)[query]
+        lower = np.array([phrase.text[1:].islower() for phrase in queries.phrases])[query]
+        fixed = (
+            ~np.array([phrase.turned for phrase in queries.phrases])[query] & ~self._turned[name]
+        )
+        same = keys == self._spelling[name]
+        # Chocolate milk is not milk chocolate.
+        swapped = (
+            same
+            & fixed
+            & (np.array([p.head for p in queries.phrases], object)[query] != self._heads[name])
+        )
+        same &= ~swapped
+        return {
+            **{f"text_{part}": values for part, values in text.items()},
+            **{f"name_{part}": values for part, values in named.items()},
+            "spelling": cpdist(order, self._order[name], scorer=Indel.normalized_similarity),
+            "vague": np.maximum(1 - self.index.runs.mass[name] / (0.6 * rarest), 0) * ~same,
+            "same_words": same,
+            "swapped": swapped,
+            "label": self._kind[name] == Kind.LABEL,
+            "same_label": same & (self._kind[name] == Kind.LABEL),
+            "loose": self._kind[name] == Kind.LOOSE,
+            "sentence": self._kind[name] == Kind.SENTENCE,
+            "short": self._short[name] & (lower | ~same),
+            "uses": same * np.log1p(self._uses[name]),
+            "example": same & (self._uses[name] > 0),
+        }
+
+    def _of_terms(
+        self, queries: Queries, cosines: np.ndarray, query: np.ndarray, term: np.ndarray
+    ) -> Columns:
+        sizes = self._sizes[term]
+        pair, name = spans(self._labels[term], sizes)
+        every, starts = cosines[query[pair], name], np.cumsum(sizes) - sizes
+        runs = queries.runs
+        pair, place = runs.of(query)
+        roots = np.array([self._roots.get(root(word), 0) for word in queries.vocabulary])
+        cell = term[pair], roots[runs.word[place]]
+        named = self._named[cell]
+
+        def share(found: np.ndarray) -> np.ndarray:
+            return np.bincount(pair, found * runs.weight[place]) / runs.mass[query]
+
+        return {
+            "best_cosine": self._scaled(np.maximum.reduceat(every, starts)),
+            "mean_cosine": self._scaled(np.add.reduceat(every, starts) / self._lengths[term]),
+            "label_cosine": self._scaled(every[starts]),
+            "in_names": share(named),
+            "in_definition": share(self._defined[cell] * (1 - named)),
+            "in_parents": share(self._inherited[cell] * (1 - named)),
+            **{feature: values[term] for feature, values in self._priors.items()},
+        }
+
+    def _of_relatives(
+        self, query: np.ndarray, term: np.ndarray, score: np.ndarray, rank: np.ndarray
+    ) -> Columns:
+        """How well a candidate's children and parents do for the same phrase."""
+        vote = np.exp(3 * (score - score[np.arange(len(rank)) - rank]))
+        shape = query[-1] + 1, len(self.terms)
+        votes = sparse.csr_array((vote, (query, term)), shape=shape)
+        return {
+            "children": np.log1p((votes @ self._parents)[query, term]),
+            "parents": np.log1p((votes @ self._parents.T)[query, term]),
+        }
+
+
+def _cover(
+    runs: Runs,
+    phrase: np.ndarray,
+    others: Runs,
+    other: np.ndarray,
+    likeness: np.ndarray,
+    rarest: float,
+) -> Columns:
+    """For pairs of phrases, how much of the first is found in the second."""
+    pair, place = runs.of(phrase)
+    entry, opposite = others.of(other[pair])
+    found = np.zeros(len(pair), np.float32)
+    np.maximum.at(found, entry, likeness[runs.word[place][entry], others.word[opposite]])
+    lost = (1 - found) * runs.weight[place]
+
+    def most(values: np.ndarray) -> np.ndarray:
+        highest = np.zeros(len(phrase), values.dtype)
+        np.maximum.at(highest, pair, values)
+        return highest
+
+    return {
+        "cover": 1 - np.bincount(pair, lost, len(phrase)) / np.maximum(runs.mass[phrase], 1e-6),
+        "gap": most(lost) / rarest,
+        "lost": most((1 - found) * np.maximum(1 - 1.5 * runs.optional[place], 0)),
+        "head": np.bincount(pair, found * runs.is_head[place], len(phrase)).clip(0, 1),
+        "first": np.bincount(pair, found * (place == runs.starts[phrase][pair]), len(phrase)),
+        "mark": np.bincount(pair, (1 - found) * runs.is_mark[place], len(phrase)).clip(0, 1),
+    }
+
+
+def _matrix(rows: Sequence[Sequence[int] | set[int]], width: int) -> sparse.csr_array:
+    columns = np.array([column for row in rows for column in row], np.int64)
+    entries = np.ones(len(columns), np.float32), columns, np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array(entries, shape=(len(rows), width))

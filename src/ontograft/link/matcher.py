@@ -1,0 +1,139 @@
+"""Candidates for phrases as they stand in their documents."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ontograft.link.abbreviations import definitions, expand
+from ontograft.link.dictionary import Dictionary
+from ontograft.link.documents import Document
+from ontograft.link.evidence import Evidence, Shortlists
+from ontograft.link.index import Index
+from ontograft.link.names import Key, Name, Names
+from ontograft.link.words import forms, root
+from ontograft.ontology import Ontology
+from ontograft.training import Encodes
+
+_SURROUNDINGS = (
+    "in_context",
+    "in_document",
+    "mentioned",
+    "topic",
+    "written",
+    "only_written",
+    "rejected",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A phrase of at least one word, with the sentence and the document that it is from."""
+
+    text: str
+    context: str = ""
+    document: Document | None = None
+
+
+class Matcher:
+    """Everything that is known about some names, and the features that follow from it."""
+
+    def __init__(
+        self,
+        ontology: Ontology,
+        names: Iterable[Name],
+        encoder: Encodes,
+        rejected: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        """`rejected` pairs a text with a term that is known to be wrong for it."""
+        self.ontology = ontology
+        self.names = Names(names)
+        self.dictionary = Dictionary(self.names)
+        self.index = Index(self.names, encoder)
+        self.evidence = Evidence(self.index, ontology)
+        self.rejected: dict[Key, set[str]] = {}
+        for text, term in rejected:
+            self.rejected.setdefault(self.names.phrase(text).key, set()).add(term)
+
+    def right(self, names: np.ndarray, terms: Sequence[Collection[str]]) -> np.ndarray:
+        """Which names of each row of a shortlist belong to one of that row's terms."""
+        every = self.names.names
+        rows = zip(names.tolist(), terms, strict=True)
+        return np.array([[n >= 0 and every[n].term in own for n in row] for row, own in rows])
+
+    def shortlists(self, requests: Sequence[Request], k: int = 1) -> Shortlists:
+        """A row for each request. A text that is repeated is searched for once."""
+        full = [self._written_out(request) for request in requests]
+        named = [r.text for r, text in zip(requests, full, strict=True) if self._is_name(r, text)]
+        rows = {text: row for row, text in enumerate(dict.fromkeys([*full, *named]))}
+        found = self.evidence.shortlists([self.names.phrase(text) for text in rows], k)
+        order = [rows[text] for text in full]
+        features = {feature: values[order] for feature, values in found.features.items()}
+        features |= {name: np.zeros_like(features["cosine"]) for name in _SURROUNDINGS}
+        lists = Shortlists(found.names[order], features)
+        for row, (request, text) in enumerate(zip(requests, full, strict=True)):
+            if self._is_name(request, text):
+                self._add_as_written(lists, row, found, rows[request.text])
+            if barred := self.rejected and self.rejected.get(self.names.phrase(request.text).key):
+                lists.features["rejected"][row] = self.right(lists.names[row, None], [barred])[0]
+            if request.document:
+                self._add_surroundings(lists, row, text, request.context, request.document)
+        self._add_topics(lists, requests)
+        return lists
+
+    def _written_out(self, request: Request) -> str:
+        defined = request.document.abbreviations if request.document else {}
+        text = expand(
+            request.text, defined | definitions(request.text) if "(" in request.text else defined
+        )
+        return text if text == request.text or self.names.phrase(text).key else request.text
+
+    def _is_name(self, request: Request, full: str) -> bool:
+        return full != request.text and self.names.phrase(request.text).key in self.names.by_key
+
+    def _add_as_written(self, lists: Shortlists, row: int, found: Shortlists, source: int) -> None:
+        """Mark the terms that have the abbreviation itself as a name, adding any not listed."""
+        term_of, last = self.evidence.term_of, lists.names.shape[1]
+        terms = np.where(lists.names[row] >= 0, term_of[lists.names[row]], -1).tolist()
+        for column in np.flatnonzero(found.features["same_words"][source])[:5]:
+            name = found.names[source, column]
+            if term_of[name] in terms[:last]:
+                lists.features["written"][row, terms.index(term_of[name])] = 1
+                continue
+            last -= 1
+            lists.names[row, last] = name
+            for feature, values in found.features.items():
+                lists.features[feature][row, last] = values[source, column]
+            lists.features["only_written"][row, last] = 1
+
+    def _add_surroundings(
+        self, lists: Shortlists, row: int, text: str, context: str, document: Document
+    ) -> None:
+        """Whether a name's other words, or the term itself, occur near the phrase."""
+        own, near = set(map(root, forms(text))), set(map(root, forms(context)))
+        weight = self.index.thesaurus.weight
+        for column, name in enumerate(lists.names[row].tolist()):
+            if name < 0:
+                continue
+            for word in self.names.phrases[name].key:
+                if root(word) not in own and root(word) in document.roots:
+                    share = weight(word) / self.index.runs.mass[name]
+                    lists.features["in_document"][row, column] += share
+                    lists.features["in_context"][row, column] += share * (root(word) in near)
+            if self.names.names[name].term in document.mentioned:
+                lists.features["mentioned"][row, column] = 1
+
+    def _add_topics(self, lists: Shortlists, requests: Sequence[Request]) -> None:
+        """Where several terms have the same name, how near each one's meaning is to the context."""
+        same = lists.features["same_words"] > 0
+        has_context = np.array([bool(request.context.strip()) for request in requests])
+        row, column = np.nonzero(same & (has_context & (same.sum(axis=1) > 1))[:, None])
+        terms = [self.ontology.terms[self.names.names[n].term] for n in lists.names[row, column]]
+        meanings = [
+            ", ".join([t.label, *(self.ontology.terms[p].label for p in t.parents), t.definition])
+            for t in terms
+        ]
+        encode = self.index.encoder.encode
+        cosines = (encode(meanings) * encode([requests[r].context for r in row])).sum(axis=1)
+        means = np.bincount(row, cosines)[row] / np.bincount(row)[row]
+        lists.features["topic"][row, column] = cosines - means

@@ -1,0 +1,135 @@
+"""Tables and documents of texts in, and rows of links and mentions out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ontograft.export.sssom import NO_TERM, write_sssom
+from ontograft.files import FilePath, extension, read_bytes, source_name
+from ontograft.link.results import Link, Mention
+from ontograft.ontology import Ontology
+from ontograft.tables import Cell, Table, column_key, decode, read_table
+
+LINK_COLUMNS = (
+    *("status", "rank", "term_id", "term_label", "confidence", "matched_name", "via", "accept"),
+)
+MENTION_COLUMNS = (
+    *("row", "start", "end", "mention", "term_id", "term_label", "confidence"),
+    *("negated", "nested", "matched_name"),
+)
+_TEXT_NAMES = ("text", "sentence", "phrase", "abstract")
+_DOCUMENTS = ("txt", "text", "md", "rst")
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A table, with its columns of texts, contexts and document ids picked out."""
+
+    table: Table
+    texts: list[str]
+    contexts: list[str] | None = None
+    docs: list[str] | None = None
+
+
+def read_texts(
+    path: FilePath,
+    *,
+    text: str | None = None,
+    context: str | None = None,
+    doc: str | None = None,
+    encoding: str | None = None,
+) -> Texts:
+    """The texts of a table or a list. The keywords name columns other than the usual ones."""
+    names = [text] if text else _TEXT_NAMES
+    expected = [*names, *filter(None, (context, doc))]
+    table = read_table(path, expected=expected, encoding=encoding, keep_empty=True)
+
+    def column(named: str | None, usual: str) -> list[str] | None:
+        at = table.require(named) if named else table.find(usual)
+        return None if at is None else [row[at] for row in table.rows]
+
+    at = 0 if len(table.columns) == 1 and not text else table.require(*names)
+    return Texts(
+        table, [row[at] for row in table.rows], column(context, "context"), column(doc, "doc")
+    )
+
+
+def is_document(path: FilePath, encoding: str | None = None) -> bool:
+    """Whether a file is running text: named so, and with no header that names a text column."""
+    if extension(path) not in _DOCUMENTS:
+        return False
+    first = _document(path, encoding).lstrip().partition("\n")[0]
+    return "text" not in map(column_key, first.split("\t"))
+
+
+def read_documents(paths: Sequence[FilePath], encoding: str | None = None) -> Texts:
+    """Plain documents, each a row whose `doc` is its file."""
+    rows = [[source_name(Path(path)), _document(path, encoding)] for path in paths]
+    table = Table(rows[0][0], ["doc", "text"], rows, [1] * len(rows))
+    return Texts(table, [text for _, text in rows], docs=[doc for doc, _ in rows])
+
+
+def _document(path: FilePath, encoding: str | None) -> str:
+    return decode(read_bytes(path, allow_empty=True), source_name(path), encoding)
+
+
+def link_columns(table: Table) -> list[str]:
+    """An input column with the name of one of ours is kept, as `input_NAME`."""
+    taken = {column_key(name) for name in ("row", *LINK_COLUMNS)}
+    columns = []
+    for name in ["text"] if table.is_list else table.columns:
+        while column_key(name) in taken:
+            name = f"input_{name}"
+        taken.add(column_key(name))
+        columns.append(name)
+    return ["row", *columns, *LINK_COLUMNS]
+
+
+def link_rows(table: Table, links: Iterable[Link]) -> Iterator[list[Cell]]:
+    for row, (cells, link) in enumerate(zip(table.rows, links, strict=True), 1):
+        start: list[Cell] = [row, *cells, link.status]
+        if not link.candidates:
+            yield [*start, *[""] * (len(LINK_COLUMNS) - 1)]
+        for rank, c in enumerate(link.candidates, 1):
+            yield [*start, rank, c.term_id, c.term_label, c.confidence, c.matched_name, c.via, ""]
+
+
+def mention_columns(texts: Texts) -> list[str]:
+    return [*MENTION_COLUMNS, *["doc"] * bool(texts.docs)]
+
+
+def mention_rows(texts: Texts, found: Iterable[Sequence[Mention]]) -> Iterator[list[Cell]]:
+    for row, mentions in enumerate(found):
+        doc = [texts.docs[row]] if texts.docs else []
+        for m in mentions:
+            flags = ("yes" if flag else "no" for flag in (m.negated, m.nested))
+            term = m.term_id, m.term_label, m.confidence
+            yield [row + 1, m.start, m.end, m.mention, *term, *flags, m.matched_name, *doc]
+
+
+def write_mappings(links: Iterable[Link], ontology: Ontology, path: FilePath | None) -> None:
+    """SSSOM: each distinct text with its best term, or with none if it got "no match"."""
+    mappings: dict[tuple[str, str], dict[str, Cell]] = {}
+    for link in links:
+        if link.status == "empty":
+            continue
+        text = " ".join(link.text.split())
+        mapping: dict[str, Cell] = {
+            "subject_label": text,
+            "subject_type": "rdfs literal",
+            "predicate_id": "skos:exactMatch",
+            "object_id": NO_TERM,
+            "mapping_justification": "semapv:CompositeMatching",
+        }
+        if link.status == "match":
+            best = link.candidates[0]
+            mapping |= {"object_id": best.term_id, "object_label": best.term_label}
+            mapping |= {"confidence": best.confidence, "match_string": best.matched_name}
+            if best.exact:
+                mapping["mapping_justification"] = "semapv:LexicalMatching"
+            else:
+                mapping["predicate_id"] = (
+                    "skos:relatedMatch" if link.sentence else "skos:closeMatch"
+                )
+        mappings.setdefault((text, str(mapping["object_id"])), mapping)
+    write_sssom(list(mappings.values()), {"object_id": ontology}, path)

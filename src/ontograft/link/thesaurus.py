@@ -1,0 +1,138 @@
+"""Which words may stand for which, by the ontology's own names and by the encoder."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cpdist
+from scipy import sparse
+
+from ontograft.link.names import Kind, Names
+from ontograft.link.words import FUNCTION_WORDS, root
+from ontograft.search.topk import top_k
+from ontograft.training import Encodes
+
+NEIGHBOURS = 12
+_REMEMBERED = 200_000
+_SAME_ROOT = 0.9
+
+
+def usual_cosine(vectors: np.ndarray) -> float:
+    """The cosine of unrelated texts, which differs widely between encoders.
+
+    A few texts are all taken to be related, so they count for little against a typical value.
+    """
+    mean = vectors.mean(axis=0)
+    return min(float(mean @ mean * len(vectors) + 0.2 * 10) / (len(vectors) + 10), 0.95)
+
+
+class Thesaurus:
+    """The words of the names, each with its weight and with the words that are like it.
+
+    Two words are alike if swapping them turns a name into another name of the same term, as
+    "renal" and "kidney" do. They are unlike if that gives another term, as "upper" and "lower" do.
+    """
+
+    def __init__(self, names: Names, encoder: Encodes) -> None:
+        self._encoder = encoder
+        self.words = sorted({word for phrase in names.phrases for word in phrase.key})
+        self.ids = {word: index for index, word in enumerate(self.words)}
+        self._vectors = encoder.encode(self.words)
+        self._floor = usual_cosine(self._vectors)
+        self._by_root: dict[str, list[int]] = defaultdict(list)
+        for index, word in enumerate(self.words):
+            self._by_root[root(word)].append(index)
+        self._found: dict[str, dict[int, float]] = {}
+        self._learn(names)
+
+    def _learn(self, names: Names) -> None:
+        terms: dict[str, int] = {}
+        frames: dict[tuple[str, ...], int] = {}
+        entries = []
+        for name, phrase in zip(names.names, names.phrases, strict=True):
+            term, key = terms.setdefault(name.term, len(terms)), phrase.key
+            for place, word in enumerate(key):
+                rest = key[:place] + key[place + 1 :] if name.kind != Kind.SENTENCE else (word,)
+                entries.append((self.ids[word], term, frames.setdefault(rest, len(frames))))
+        word, term, frame = np.array(entries, np.int64).reshape(-1, 3).T
+
+        def incidence(columns: np.ndarray) -> sparse.csr_array:
+            distinct, column = np.unique(columns, return_inverse=True)
+            shape = len(self.words), len(distinct)
+            return sparse.csr_array((np.ones(len(word)), (word, column)), shape=shape).sign()
+
+        self._frames = incidence(frame)
+        whole = [
+            frames[phrase.key] * len(terms) + terms[name.term]
+            for name, phrase in zip(names.names, names.phrases, strict=True)
+            if phrase.key in frames
+        ]
+        dropped = np.bincount(word, np.isin(frame * len(terms) + term, whole))
+        self._optional = np.sqrt(dropped / (np.bincount(word) + 3))
+        own = incidence(frame * len(terms) + term)
+        self._swaps = (own @ own.T).tocsr()
+        self.rarest = float(np.log(2 + len(terms)))
+        self._weights = np.log(2 + len(terms) / incidence(term).sum(axis=1)).astype(np.float32)
+        self._weights[[self.ids[word] for word in FUNCTION_WORDS - {"a"} if word in self.ids]] *= (
+            0.4
+        )
+
+    def weight(self, word: str) -> float:
+        """How much a word says about which term is meant."""
+        if word in self.ids:
+            return self._weights[self.ids[word]]
+        return 1.0 if word in FUNCTION_WORDS else 0.8 * self.rarest
+
+    def optional(self, word: str) -> float:
+        """From 0 to 1, how readily a term's names do without a word."""
+        if word in FUNCTION_WORDS:
+            return 0.5
+        return self._optional[self.ids[word]] if word in self.ids else 0.0
+
+    def likeness(self, words: Sequence[str]) -> sparse.csr_array:
+        """From 0 to 1, with a row for each of these words and a column for each known word."""
+        if len(self._found) > _REMEMBERED:
+            self._found.clear()
+        new = [word for word in words if word not in self._found]
+        for start in range(0, len(new), 2048):
+            self._find(new[start : start + 2048])
+        rows = [self._found[word] for word in words]
+        values = np.array([value for row in rows for value in row.values()], np.float32)
+        columns = np.array([column for row in rows for column in row], np.int32)
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        return sparse.csr_array((values, columns, starts), shape=(len(rows), len(self.words)))
+
+    def _find(self, words: Sequence[str]) -> None:
+        own = np.array([self.ids.get(word, -1) for word in words])
+        vectors = self._vectors[own]
+        vectors[own < 0] = self._encoder.encode([w for w in words if w not in self.ids])
+        cosines = vectors @ self._vectors.T
+        nearest = top_k(cosines, NEIGHBOURS)
+        pairs = {(row, int(column)) for row, found in enumerate(nearest) for column in found}
+        swaps = self._swaps[own[own >= 0]].tocoo()
+        pairs.update(
+            zip(np.flatnonzero(own >= 0)[swaps.row].tolist(), swaps.col.tolist(), strict=True)
+        )
+        kin = {(r, c) for r, word in enumerate(words) for c in self._by_root.get(root(word), ())}
+        ordered = sorted(pairs | kin)
+        row, column = np.array(ordered).T
+        texts = [words[r] for r in row], [self.words[c] for c in column]
+        spelling = cpdist(*texts, scorer=Indel.normalized_similarity)
+        guess = np.clip(1 - 1.5 * (1 - cosines[row, column]) / (1 - self._floor), 0, 0.8)
+        guess = np.maximum(guess, np.where(own[row] < 0, (spelling - 0.7) * 4, 0).clip(0, 0.85))
+        guess[[min(len(a), len(b)) < 3 or a.isdigit() for a, b in zip(*texts, strict=True)]] = 0
+        guess[[pair in kin for pair in ordered]] = _SAME_ROOT
+        known = np.flatnonzero(own[row] >= 0)
+        same, shared = np.zeros((2, len(row)))
+        if len(known):
+            first, second = own[row[known]], column[known]
+            same[known] = self._swaps[first, second]
+            shared[known] = self._frames[first].multiply(self._frames[second]).sum(axis=1)
+        other = np.maximum(shared - same, 0)
+        value = (2 * guess + 0.95 * same) / (2 + same + 0.5 * other)
+        value[own[row] == column] = 1
+        self._found.update({word: {} for word in words})
+        for r, c, v in zip(row.tolist(), column.tolist(), value.tolist(), strict=True):
+            if v >= 0.15:
+                self._found[words[r]][c] = v

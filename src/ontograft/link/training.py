@@ -1,0 +1,204 @@
+"""The recipe of `train link`: draw a term's names, definition and labelled texts together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ontograft.cache import digest
+from ontograft.errors import OntograftError
+from ontograft.files import FilePath
+from ontograft.link.examples import LabelledText, Tag
+from ontograft.link.index import encoded
+from ontograft.link.knowledge import Examples, known_names, load_examples
+from ontograft.link.lessons import JOB, RANKER_LOTS, TEST_LOTS, hide, sample
+from ontograft.link.matcher import Matcher, Request
+from ontograft.link.names import Kind, Name, Names, lot
+from ontograft.link.ranker import Ranker
+from ontograft.link.words import FUNCTION_WORDS, forms
+from ontograft.ontology import Ontology
+from ontograft.search.lexical import LexicalIndex, character_bags
+from ontograft.search.topk import top_k
+from ontograft.training import (
+    Budget,
+    Encodes,
+    Epoch,
+    Example,
+    Job,
+    Result,
+    Stage,
+    TrainingSettings,
+)
+
+BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 64, 6, 1e-4, 3
+_UNSEEN = range(RANKER_LOTS.start, TEST_LOTS.stop)
+_NAMES_PER_TERM, _DEFINITION_WORDS, _ALIKE = 4, 16, 8
+_DEFINITION_SHARE = 0.3
+_QUERIES, _FEWEST_QUERIES, _RIVALS = 300, 20, 4
+
+
+def train_link(
+    ontology: Ontology,
+    output: FilePath,
+    *,
+    examples: Examples = None,
+    model: FilePath | None = None,
+    budget: Budget | None = None,
+    seed: int = 0,
+) -> Result:
+    """Tune an encoder on an ontology's names and on labelled texts, for `Linker` and `Annotator`.
+
+    The folder holds the base model unless the tuned one links held-out texts better.
+    """
+    from ontograft.training import InfoNCE, train
+
+    records = load_examples(examples, ontology)
+    job_names = known_names(ontology, None, ())
+    validation = Validation(ontology, job_names, records, seed)
+    pairs = Pairs(ontology, job_names, records, validation.defined)
+    stage = Stage(
+        pairs, [InfoNCE()], batch_size=BATCH, learning_rate=LEARNING_RATE, epochs=EPOCHS, patience=3
+    )
+    job = Job(
+        JOB,
+        [stage],
+        validation,
+        metric="MRR of held-out texts",
+        data={
+            "ontology": [path.name for path in ontology.sources],
+            "terms": len(ontology.terms),
+            "pairs from labelled texts": len(pairs.labelled),
+            "held-out texts": len(validation.queries),
+        },
+        digest=digest([(text, sorted(terms)) for text, terms in validation.queries.items()]),
+    )
+    settings = TrainingSettings(top_layers=TOP_LAYERS)
+    return train(job, output, model=model, settings=settings, budget=budget, seed=seed)
+
+
+def unfold(record: LabelledText, ontology: Ontology) -> list[Example]:
+    """An example for each positive term. One that the ontology lacks stands as its own text."""
+
+    def texts(tags: Sequence[Tag]) -> list[str]:
+        labels = (ontology.terms[tag.id].label if tag.id else tag.name for tag in tags)
+        return [encoded(label) for label in labels if label]
+
+    parts = [(record.text[span.start : span.end], span.terms) for span in record.spans or ()]
+    return [
+        Example(encoded(text), [positive], [n for n in texts(record.negatives) if n != positive])
+        for text, tags in parts or [(record.text, record.terms)]
+        for positive in texts(tags)
+    ]
+
+
+class Pairs:
+    """An epoch's examples. Runs of them share a word, so that a batch holds hard negatives."""
+
+    def __init__(
+        self,
+        ontology: Ontology,
+        names: Sequence[Name],
+        records: Sequence[LabelledText],
+        unseen_definitions: set[str],
+    ) -> None:
+        distinct = Names(hide(names, _UNSEEN)[0])
+        self._names: dict[str, list[str]] = defaultdict(list)
+        for name, phrase in zip(distinct.names, distinct.phrases, strict=True):
+            if name.kind == Kind.LABEL or " " in name.text or not name.text.isupper():
+                self._names[name.term].append(encoded(phrase.text))
+        self._definitions = {
+            id: _opening(term.definition)
+            for id, term in ontology.terms.items()
+            if term.definition and id not in unseen_definitions
+        }
+        examples = (
+            e for r in records for e in unfold(r, ontology) if lot(e.anchor) not in TEST_LOTS
+        )
+        self.labelled = list({(e.anchor, *e.positives): e for e in examples}.values())
+        if not (self.labelled or self._definitions or any(n[1:] for n in self._names.values())):
+            raise OntograftError("nothing to train on: no synonyms, definitions or --examples")
+
+    def __call__(self, epoch: Epoch) -> list[Example]:
+        random, examples = epoch.random, list(self.labelled)
+        for id, names in self._names.items():
+            for anchor in sample(names[1:], _NAMES_PER_TERM, random):
+                other = names[random.integers(len(names))]
+                positive = names[0] if other == anchor or random.random() < 0.5 else other
+                examples.append(Example(anchor, [positive], known=names))
+            if id in self._definitions and random.random() < _DEFINITION_SHARE:
+                examples.append(Example(self._definitions[id], names[:1], known=names))
+
+        def a_word(example: Example) -> tuple[str, float]:
+            words = [w for w in forms(example.positives[0]) if w not in FUNCTION_WORDS] or [""]
+            return words[random.integers(len(words))], random.random()
+
+        examples.sort(key=a_word)
+        runs = random.permutation(len(examples) // _ALIKE + 1) // (BATCH // _ALIKE)
+        return [replace(e, group=str(runs[at // _ALIKE])) for at, e in enumerate(examples)]
+
+
+class Validation:
+    """Links held-out texts among their own terms and those with the nearest names.
+
+    The texts are synonyms and labelled texts; where those are too few, definitions too.
+    """
+
+    def __init__(
+        self, ontology: Ontology, names: Sequence[Name], records: Sequence[LabelledText], seed: int
+    ) -> None:
+        random = np.random.default_rng(seed)
+        kept, synonyms = hide(names, TEST_LOTS)
+        labelled = hide([n for n in known_names(ontology, None, records) if n.uses], TEST_LOTS)[1]
+        self.queries = {
+            text: labelled[text] for text in sample(sorted(labelled), _QUERIES // 2, random)
+        }
+        chosen = sample(sorted(synonyms), _QUERIES - len(self.queries), random)
+        self.queries |= {text: synonyms[text] for text in chosen}
+        self.defined: set[str] = set()
+        if len(self.queries) < 3 * _FEWEST_QUERIES:
+            defined = [id for id, term in ontology.terms.items() if term.definition]
+            self.defined = set(sample(defined, min(len(defined) // 5, _QUERIES // 3), random))
+            self.queries |= {
+                _opening(ontology.terms[i].definition): {i} for i in sorted(self.defined)
+            }
+        self.queries = {
+            text: terms for text, terms in self.queries.items() if set(forms(text)) - FUNCTION_WORDS
+        }
+        if len(self.queries) < _FEWEST_QUERIES:
+            raise OntograftError(
+                "too few synonyms, definitions and examples to tell whether training helps; "
+                "link works without training"
+            )
+        bare = (
+            replace(term, definition="") if term.id in self.defined else term
+            for term in ontology.terms.values()
+        )
+        self._ontology = ontology.with_terms(bare)
+        self._names = self._rivals(kept)
+
+    def _rivals(self, names: Sequence[Name]) -> list[Name]:
+        index = LexicalIndex(character_bags([encoded(name.text) for name in names]))
+        nearness = index.scores(character_bags(list(map(encoded, self.queries)))).T
+        chosen = set(top_k(nearness, _RIVALS).ravel().tolist())
+        by_term = defaultdict(list)
+        for at, name in enumerate(names):
+            by_term[name.term].append(at)
+        for row, terms in zip(nearness, self.queries.values(), strict=True):
+            chosen.update(max(by_term[term], key=row.__getitem__) for term in terms)
+        terms = {names[at].term for at in chosen}
+        return [
+            n
+            for at, n in enumerate(names)
+            if n.term in terms and (at in chosen or n.kind == Kind.LABEL)
+        ]
+
+    def __call__(self, model: Encodes) -> float:
+        matcher = Matcher(self._ontology, self._names, model)
+        ranking = Ranker.default()(matcher.shortlists([Request(text) for text in self.queries]))
+        right = matcher.right(ranking.names, list(self.queries.values()))
+        return float(np.mean(right.any(axis=1) / (1 + right.argmax(axis=1))))
+
+
+def _opening(definition: str) -> str:
+    return encoded(" ".join(definition.split()[:_DEFINITION_WORDS]))
