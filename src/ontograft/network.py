@@ -21,11 +21,16 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+def listed(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The scores, with no chance left for what only pads a list."""
+    return np.where(targets == PADDING, -np.inf, scores)
+
+
 def listwise(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The gradient of softmax cross-entropy. A target of `PADDING` is not part of its list."""
     right = np.maximum(targets, 0)
     total = right.sum(axis=-1, keepdims=True)
-    chances = softmax(np.where(targets == PADDING, -np.inf, scores))
+    chances = softmax(listed(scores, targets))
     return chances * (total > 0) - right / np.maximum(total, 1)
 
 
@@ -160,4 +165,4 @@ def cross_fit(
         return network
 
     network = Network.average(list(in_threads(fit, np.unique(folds).tolist())))
-    return network, np.where(targets == PADDING, -np.inf, scores)
+    return network, scores

@@ -14,12 +14,15 @@ def printable(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
-def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print the first cells of each row, as many as there are columns."""
+def show_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], only: Sequence[str] = ()
+) -> None:
+    """Print rows as a table; `only` picks some of the columns."""
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*(name.replace("_", " ") for name in columns), box=None)
+    shown = [columns.index(name) for name in only] or range(len(columns))
+    table = Table(*(columns[n].replace("_", " ") for n in shown), box=None)
     for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row[: len(columns)]))
+        table.add_row(*(printable(str(row[n])) for n in shown))
     Console(markup=False, emoji=False, highlight=False).print(table)

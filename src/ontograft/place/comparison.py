@@ -38,7 +38,7 @@ CHILD_VIEWS = [
 ]
 TUNED_VIEWS = [("tuned", "tuned"), ("parent of tuned", "tuned")]
 BLOCK_CELLS = 1 << 19
-MIN_BLOCK, MAX_BLOCK = 24, 128
+MIN_BLOCK, MAX_BLOCK = 24, 64
 
 
 class Comparison:

@@ -29,10 +29,10 @@ def trained_on(encoder: Encoder) -> frozenset[str]:
     return frozenset(job.get("trained_on", ()) if job.get("name") == JOB else ())
 
 
-def _base_of(tuned: Encoder) -> Encoder:
-    base = tuned.settings.job["base"]
+def base_of(tuned: Encoder) -> Encoder:
+    """The encoder that a model from `train place` started from."""
     try:
-        return Encoder(**base)
+        return Encoder(tuned.settings.job.get("base", tuned.settings.base_model))
     except OntograftError as error:
         raise OntograftError(f"{tuned.folder} needs its base model too: {error}") from error
 
@@ -49,9 +49,9 @@ class Engine:
         self.terms, self.hierarchy = number_terms(ontology.terms.values())
         self._seed, self._given = seed, encoder
         self._rankers: dict[Mode, Ranker] = {}
-        self._trained_on = trained_on(encoder)
-        self.encoder = _base_of(encoder) if self._trained_on else encoder
-        self.models = Models(self.encoder, encoder if self._trained_on else None)
+        self.trained_on = trained_on(encoder)
+        self.encoder = base_of(encoder) if self.trained_on else encoder
+        self.models = Models(self.encoder, encoder if self.trained_on else None)
 
     @cached_property
     def scene(self) -> Scene:
@@ -75,7 +75,7 @@ class Engine:
 
     def ranker(self, mode: Mode) -> Ranker:
         if mode not in self._rankers:
-            arrays = load_arrays(self.stored_path(mode)) if self._trained_on else None
+            arrays = load_arrays(self.stored_path(mode)) if self.trained_on else None
             key = digest(
                 self._content, astuple(mode), self.encoder.fingerprint, self._given.fingerprint
             )
@@ -96,7 +96,7 @@ class Engine:
 
     @cached_property
     def _seen(self) -> set[int]:
-        return {node for node, term in enumerate(self.terms) if term.id in self._trained_on}
+        return {node for node, term in enumerate(self.terms) if term.id in self.trained_on}
 
     def _fit(self, mode: Mode) -> Arrays:
         from ontograft.place.fitting import fit_ranker

@@ -187,10 +187,15 @@ class Block:
         # The child is asked the new term's own question: which of the two is the better parent?
         scene = comparison.scene
         known, new = scene.corpus.profile.vectors, comparison.sheet.vectors
+        children, which_child = np.unique(below, return_inverse=True)
+        uppers, which_upper = np.unique(above, return_inverse=True)
         for lower, upper in CHILD_VIEWS:
-            child = scene.vectors(lower, below)
-            by_parent = np.vecdot(child, known[upper][above])
-            features += [by_parent, np.vecdot(child, new[upper][self.rows[column]]) - by_parent]
+            child = scene.vectors(lower, children)
+            by_parent = (child @ known[upper][uppers].T)[which_child, which_upper]
+            features += [
+                by_parent,
+                (child @ new[upper][self.rows].T)[which_child, column] - by_parent,
+            ]
         parent = [self._own(self.views, parents, columns), self._named(parents, columns)]
         return np.hstack(
             [

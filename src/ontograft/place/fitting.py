@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ontograft.calibration import Calibration, logit
-from ontograft.network import PADDING, Network, Schedule, binary, cross_fit, listwise, softmax
+from ontograft.network import (
+    PADDING,
+    Network,
+    Schedule,
+    binary,
+    cross_fit,
+    listed,
+    listwise,
+    softmax,
+)
 from ontograft.ontology import Ontology, Term
 from ontograft.parallel import in_threads
 from ontograft.place.comparison import Comparison
@@ -70,6 +79,7 @@ def fit_ranker(
     schedule = Schedule(decay=min(3000 / len(number), 4))
     targets = examples.targets
     first, scores = cross_fit(examples.features, targets, folds, listwise, schedule, seed)
+    scores = listed(scores, targets)
     fresh = np.repeat([source.fresh for source in sources], np.diff(bounds))
     scores_of_passes, second = [scores[fresh]], Network([])
     if mode.together or models.tuned:
@@ -82,6 +92,7 @@ def fit_ranker(
         )
         gentle = Schedule(hidden=(32, 16), decay=schedule.decay / 4, min_steps=400)
         second, scores = cross_fit(features, targets[fresh], folds[fresh], listwise, gentle, seed)
+        scores = listed(scores, targets[fresh])
         scores_of_passes.append(scores)
     right = [
         np.take_along_axis(targets[fresh], s.argmax(axis=1)[:, None], 1)[:, 0] > 0
@@ -176,11 +187,19 @@ def gather(sources: list[Source], models: Models, mode: Mode) -> tuple[Examples,
 
     bounds = np.cumsum([0, *(len(source.lesson.sheet) for source in sources)])
     parts: list[Examples] = []
+    features, done = np.zeros(0, np.float32), 0
     with progress("Learning the ontology", bounds[-1]) as advance:
         for blocks in in_threads(study, prepared()):
-            parts += blocks
-            advance(sum(len(block.targets) for block in blocks))
-    return Examples(*map(np.concatenate, zip(*parts, strict=True))), bounds
+            # The features are most of the memory, so they go straight to their final place.
+            for block in blocks:
+                if not done:
+                    features = np.empty((bounds[-1], *block.features.shape[1:]), np.float32)
+                features[done : done + len(block.targets)] = block.features
+                done += len(block.targets)
+                parts.append(block._replace(features=np.zeros(0)))
+                advance(len(block.targets))
+    examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    return examples._replace(features=features), bounds
 
 
 def _examples(block: Block, lesson: Lesson) -> Examples:
@@ -213,7 +232,7 @@ def _examples(block: Block, lesson: Lesson) -> Examples:
         nearest_similarity(block),
         np.bincount(insertions.parent, minlength=len(parents)),
         np.array([(p, NONE) in gold[c] for p, c in zip(parents, owners, strict=True)], "f"),
-        block.child_features(parents, owners, insertions),
+        block.child_features(parents, owners, insertions).astype(np.float16),
         np.array([(parent, child) in gold[c] for parent, child, c in inserted], "f"),
     )
 

@@ -43,6 +43,7 @@ class Hierarchy:
 
     def __init__(self, parents: Links) -> None:
         self.parents = parents
+        self._known_heights: dict[tuple[int, int], dict[int, int]] = {}
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -73,6 +74,34 @@ class Hierarchy:
 
     def descendants(self, node: int) -> set[int]:
         return reachable(self.children, node)
+
+    def ring(self, node: int, nearest: int, farthest: int) -> list[int]:
+        """The terms that are between so many steps away, up or down."""
+        seen, level, found = {node, NONE}, {node}, []
+        for step in range(1, farthest + 1):
+            level = {m for n in level for m in (*self.parents[n], *self.children[n])} - seen
+            seen |= level
+            found += sorted(level) if step >= nearest else []
+        return found
+
+    def steps(self, node: int, others: Iterable[int], most: int) -> list[int]:
+        """How many steps each of the others is away, through a common ancestor; at most `most`."""
+        ours = self._heights(node, most)
+        return [
+            min(
+                [most, *(ours[n] + up for n, up in self._heights(other, most).items() if n in ours)]
+            )
+            for other in others
+        ]
+
+    def _heights(self, node: int, most: int) -> dict[int, int]:
+        if (node, most) not in self._known_heights:
+            heights, level = {node: 0}, {node}
+            for height in range(1, most):
+                level = {p for n in level for p in self.parents[n]} - heights.keys() - {NONE}
+                heights |= dict.fromkeys(level, height)
+            self._known_heights[node, most] = heights
+        return self._known_heights[node, most]
 
     def without(self, hidden: Collection[int]) -> "Hierarchy":
         """Hide terms, and join their nearest kept ancestors to their nearest kept descendants.

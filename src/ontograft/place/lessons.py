@@ -10,7 +10,7 @@ from ontograft.place.hierarchy import NONE, Hierarchy, Position
 HIDDEN_SHARE = 0.1
 MAX_SHEET = 600
 MAX_FAMILY = 25
-MAX_ROUNDS = 4
+MAX_ROUNDS = 3
 WITH_SIBLINGS, WITH_SUBTREE = 0.7, 0.9
 
 

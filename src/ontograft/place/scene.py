@@ -72,8 +72,7 @@ class Scene:
         if field in vectors:
             return vectors[field][nodes]
         field = field.removeprefix(AS_PARENT)
-        distinct, row = np.unique(nodes, return_inverse=True)
-        return unit(vectors[field][distinct] @ self.to_parent[field])[row]
+        return unit(vectors[field][nodes] @ self.to_parent[field])
 
     @cached_property
     def centroids(self) -> np.ndarray:

@@ -76,7 +76,7 @@ class Registry:
         self.live = Names(ontology.terms.values())
         self._obsolete = Names(ontology.obsolete.values())
         groups = (group for _, group in sorted(self.live.groups.items()))
-        defined = (sorted({_gloss(t) for t in g if t.definition}) for g in groups if len(g) > 1)
+        defined = (sorted({meaning(t) for t in g if t.definition}) for g in groups if len(g) > 1)
         pairs = [glosses[:2] for glosses in defined if len(glosses) > 1]
         pairs = pairs[:: len(pairs) // MAX_HOMONYMS + 1]
         self.same_meaning = SAME_MEANING
@@ -91,7 +91,7 @@ class Registry:
             namesakes.append([self.live.like(term), earlier.like(term), self._obsolete.like(term)])
             earlier.add(term)
         compared = {
-            _gloss(other)
+            meaning(other)
             for term, groups in zip(sheet, namesakes, strict=True)
             if term.definition and any(groups)
             for group in ([term], *groups)
@@ -105,7 +105,7 @@ class Registry:
                 return 2.0
             if not (term.definition and other.definition):
                 return self.same_meaning  # Nothing tells them apart.
-            return float(vectors[_gloss(term)] @ vectors[_gloss(other)])
+            return float(vectors[meaning(term)] @ vectors[meaning(other)])
 
         verdicts = []
         for term, groups in zip(sheet, namesakes, strict=True):
@@ -140,5 +140,6 @@ class Registry:
         return Verdict(NEW)
 
 
-def _gloss(term: Term) -> str:
+def meaning(term: Term) -> str:
+    """A definition without the name, which two namesakes would share whatever they mean."""
     return gloss(readable(term.label), term.definition)

@@ -7,6 +7,7 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.ontology import Ontology, Term
 from ontograft.place.costc.ranker import CostcRanker
+from ontograft.place.engine import trained_on
 from ontograft.place.hierarchy import number_terms
 from ontograft.place.ranking import Ranking
 
@@ -19,13 +20,15 @@ class CostcEngine:
     def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
         self.terms, self.hierarchy = number_terms(ontology.terms.values())
         self.encoder, self._ranker = encoder, CostcRanker(ontology, encoder)
+        self.trained_on = trained_on(encoder)
 
     def rank(
         self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
     ) -> list[Ranking]:
         number = {term.id: node for node, term in enumerate(self.terms)}
-        # The limits apply after ranking, so with any, all positions are needed.
-        k = len(self._ranker) if allowed is not None and not allowed.all() else 4 * depth
+        # A branch is picked out after ranking, so that needs all positions.
+        is_limited = allowed is not None and not allowed[: len(self.terms)].all()
+        k = len(self._ranker) if is_limited or depth >= len(self.terms) else 4 * depth
         step = max(_POSITIONS_AT_ONCE // min(k, len(self._ranker)), 1)
         rankings = []
         for start in range(0, len(sheet), step):

@@ -1,0 +1,105 @@
+"""`ontograft evaluate place`: how well terms are placed in this ontology."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    MaxTokens,
+    Model,
+    OntologyFile,
+    Output,
+    Pooling,
+    Precision,
+    Prompt,
+    Relation,
+    Seed,
+    TrustRemoteCode,
+    With,
+)
+from ontograft.cli.views import show_table, wants_view
+from ontograft.errors import OntograftError
+
+
+def evaluate_place(
+    ontology_file: OntologyFile,
+    new_release: Annotated[
+        Path | None, Argument(metavar="[NEW]", help="A later release: score the terms it adds.")
+    ] = None,
+    output: Output = None,
+    queries: Annotated[
+        Path | None, Option(help="A given split: the terms to hold out, or with --gold, to place.")
+    ] = None,
+    gold: Annotated[
+        Path | None, Option(help="The queries' positions: query_id, parent_id, child_id.")
+    ] = None,
+    count: Annotated[
+        int | None, Option(min=1, help="How many to hold out; by default a tenth, up to 1,000.")
+    ] = None,
+    leaves_only: Annotated[
+        bool, Option("--leaves-only", help="Taxonomy expansion: leaves, and their parents alone.")
+    ] = False,
+    labels_only: Annotated[
+        bool, Option("--labels-only", help="Place the queries without their definitions.")
+    ] = False,
+    relation: Relation = None,
+    format: Format = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    model: Model = None,
+    pooling: Pooling = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    precision: Precision = "auto",
+    trust_remote_code: TrustRemoteCode = False,
+    seed: Seed = 0,
+) -> None:
+    """Hold terms out, place them again, and score that beside a nearest-label baseline."""
+    from ontograft.cli.loading import load_ontology
+    from ontograft.encoding import Encoder
+    from ontograft.files import check_outputs
+    from ontograft.place import evaluate, protocol
+    from ontograft.place.engine import trained_on
+    from ontograft.tables import table_format
+
+    if sum(map(bool, (new_release, queries, count))) > 1:
+        raise OntograftError("give only one of a later release, --queries and --count")
+    if gold and not queries:
+        raise OntograftError("--gold needs --queries")
+    table_format(output, format)
+    ontology = load_ontology(ontology_file, more, language, encoding, relation)
+    check_outputs([output], [*ontology.sources, new_release, queries, gold])
+    encoder = Encoder(
+        model,
+        pooling=pooling,
+        prompt=prompt,
+        max_tokens=max_tokens,
+        precision=precision,
+        trust_remote_code=trust_remote_code,
+    )
+    if new_release:
+        new = load_ontology(new_release, more, language, encoding, relation)
+        split = protocol.between_releases(ontology, new)
+    elif queries:
+        split = protocol.given_split(ontology, queries, gold, encoding)
+    else:
+        unseen = ontology.terms.keys() - trained_on(encoder)
+        # Half of the terms that a tuned model has not seen are left for its ranker to learn from.
+        count = count or (len(unseen) // 2 if trained_on(encoder) & ontology.terms.keys() else None)
+        split = protocol.hold_out(
+            ontology, count=count, leaves_only=leaves_only, among=unseen, seed=seed
+        )
+    split = split.expansion() if leaves_only else split
+    split = split.without_definitions() if labels_only else split
+    evaluation = evaluate.evaluate_place(split, encoder, seed=seed)
+    if wants_view(output, format):
+        methods, groups, *scores = zip(evaluation.columns, *evaluation.rows(), strict=True)
+        heads = [f"{method}\n{group}" for method, group in zip(methods, groups, strict=True)]
+        show_table(["", *heads[1:]], scores)
+    else:
+        evaluation.write(output, format)
