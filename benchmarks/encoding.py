@@ -35,8 +35,7 @@ def contenders() -> dict[str, Encode]:
         ONNX_MODEL, PoolingType.MEAN, True, ModelSource(hf=ONNX_MODEL), fast.dimension
     )
     peer = TextEmbedding(ONNX_MODEL, specific_model_path=str(find_model(ONNX_MODEL)))
-    # That copy of the tokenizer pads to a fixed length, which would slow fastembed unfairly.
-    peer.model.tokenizer.enable_padding()
+    # That copy of the model does not state the limit that the others cut texts at.
     peer.model.tokenizer.enable_truncation(fast.settings.max_tokens)
     return {
         "sentence-transformers": reference.encode,
@@ -68,8 +67,8 @@ def compare(title: str, texts: list[str], encoders: dict[str, Encode]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("ontology")
-    parser.add_argument("--labels", type=int, default=2000, help="how many to sample")
-    parser.add_argument("--definitions", type=int, default=500, help="how many to sample")
+    parser.add_argument("--labels", type=int, default=1000, help="how many to sample")
+    parser.add_argument("--definitions", type=int, default=256, help="how many to sample")
     options = parser.parse_args()
     terms = Ontology.load(options.ontology).terms.values()
     encoders = contenders()
