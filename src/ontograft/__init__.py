@@ -24,7 +24,7 @@ _HOMES = {
     "Term": "ontology",
     "export_sheet": "place.accept",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if not name.startswith("train_")]  # Those need an extra.
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,5 @@
 """`ontograft export`: the accepted rows of a sheet, as a change file."""
 
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +18,12 @@ from ontograft.cli.options import (
     Relation,
     With,
 )
+from ontograft.cli.views import show_table, wants_view
 
 
 def export(
     ontology_file: OntologyFile,
-    sheet: Annotated[Path, Argument(metavar="SHEET", help="The output of place or check.")],
+    sheet: Annotated[Path, Argument(metavar="SHEET", help="The output of place, check or link.")],
     output: Output = None,
     format: Format = None,
     merged: Merged = None,
@@ -40,19 +39,13 @@ def export(
 
     The formats are kgcl, kgcl-python, robot (.robot.tsv), obo and ttl, or a table of the changes.
     """
+    from ontograft.cli.loading import load_ontology
     from ontograft.export import change_format, write_changes
     from ontograft.export.listing import CHANGE_COLUMNS, change_rows
-    from ontograft.files import check_outputs
-    from ontograft.ontology import Ontology
     from ontograft.place.accept import export_sheet
-    from ontograft.tables import encoding_for
 
-    paths = [ontology_file, *(more or ())]
     change_format(output, format)
-    check_outputs([output, merged], [sheet, *paths])
-    ontology = Ontology.load(*paths, language=language, encoding=encoding_for(paths[0], encoding))
-    if relation:
-        ontology = ontology.following(relation)
+    ontology = load_ontology(ontology_file, more, language, encoding, relation)
     changes = export_sheet(
         ontology,
         sheet,
@@ -64,18 +57,7 @@ def export(
         prefixes=prefixes or (),
         encoding=encoding,
     )
-    if output is None and format is None:
-        if sys.stdout.isatty():
-            _show(CHANGE_COLUMNS[:5], change_rows(changes, ontology))
-        else:
-            write_changes(changes, ontology, None)
-
-
-def _show(columns: Sequence[str], rows: list[list[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(*(name.replace("_", " ") for name in columns), box=None)
-    for row in rows:
-        table.add_row(*("".join(filter(str.isprintable, cell)) for cell in row[: len(columns)]))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    if wants_view(output, format):
+        show_table(CHANGE_COLUMNS, change_rows(changes, ontology), only=CHANGE_COLUMNS[:5])
+    elif output is None and format is None:
+        write_changes(changes, ontology, None)

@@ -31,9 +31,7 @@ from ontograft.errors import InputError
 if TYPE_CHECKING:
     from ontograft.place.results import Placements
 
-_SHEET_HELP = (
-    "A table or list of labels, with any of id, definition, synonyms; - for standard input."
-)
+_SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
 
 
 def place(
@@ -82,7 +80,7 @@ def place(
     from ontograft.place.sheet import read_new_terms
     from ontograft.place.status import IdClashError
 
-    change_format(output, format)
+    is_change_file = change_format(output, format)
     if new_ids:
         IdRange.parse(new_ids)
     named = (label_column, id_column, definition_column, synonyms_column)
@@ -107,14 +105,15 @@ def place(
         )
     except IdClashError as error:
         raise InputError(source_name(new_terms), str(error)) from error
+    changes = None
+    if merged or is_change_file:
+        changes = placements.changes(min_confidence=min_confidence, new_ids=new_ids)
     if wants_view(output, format):
         _show(placements)
     else:
-        placements.write(output, format, min_confidence=min_confidence, new_ids=new_ids)
+        placements.write(output, format, changes=changes)
     if merged:
-        placements.write_merged(
-            merged, min_confidence=min_confidence, new_ids=new_ids, encoding=encoding
-        )
+        placements.write_merged(merged, changes=changes, encoding=encoding)
 
 
 def _show(placements: "Placements") -> None:

@@ -20,15 +20,9 @@ DENSE_VIEWS = [
     ("parent of label", "label"),
     ("full", "centroid"),
 ]
-LEXICAL_VIEWS = [
-    ("words", "words"),
-    ("letters", "letters"),
-    ("head", "head"),
-    ("start", "start"),
-    ("opening", "opening"),
-    ("opening", "label"),
-    ("label", "opening"),
-]
+LEXICAL_VIEWS = ["words", "letters", "head", "start", "opening"]
+# These fields of the new term are asked how much of the candidate's label they hold.
+COVERING_VIEWS = ["label", "opening"]
 CHILD_VIEWS = [
     ("full", "full"),
     ("label", "label"),
@@ -113,7 +107,8 @@ class Comparison:
             yield matrix
 
     def lexical(self, rows: slice) -> Iterator[np.ndarray]:
-        for ours, theirs in LEXICAL_VIEWS:
-            bags = self.sheet.bags[ours][rows]
-            parts = [corpus.indexes[theirs].scores(bags) for corpus in self.corpora]
-            yield np.vstack(parts) if self.together else parts[0]
+        indexes, bags = [corpus.indexes for corpus in self.corpora], self.sheet.bags
+        for field in LEXICAL_VIEWS:
+            yield np.vstack([index[field].scores(bags[field][rows]) for index in indexes])
+        for field in COVERING_VIEWS:
+            yield np.vstack([index["label"].covered(bags[field][rows]) for index in indexes])

@@ -17,7 +17,7 @@ MAX_MATES = 24
 NEGLIGIBLE = 0.003
 _VIEWS = [
     DENSE_VIEWS.index(("full", "full")),
-    *(len(DENSE_VIEWS) + LEXICAL_VIEWS.index((f, f)) for f in ("words", "head", "opening")),
+    *(len(DENSE_VIEWS) + LEXICAL_VIEWS.index(f) for f in ("words", "head", "opening")),
 ]
 
 

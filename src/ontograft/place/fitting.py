@@ -34,9 +34,13 @@ from ontograft.progress import progress
 QUERIES = 6000
 SHORTLIST = 48
 FOLDS = 4
+# Weight decay, times the number of terms. Real releases differ from the hidden families that
+# stand in for them, so their ranker is held simpler.
+DECAY, RELEASE_DECAY = 3000, 9000
 # An ontology with fewer terms to learn from borrows lessons from the bundled example.
 ENOUGH_TERMS = 200
 BORROWED_QUERIES = 900
+NEW_ROOT_SHARE = 0.03
 REMOTE_SHARE = 0.01
 
 
@@ -76,7 +80,7 @@ def fit_ranker(
     terms = [s.terms[node] for s in sources for node in s.lesson.sheet]
     number = {term: n for n, term in enumerate(dict.fromkeys(terms))}
     folds = np.array([number[term] for term in terms]) % FOLDS
-    schedule = Schedule(decay=min(3000 / len(number), 4))
+    schedule = Schedule(decay=min((RELEASE_DECAY if mode.together else DECAY) / len(number), 4))
     targets = examples.targets
     first, scores = cross_fit(examples.features, targets, folds, listwise, schedule, seed)
     scores = listed(scores, targets)
@@ -130,10 +134,10 @@ def _sources(
     scene: Scene, models: Models, mode: Mode, seen: Collection[int], rng: np.random.Generator
 ) -> Iterator[Source]:
     hierarchy, terms = scene.hierarchy, scene.corpus.profile.terms
-    # A term with no edge says nothing about where terms go.
-    linked = [
-        n for n in hierarchy.terms if hierarchy.parents[n] != (NONE,) or hierarchy.children[n]
-    ]
+    linked = [node for node in hierarchy.terms if hierarchy.parents[node] != (NONE,)]
+    # However many roots a taxonomy has, it seldom gains one. A root with no child teaches nothing.
+    roots = [node for node in hierarchy.children[NONE] if hierarchy.children[node]]
+    linked += rng.permutation(roots)[: int(NEW_ROOT_SHARE * len(linked))].tolist()
     defined = [node for node in linked if terms[node].definition]
     enough = len(defined if mode.definitions else linked) >= ENOUGH_TERMS
     eligible = defined if mode.definitions and enough else linked
@@ -150,10 +154,11 @@ def _sources(
         undefined = 2 * sum(bool(term.definition) for term in terms) < len(terms)
         known = [replace(term, definition="") for term in queries] if undefined else queries
         corpus = Corpus(Profile(known, models))
-        for lesson in _lessons(corpus, borrowed, borrowed.terms, mode, BORROWED_QUERIES, rng):
-            yield Source(corpus, queries, lesson)
-            if 2 * len(linked) < len(hierarchy.terms):
-                yield Source(corpus, queries, flattened(lesson))
+        lessons = _lessons(corpus, borrowed, borrowed.terms, mode, BORROWED_QUERIES, rng)
+        for turn, lesson in enumerate(lessons):
+            # Some lessons keep their edges even so, since the slots are learnt from those.
+            is_flat = 4 * len(linked) < len(hierarchy.terms) and turn % 4 > 0
+            yield Source(corpus, queries, flattened(lesson, rng) if is_flat else lesson)
 
 
 def _lessons(
@@ -164,7 +169,7 @@ def _lessons(
     budget: int,
     rng: np.random.Generator,
 ) -> list[Lesson]:
-    hidden = sheets(hierarchy, nodes, mode.together, budget, rng)
+    hidden = sheets(hierarchy, nodes, mode.together, budget, rng, corpus.profile.vectors["full"])
     if not mode.together:
         return [independent_lesson(hierarchy, sheet) for sheet in hidden]
     genus = opening_ancestors(corpus.profile, hierarchy) if mode.definitions and nodes else {}

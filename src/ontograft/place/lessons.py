@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ontograft.place.hierarchy import NONE, Hierarchy, Position
+from ontograft.search.topk import top_k
 
 HIDDEN_SHARE = 0.1
 MAX_SHEET = 600
 MAX_FAMILY = 25
 MAX_ROUNDS = 3
-WITH_SIBLINGS, WITH_SUBTREE = 0.7, 0.9
+LISTED_PARENTS = 0.5
+WITH_SIBLINGS, WITH_TOPIC, WITH_SUBTREE = 0.4, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,19 @@ def sheets(
     together: bool,
     budget: int,
     rng: np.random.Generator,
+    vectors: np.ndarray | None = None,
 ) -> Iterator[list[int]]:
-    """Sets of eligible nodes to hide, about `budget` in all. If they are few, they repeat."""
-    size = min(max(round(len(hierarchy) * HIDDEN_SHARE), 1), MAX_SHEET)
+    """Sets of eligible nodes to hide, about `budget` in all. If they are few, they repeat.
+
+    With `together` they come in families, which `vectors` widens to terms on the same topic.
+    """
+    size = min(max(round(len(hierarchy) * HIDDEN_SHARE), min(len(hierarchy) // 5, 6), 1), MAX_SHEET)
     for _ in range(MAX_ROUNDS):
-        groups = _families(hierarchy, eligible, size, rng) if together else _singles(eligible, rng)
+        groups = (
+            _families(hierarchy, eligible, size, rng, vectors)
+            if together
+            else _singles(eligible, rng)
+        )
         sheet: list[int] = []
         for count, group in enumerate(groups, 1):
             if budget <= 0:
@@ -53,9 +63,13 @@ def _singles(eligible: Sequence[int], rng: np.random.Generator) -> list[list[int
 
 
 def _families(
-    hierarchy: Hierarchy, eligible: Sequence[int], size: int, rng: np.random.Generator
+    hierarchy: Hierarchy,
+    eligible: Sequence[int],
+    size: int,
+    rng: np.random.Generator,
+    vectors: np.ndarray | None,
 ) -> list[list[int]]:
-    """Groups like those that a release adds: a term, often with siblings, and their subtrees."""
+    """Groups like those that a release adds: a term, siblings, similar terms, their subtrees."""
     left, groups, most = set(eligible), [], min(MAX_FAMILY, size)
     for node in rng.permutation(eligible).tolist():
         if node not in left:
@@ -65,6 +79,8 @@ def _families(
             siblings = hierarchy.children[hierarchy.parents[node][0]]
             count = min(rng.integers(len(siblings) + 1), most)
             tops += rng.choice(siblings, count, replace=False).tolist()
+        if vectors is not None and rng.random() < WITH_TOPIC:
+            tops += top_k((vectors @ vectors[node])[None], rng.integers(2, 12))[0].tolist()
         family: set[int] = set()
         for top in tops:
             subtree = hierarchy.descendants(top) | {top}
@@ -106,7 +122,10 @@ def release_lesson(hierarchy: Hierarchy, sheet: list[int], genus: Mapping[int, i
     return Lesson(hierarchy.without(sheet), sheet, gold)
 
 
-def flattened(lesson: Lesson) -> Lesson:
-    """The same lesson for an ontology with no edges, where every term that is left is a root."""
-    flat = Hierarchy([(NONE,) if parents else () for parents in lesson.visible.parents])
-    return Lesson(flat, lesson.sheet, [{(p, NONE) for p, _ in gold} for gold in lesson.gold])
+def flattened(lesson: Lesson, rng: np.random.Generator) -> Lesson:
+    """The same lesson for a list with no edges. It lacks most parents, so most terms are roots."""
+    graph = lesson.visible
+    gone = {n for n in graph.terms if graph.children[n] and rng.random() > LISTED_PARENTS}
+    flat = [(NONE,) if parents and n not in gone else () for n, parents in enumerate(graph.parents)]
+    gold = [{(p, NONE) for p, _ in some if p not in gone} or {(NONE, NONE)} for some in lesson.gold]
+    return Lesson(Hierarchy(flat), lesson.sheet, gold)

@@ -44,7 +44,7 @@ def gloss(label: str, definition: str) -> str:
     text = " ".join(definition[:2000].split())
     if copula := _COPULA.search(text, 0, len(label) + 24):
         subject = set(words(text[: copula.start()])) - {"a", "an", "the"}
-        if subject == set(words(label)) - {"a", "an", "the"}:
+        if subject and subject <= set(words(label)):
             text = text[copula.end() :]
     filler = _FILLER.match(text)
     return text[filler.end() if filler else 0 :]

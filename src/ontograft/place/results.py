@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ontograft.export import Changes, change_format, check_merged, write_changes, write_merged
+from ontograft.export import Changes, change_format, write_changes, write_merged
 from ontograft.files import FilePath, check_outputs
 from ontograft.ontology import Ontology, Term
 from ontograft.place.accept import changes_from_rows
@@ -97,29 +97,20 @@ class Placements:
         path: FilePath | None,
         format: str | None = None,
         *,
-        min_confidence: float = MIN_CONFIDENCE,
-        new_ids: str | None = None,
+        changes: Changes | None = None,
     ) -> None:
         """Write the sheet to review or, in a change format such as KGCL, the `changes`."""
         check_outputs([path], self.ontology.sources)
         if change_format(path, format):
-            changes = self.changes(min_confidence=min_confidence, new_ids=new_ids)
-            write_changes(changes, self.ontology, path, format)
+            write_changes(changes or self.changes(), self.ontology, path, format)
         else:
             write_table(COLUMNS, self.rows(), path, format)
 
     def write_merged(
-        self,
-        path: FilePath,
-        *,
-        min_confidence: float = MIN_CONFIDENCE,
-        new_ids: str | None = None,
-        encoding: str | None = None,
+        self, path: FilePath, *, changes: Changes | None = None, encoding: str | None = None
     ) -> None:
         """Write the ontology with the `changes` made, as a new file."""
-        check_merged(self.ontology, path)
-        changes = self.changes(min_confidence=min_confidence, new_ids=new_ids)
-        write_merged(changes, self.ontology, path, encoding=encoding)
+        write_merged(changes or self.changes(), self.ontology, path, encoding=encoding)
 
 
 def id_and_label(term: Term | None) -> tuple[str, str]:

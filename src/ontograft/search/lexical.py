@@ -1,6 +1,7 @@
 """The lexical index: TF-IDF over hashed tokens, and names found inside texts."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain
 from zlib import adler32, crc32
 
@@ -108,6 +109,14 @@ class LexicalIndex:
     def scores(self, bags: sparse.csr_array) -> np.ndarray:
         """A row per indexed text, and a column per bag."""
         return (self._weigh(bags) @ self._postings).T.toarray(order="C")
+
+    def covered(self, bags: sparse.csr_array) -> np.ndarray:
+        """Likewise, the share of each indexed text's weight that each bag holds."""
+        return (bags.sign() @ self._shares).T.toarray(order="C")
+
+    @cached_property
+    def _shares(self) -> sparse.csr_array:
+        return self._postings.power(2)
 
 
 class PhraseIndex:
