@@ -95,12 +95,12 @@ def serve(clock):
         server.server_close()
 
 
-ORGANS = ("leaf", "root", "seed", "flower", "stem")
+FOODS = ("bread", "cheese", "butter", "apple", "rice")
 
 
 def abstract(number):
-    organ = ORGANS[number % len(ORGANS)]
-    return f"We grew {number} plants in pots. The {organ} was longer in line {number}."
+    food = FOODS[number % len(FOODS)]
+    return f"We ran {number} tests in May. The {food} was stored for {number} days."
 
 
 @pytest.fixture

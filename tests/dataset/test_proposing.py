@@ -5,9 +5,10 @@ import pytest
 from ontograft.dataset import Sentence, propose, proposing
 from ontograft.errors import OntograftError
 from ontograft.link import Candidate, Link
+from ontograft.link import Linker as RealLinker
 from ontograft.tables import read_table, save_table
 
-SENTENCES = [Sentence(f"ABS_10.5555/a_{n}", "10.5555/a", f"={n} leaves fell.") for n in range(4)]
+SENTENCES = [Sentence(f"ABS_{n}", f"10.5555/{n // 2}", f"={n} leaves fell.") for n in range(4)]
 RANKINGS = {"first": [("EX:1", 0.9), ("EX:2", 0.2)], "second": [("EX:3", 0.5), ("EX:1", 0.4)]}
 
 
@@ -20,7 +21,7 @@ def linked(monkeypatch):
         def __init__(self, ontology, model):
             self.ranking = RANKINGS.get(model.removeprefix("hub/"), RANKINGS["first"])
 
-        def link(self, batch, k):
+        def link(self, batch, k, docs):
             if "Stop." in batch:
                 raise KeyboardInterrupt
             texts.extend(batch)
@@ -28,7 +29,7 @@ def linked(monkeypatch):
             return [Link(text, "match", candidates) for text in batch]
 
     monkeypatch.setattr(proposing, "Linker", Linker)
-    monkeypatch.setattr(proposing, "BATCH", 2)
+    monkeypatch.setattr(proposing, "BATCH", 1)
     return texts
 
 
@@ -59,6 +60,13 @@ def test_a_named_format_and_standard_output_survive_several_saves(
     propose(plants, SENTENCES, sheet := tmp_path / "sheet.out", format="json")
     propose(plants, SENTENCES, "-", format="json")
     assert json.loads(sheet.read_text()) == json.loads(capsys.readouterr().out)
+
+
+def test_an_articles_abbreviations_reach_its_later_sentences(plants, monkeypatch):
+    monkeypatch.setattr(proposing, "Linker", RealLinker)
+    texts = ["We measured each foliage leaf (FL) in May.", "Frost later damaged the FL badly."]
+    rows = propose(plants, [Sentence(text, "10.5555/a", text) for text in texts], k=1)
+    assert [(row.term_label, row.confidence > 0.5) for row in rows] == [("leaf", True)] * 2
 
 
 def marked_sheet(plants, path):

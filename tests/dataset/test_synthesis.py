@@ -66,6 +66,16 @@ def test_a_models_duplicates_and_misses_are_dropped(plants, fake_llm, caplog):
     assert count_requests(plants, llm, under="root") == 0
 
 
+def test_a_sentence_without_the_name_stays_if_it_links_to_its_term(plants, fake_llm):
+    kept, missed = (
+        "Frost damaged the leaves of all plants.",
+        "Frost damaged the roots of all plants.",
+    )
+    assert not is_named(plants.terms["EX:1"], kept)
+    llm = LanguageModel(fake_llm(lambda prompt: f"{kept}\n{missed}").url, "tiny")
+    assert [record.sentence for record in synthesize(plants, under="leaf", llm=llm)] == [kept]
+
+
 ONE, TWO = "The leaf was long and green.", "Each leaf was cut in two."
 
 

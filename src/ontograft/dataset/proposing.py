@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
+from ontograft.dataset.records import UNKNOWN
 from ontograft.dataset.sheet import (
     Proposal,
     Sentence,
@@ -85,16 +86,27 @@ def _batches(
         return
     linkers = {name: Linker(ontology, model) for name, model in model_names(models).items()}
     with progress("Proposing", len(sentences)) as advance:
-        for start in range(0, len(sentences), BATCH):
-            batch = sentences[start : start + BATCH]
+        for batch in _whole_articles(sentences):
             texts = [sentence.text for sentence in batch]
-            links = {name: linker.link(texts, k=k) for name, linker in linkers.items()}
+            docs = ["" if sentence.doc == UNKNOWN else sentence.doc for sentence in batch]
+            links = {name: linker.link(texts, k=k, docs=docs) for name, linker in linkers.items()}
             yield [
                 row
                 for at, sentence in enumerate(batch)
                 for row in _merged(sentence, {name: links[name][at] for name in links}, ontology)
             ]
             advance(len(batch))
+
+
+def _whole_articles(sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:
+    """Batches that keep an article together, since its sentences share their abbreviations."""
+    batch: list[Sentence] = []
+    for sentence in sentences:
+        if len(batch) >= BATCH and (sentence.doc == UNKNOWN or sentence.doc != batch[-1].doc):
+            yield batch
+            batch = []
+        batch.append(sentence)
+    yield batch
 
 
 def model_names(models: Sequence[FilePath]) -> dict[str, FilePath]:

@@ -18,7 +18,7 @@ from ontograft.dataset.records import (
 from ontograft.dataset.templates import names, template_sentences
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath, check_outputs
-from ontograft.link import Linker, read_examples
+from ontograft.link import Link, Linker, read_examples
 from ontograft.llm import LanguageModel
 from ontograft.ontology import Ontology, Term
 from ontograft.tables import table_format
@@ -28,8 +28,7 @@ logger = logging.getLogger(__name__)
 
 _TRIES_PER_SENTENCE = 5
 _SMALL_WORDS = {"a", "an", "the", "of"}
-# A sentence without any of its term's names must have the term among this many links.
-_PARAPHRASE_RANK = 3
+_LINKS, _LIKELY = 10, 0.5
 
 
 def synthesize(
@@ -149,14 +148,23 @@ def _from_model(
     drafts = {term: texts or [] for term, texts in zip(needs, replies, strict=True)}
     unnamed = [(t, text) for t, texts in drafts.items() for text in texts if not is_named(t, text)]
     texts = [text for _, text in unnamed]
-    links = Linker(ontology, model).link(texts, k=_PARAPHRASE_RANK) if texts else []
+    links = Linker(ontology, model).link(texts, k=_LINKS) if texts else []
     missed = {
         (term, text)
         for (term, text), link in zip(unnamed, links, strict=True)
-        if link.status != "match" or term.id not in (c.term_id for c in link.candidates)
+        if not _is_linked(term, link)
     }
     logger.info("Sentences dropped because they miss their term: %d", len(missed))
     return {t: [text for text in texts if (t, text) not in missed] for t, texts in drafts.items()}
+
+
+def _is_linked(term: Term, link: Link) -> bool:
+    """Whether the term is the sentence's match, or likely one of its other terms."""
+    return any(
+        candidate.confidence >= _LIKELY or (rank == 0 and link.status == "match")
+        for rank, candidate in enumerate(link.candidates)
+        if candidate.term_id == term.id
+    )
 
 
 def _prompts(needs: Mapping[Term, int], ontology: Ontology) -> list[str]:
