@@ -1,6 +1,6 @@
 """Writers for the formats that curators take back to their own tools."""
 
-from ontograft.export.changes import Changes, Edge, Merge
+from ontograft.export.changes import Changes, Edge, Merge, NewSynonym
 from ontograft.export.formats import CHANGE_FORMATS, change_format, write_changes
 from ontograft.export.merged import check_merged, write_merged
 
@@ -9,6 +9,7 @@ __all__ = [
     "Changes",
     "Edge",
     "Merge",
+    "NewSynonym",
     "change_format",
     "check_merged",
     "write_changes",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ontograft.ontology import Ontology, Term
+from ontograft.ontology import Ontology, Synonym, Term
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -22,6 +22,14 @@ class Merge:
     replacement: str
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class NewSynonym:
+    """An exact synonym for an existing term."""
+
+    term: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Changes:
     """New terms (each with its `parents`), and edits to existing terms. All are kept sorted.
@@ -33,12 +41,13 @@ class Changes:
     added: tuple[Edge, ...] = ()
     deleted: tuple[Edge, ...] = ()
     merged: tuple[Merge, ...] = ()
+    synonyms: tuple[NewSynonym, ...] = field(default=(), kw_only=True)
     evidence: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         terms = (replace(t, parents=tuple(sorted(set(t.parents)))) for t in self.new_terms)
         object.__setattr__(self, "new_terms", tuple(sorted(terms, key=lambda term: term.id)))
-        for name in ("added", "deleted", "merged"):
+        for name in ("added", "deleted", "merged", "synonyms"):
             object.__setattr__(self, name, tuple(sorted(set(getattr(self, name)))))
 
     @cached_property
@@ -47,18 +56,22 @@ class Changes:
 
     @cached_property
     def edits(self) -> tuple[Term, ...]:
-        """What is added to each existing term: a term with only its new parents and replacement."""
+        """What is added to each existing term: only its new parents, synonyms and replacement."""
         gained = by_child(self.added)
         replaced = {merge.term: (merge.replacement,) for merge in self.merged}
+        named = defaultdict(list)
+        for synonym in self.synonyms:
+            named[synonym.term].append(Synonym(synonym.text))
         return tuple(
             Term(
                 id,
                 label="",
+                synonyms=tuple(named.get(id, ())),
                 parents=tuple(gained.get(id, ())),
                 obsolete=id in replaced,
                 replaced_by=replaced.get(id, ()),
             )
-            for id in sorted({*gained, *replaced})
+            for id in sorted({*gained, *replaced, *named})
         )
 
     def label(self, id: str, ontology: Ontology) -> str:
@@ -83,6 +96,7 @@ class Changes:
             terms[child] = replace(terms[child], parents=kept)
         for edit in self.edits:
             term = replace(terms[edit.id], parents=terms[edit.id].parents + edit.parents)
+            term = replace(term, synonyms=term.synonyms + edit.synonyms)
             if edit.obsolete:
                 term = replace(term, obsolete=True, replaced_by=edit.replaced_by)
             terms[edit.id] = term

@@ -23,7 +23,7 @@ def python_kgcl_text(changes: Changes, ontology: Ontology) -> str:
     """The Python dialect, which has no comments and no escapes."""
     altered = [
         term.id
-        for term in changes.new_terms
+        for term in (*changes.new_terms, *changes.edits)
         if "'" in "".join([term.label, term.definition, *(s.text for s in term.synonyms)])
     ]
     if altered:
@@ -48,9 +48,10 @@ def _commands(changes: Changes, ontology: Ontology, python: bool) -> Iterator[tu
         text = text.replace("'", "\u2019") if python else re.sub(r"['\\]", r"\\\g<0>", text)
         return f"'{text}'"
 
-    for term in changes.new_terms:
+    for term in (*changes.new_terms, *changes.edits):
         id = node(term.id)
-        yield "", f"create {'node' if python else 'class'} {id} {quoted(term.label)}{tag}"
+        if term.id in changes.new:
+            yield "", f"create {'node' if python else 'class'} {id} {quoted(term.label)}{tag}"
         if term.definition:
             yield "", f"add definition {quoted(term.definition)}{'' if python else tag} to {id}"
         for synonym in term.synonyms:

@@ -12,14 +12,18 @@ TERM_COLUMNS = ("id", "label", "parents", "definition", "synonyms")
 
 
 def change_rows(changes: Changes, ontology: Ontology) -> list[list[str]]:
-    """A row for each edge of a new term, each added or deleted edge, and each merge."""
+    """A row for each synonym, edge of a new term, added or deleted edge, and merge."""
     steps = [
         *(("new term", t.id, parent) for t in changes.new_terms for parent in t.parents or [""]),
         *(("add parent", edge.child, edge.parent) for edge in changes.added),
         *(("remove parent", edge.child, edge.parent) for edge in changes.deleted),
         *(("merge into", merge.term, merge.replacement) for merge in changes.merged),
     ]
-    return [
+    synonyms = [
+        ["add synonym", s.term, changes.label(s.term, ontology), "", "", "", s.text, ""]
+        for s in changes.synonyms
+    ]
+    return synonyms + [
         [
             *(change, id, changes.label(id, ontology), target, changes.label(target, ontology)),
             *_texts(changes.new.get(id, Term(id, ""))),

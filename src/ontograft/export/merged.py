@@ -91,6 +91,8 @@ def _write_own_table(changes: Changes, ontology: Ontology, path: FilePath) -> No
 
     if changes.merged:
         raise OntograftError("--merged cannot mark a duplicate obsolete in a table; use -o instead")
+    if changes.synonyms:
+        raise OntograftError("--merged cannot add synonyms to a table; use -o instead")
     added = [(edge.child, edge.parent) for edge in changes.added]
     deleted = [(edge.child, edge.parent) for edge in changes.deleted]
     table = completed_table(ontology, changes.new_terms, added, deleted)

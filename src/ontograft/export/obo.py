@@ -9,8 +9,9 @@ from ontograft.ontology import Ontology, Term
 from ontograft.ontology.ids import prefix_of
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
-# The tags that the format puts after is_a, in its order.
+# The tags that the format puts after the definition, in its order.
 _LATE_TAGS = (
+    *("synonym", "xref", "builtin", "property_value"),
     *("is_a", "intersection_of", "union_of", "equivalent_to", "disjoint_from", "relationship"),
     *("created_by", "creation_date", "is_obsolete", "replaced_by", "consider"),
 )
@@ -75,11 +76,11 @@ def _stanza(term: Term, changes: Changes, ontology: Ontology) -> list[str]:
         lines = [f"id: {_escaped(term.id)}", f"name: {_escaped(term.label)}"]
     if term.definition:
         lines.append(f"def: {_quoted(term.definition)} []")
-    lines += [f"synonym: {_quoted(s.text)} {s.scope.upper()} []" for s in term.synonyms]
     return ["[Term]", *lines, *_added_lines(term, changes, ontology)]
 
 
 def _added_lines(term: Term, changes: Changes, ontology: Ontology) -> Iterator[str]:
+    yield from (f"synonym: {_quoted(s.text)} {s.scope.upper()} []" for s in term.synonyms)
     tag = f"relationship: {_relation(ontology)}" if ontology.relation else "is_a:"
     for parent in term.parents:
         yield f"{tag} {_reference(parent, changes, ontology)}"

@@ -85,7 +85,7 @@ def _text_columns(changes: Changes, ontology: Ontology) -> tuple[Column, Column,
     def synonyms(scope: str) -> Column:
         texts = {
             term.id: [s.text for s in term.synonyms if s.scope == scope]
-            for term in changes.new_terms
+            for term in (*changes.new_terms, *changes.edits)
         }
         every = "\n".join(text for values in texts.values() for text in values)
         split = "|"

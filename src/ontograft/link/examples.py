@@ -9,14 +9,13 @@ from typing import Any
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology
-from ontograft.tables import Table, read_table, split_cell
+from ontograft.tables import TEXT_COLUMNS, Table, read_mark, read_table, split_cell
 
 logger = logging.getLogger(__name__)
 
-_TEXT = ("text", "sentence", "phrase", "mention", "subject_label")
+_TEXT = (*TEXT_COLUMNS, "subject_label")
 _IDS = ("positive_terms", "terms", "term_id", "term_ids", "ontology_id", "object_id", "term")
 _LABELS = ("term_label", "term", "object_label")
-_YES, _NO = {"yes", "y", "x", "1", "true", "accept"}, {"no", "n", "0", "false", "reject"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,12 +150,9 @@ def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
     if len(terms) == 1 and cells.get("label", "").strip() not in ("", terms[0].id):
         terms = (replace(terms[0], name=cells["label"].strip()),)
     if "accept" in cells:
-        mark = cells["accept"].strip().casefold()
-        if not mark:
+        if (accepted := read_mark(cells["accept"])) is None:
             return None
-        if mark not in _YES | _NO:
-            raise ValueError(f"accept is {cells['accept']!r}; write yes or no, or leave it empty")
-        if mark in _NO:
+        if not accepted:
             terms, negatives = (), terms
     spans = None
     if "spans" in cells:

@@ -8,7 +8,7 @@ from ontograft.export.sssom import NO_TERM, write_sssom
 from ontograft.files import FilePath, extension, read_bytes, source_name
 from ontograft.link.results import Link, Mention
 from ontograft.ontology import Ontology
-from ontograft.tables import Cell, Table, column_key, decode, read_table
+from ontograft.tables import TEXT_COLUMNS, Cell, Table, column_key, decode, read_table
 
 LINK_COLUMNS = (
     *("status", "rank", "term_id", "term_label", "confidence", "matched_name", "via", "accept"),
@@ -17,7 +17,6 @@ MENTION_COLUMNS = (
     *("row", "start", "end", "mention", "term_id", "term_label", "confidence"),
     *("negated", "nested", "matched_name"),
 )
-_TEXT_NAMES = ("text", "sentence", "phrase", "abstract")
 _DOCUMENTS = ("txt", "text", "md", "rst")
 
 
@@ -40,7 +39,7 @@ def read_texts(
     encoding: str | None = None,
 ) -> Texts:
     """The texts of a table or a list. The keywords name columns other than the usual ones."""
-    names = [text] if text else _TEXT_NAMES
+    names = [text] if text else TEXT_COLUMNS
     expected = [*names, *filter(None, (context, doc))]
     table = read_table(path, expected=expected, encoding=encoding, keep_empty=True)
 

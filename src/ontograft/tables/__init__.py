@@ -3,11 +3,12 @@
 from ontograft.tables.delimited import looks_like_formula
 from ontograft.tables.output import write_output
 from ontograft.tables.read import decode, encoding_for, read_table
-from ontograft.tables.table import Table, column_key, join_cell, split_cell
+from ontograft.tables.table import TEXT_COLUMNS, Table, column_key, join_cell, read_mark, split_cell
 from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
 
 __all__ = [
     "TABLE_FORMATS",
+    "TEXT_COLUMNS",
     "Cell",
     "Table",
     "column_key",
@@ -15,6 +16,7 @@ __all__ = [
     "encoding_for",
     "join_cell",
     "looks_like_formula",
+    "read_mark",
     "read_table",
     "save_table",
     "split_cell",

@@ -8,6 +8,11 @@ from dataclasses import dataclass, field
 
 from ontograft.errors import InputError
 
+TEXT_COLUMNS = ("text", "sentence", "phrase", "mention", "abstract")
+_YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
+_NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
+_EMOJI_STYLE = "\ufe0f"
+
 
 def column_key(name: str) -> str:
     """A column name without the differences that people do not mean.
@@ -40,6 +45,18 @@ def join_cell(values: Sequence[str]) -> str:
     if any(re.search(r"[|;\n]|\A\s*\[", value) for value in values):
         return json.dumps(list(values), ensure_ascii=False)
     return "|".join(values)
+
+
+def read_mark(cell: str) -> bool | None:
+    """Whether a cell of an `accept` column accepts its row; None if it is empty.
+
+    >>> read_mark(" X"), read_mark("no"), read_mark("")
+    (True, False, None)
+    """
+    word = cell.strip().casefold().removesuffix(_EMOJI_STYLE)
+    if word and word not in _YES and word not in _NO:
+        raise ValueError(f"accept is {cell!r}; write x or yes, no, or nothing")
+    return word in _YES if word else None
 
 
 class Typed(str):

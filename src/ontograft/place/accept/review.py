@@ -8,6 +8,7 @@ from ontograft.export import Changes, change_format, check_merged, write_changes
 from ontograft.files import FilePath, check_outputs
 from ontograft.ontology import Ontology
 from ontograft.place.accept.findings import finding_changes
+from ontograft.place.accept.links import synonym_changes
 from ontograft.place.accept.new_ids import IdRange
 from ontograft.place.accept.positions import position_changes
 from ontograft.place.accept.rows import Row, numbered
@@ -57,8 +58,10 @@ def changes_from_sheet(
     encoding: str | None = None,
     require_ids: bool = True,
 ) -> Changes:
-    """The changes for a saved sheet of `place` or `check`."""
+    """The changes for a saved sheet of `place`, `check` or `link`."""
     table = read_table(path, expected={*PLACE_COLUMNS, *CHECK_COLUMNS}, encoding=encoding)
+    if table.find("matched_name") is not None:
+        return synonym_changes(table, ontology)
     is_check = table.find("finding") is not None
     found = {name: table.find(name) for name in (CHECK_COLUMNS if is_check else PLACE_COLUMNS)}
     needed = ("term_id", "proposed_id") if is_check else ("query_id", "query_label", "parent_id")

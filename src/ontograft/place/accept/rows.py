@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology, Term
+from ontograft.tables import read_mark
 
 logger = logging.getLogger(__name__)
 
-_YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
-_NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-_EMOJI_STYLE = "\ufe0f"
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,10 @@ class Row:
     @property
     def mark(self) -> bool | None:
         """Whether the curator accepted the row; None if they did not say."""
-        word = self["accept"].casefold().removesuffix(_EMOJI_STYLE)
-        if word and word not in _YES and word not in _NO:
-            raise self.error(f"accept is {self['accept']!r}; write x or yes, no, or nothing")
-        return word in _YES if word else None
+        try:
+            return read_mark(self["accept"])
+        except ValueError as error:
+            raise self.error(str(error)) from None
 
     def fraction(self, column: str) -> float:
         """A number from 0 to 1, which may have a decimal comma or be a percentage."""
