@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from ontograft.link.abbreviations import definitions, short_forms
 from ontograft.link.dictionary import Dictionary
 from ontograft.link.passage import Passage
-from ontograft.link.words import forms, root
+from ontograft.link.words import roots
 from ontograft.sentences import windows
 
 
@@ -25,7 +25,7 @@ class Document:
 
     @cached_property
     def roots(self) -> set[str]:
-        return {root(word) for text in self._texts for word in forms(text)}
+        return set().union(*map(roots, self._texts))
 
     @cached_property
     def mentioned(self) -> set[str]:

@@ -8,11 +8,12 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy import sparse
 
-from ontograft.link.index import Index, Queries, Runs, encoded
+from ontograft.link.index import Index, Queries, Runs
 from ontograft.link.names import Kind, Phrase
 from ontograft.link.thesaurus import usual_cosine
 from ontograft.link.words import forms, root
 from ontograft.ontology import Ontology
+from ontograft.parallel import in_threads
 from ontograft.search.lexical import spans
 
 Columns = dict[str, np.ndarray]
@@ -42,22 +43,15 @@ class Evidence:
         self._kind = np.array([name.kind for name in names])
         self._uses = np.array([name.uses for name in names], np.float32)
         self._short = np.array(index.names.short)
-        self._spelling = np.array([" ".join(p.key) for p in index.names.phrases], object)
-        self._turned = np.array([phrase.turned for phrase in index.names.phrases])
-        self._heads = np.array([phrase.head for phrase in index.names.phrases], object)
-        self._order = np.array([" ".join(p.words) for p in index.names.phrases], object)
+        self._wording = _wording(index.names.phrases)
         members = _matrix(
             [range(a, a + n) for a, n in zip(self._labels, self._sizes, strict=True)], len(names)
         )
         self._floor = usual_cosine(index.vectors)
         self._lengths = np.linalg.norm(members @ index.vectors, axis=1)
         terms = [ontology.terms[id] for id in self.terms]
-        count = len(terms)
-        self._parents = _matrix(
-            [[number[p] for p in t.parents if p in number] for t in terms], count
-        )
-        above = [[number[a] for a in ontology.ancestors(id) if a in number] for id in self.terms]
-        self.below = np.bincount(_matrix(above, count).indices, minlength=count)
+        parents = [[number[id] for id in term.parents if id in number] for term in terms]
+        self._parents = _matrix(parents, len(terms))
         self._roots: dict[str, int] = {}
         own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
         defined = [self._root_ids(forms(term.definition)) for term in terms]
@@ -67,10 +61,9 @@ class Evidence:
         self._inherited = (self._parents @ self._named).sign()
         for matrix in (self._named, self._defined, self._inherited):
             matrix.sort_indices()
-        own_names = self._kind != Kind.EXAMPLE
+        own_names = ~np.isin(self._kind, (Kind.EXAMPLE, Kind.SENTENCE))
         self._priors = {
-            "names": np.log1p(np.bincount(self.term_of, own_names & (self._kind != Kind.SENTENCE))),
-            "descendants": np.log1p(self.below),
+            "names": np.log1p(np.bincount(self.term_of, own_names)),
             "label_length": np.log1p(index.runs.counts[self._labels]),
             "term_uses": np.log1p(np.bincount(self.term_of, self._uses)),
         }
@@ -80,18 +73,18 @@ class Evidence:
 
     def shortlists(self, phrases: Sequence[Phrase], k: int = 1) -> Shortlists:
         """The candidates of phrases that each have a word: `k` or more, if there are so many."""
-        vectors = self.index.encoder.encode([encoded(phrase.text) for phrase in phrases])
+        vectors = self.index.vectors_of(phrases)
         self.index.thesaurus.likeness(list({word: 0 for p in phrases for word in p.words}))
         step = min(max(_CELLS // len(self.term_of), 16), 512)
-        parts = [
-            self._shortlists(phrases[at : at + step], vectors[at : at + step], k)
+        batches = (
+            (Queries(phrases[at : at + step], self.index.thesaurus), vectors[at : at + step])
             for at in range(0, len(phrases), step)
-        ]
+        )
+        parts = list(in_threads(lambda batch: self._shortlists(*batch, k), batches))
         features = {f: np.concatenate([p.features[f] for p in parts]) for f in parts[0].features}
         return Shortlists(np.concatenate([part.names for part in parts]), features)
 
-    def _shortlists(self, phrases: Sequence[Phrase], vectors: np.ndarray, k: int) -> Shortlists:
-        queries = Queries(phrases, self.index.thesaurus)
+    def _shortlists(self, queries: Queries, vectors: np.ndarray, k: int) -> Shortlists:
         cosines = vectors @ self.index.vectors.T
         query, name = self.index.search(queries, cosines, self._labels, k)
         pairs = self._of_names(queries, query, name)
@@ -113,12 +106,11 @@ class Evidence:
         columns["complete"] = np.maximum(1 - 2 * gap, 0) * ~columns["swapped"]
         columns["bias"] = np.ones(len(query))
         columns["within"] = np.maximum(columns["name_cover"] - 0.8, 0) * 5
-        columns["around"] = np.maximum(columns["text_cover"] - 0.8, 0) * 5
         columns["broader"] = columns["within"] * columns["text_head"]
         columns["both_covers"] = columns["text_cover"] * columns["name_cover"]
 
         def padded(values: np.ndarray, fill: int, kind: type) -> np.ndarray:
-            table: np.ndarray = np.full((len(phrases), width), fill, kind)
+            table: np.ndarray = np.full((len(vectors), width), fill, kind)
             table[query, rank] = values
             return table
 
@@ -132,24 +124,17 @@ class Evidence:
         likeness, rarest = queries.likeness.toarray(), self.index.thesaurus.rarest
         text = _cover(queries.runs, query, self.index.runs, name, likeness, rarest)
         named = _cover(self.index.runs, name, queries.runs, query, likeness.T, rarest)
-        keys = np.array([" ".join(phrase.key) for phrase in queries.phrases], object)[query]
-        order = np.array([" ".join(phrase.words) for phrase in queries.phrases], object)[query]
+        asked = {part: values[query] for part, values in _wording(queries.phrases).items()}
+        known = {part: values[name] for part, values in self._wording.items()}
         lower = np.array([phrase.text[1:].islower() for phrase in queries.phrases])[query]
-        fixed = (
-            ~np.array([phrase.turned for phrase in queries.phrases])[query] & ~self._turned[name]
-        )
-        same = keys == self._spelling[name]
+        same = asked["key"] == known["key"]
         # Chocolate milk is not milk chocolate.
-        swapped = (
-            same
-            & fixed
-            & (np.array([p.head for p in queries.phrases], object)[query] != self._heads[name])
-        )
+        swapped = same & ~asked["turned"] & ~known["turned"] & (asked["head"] != known["head"])
         same &= ~swapped
         return {
             **{f"text_{part}": values for part, values in text.items()},
             **{f"name_{part}": values for part, values in named.items()},
-            "spelling": cpdist(order, self._order[name], scorer=Indel.normalized_similarity),
+            "spelling": cpdist(asked["words"], known["words"], scorer=Indel.normalized_similarity),
             "vague": np.maximum(1 - self.index.runs.mass[name] / (0.6 * rarest), 0) * ~same,
             "same_words": same,
             "swapped": swapped,
@@ -200,6 +185,15 @@ class Evidence:
         }
 
 
+def _wording(phrases: Sequence[Phrase]) -> Columns:
+    return {
+        "key": np.array([" ".join(phrase.key) for phrase in phrases], object),
+        "words": np.array([" ".join(phrase.words) for phrase in phrases], object),
+        "head": np.array([phrase.head for phrase in phrases], object),
+        "turned": np.array([phrase.turned for phrase in phrases]),
+    }
+
+
 def _cover(
     runs: Runs,
     phrase: np.ndarray,
@@ -208,7 +202,11 @@ def _cover(
     likeness: np.ndarray,
     rarest: float,
 ) -> Columns:
-    """For pairs of phrases, how much of the first is found in the second."""
+    """For pairs of phrases, how much of the first is found in the second.
+
+    `cover` is the share of its weight; `head` and `first` are for those words. `gap` is the
+    weightiest word that is missing, `lost` the least optional, and `mark` a number or a letter.
+    """
     pair, place = runs.of(phrase)
     entry, opposite = others.of(other[pair])
     found = np.zeros(len(pair), np.float32)

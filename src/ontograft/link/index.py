@@ -71,6 +71,20 @@ class Index:
         self.runs = Runs(names.phrases, self.thesaurus.ids, self.thesaurus)
         self._postings = self.runs.matrix().T.tocsr()
 
+    def vectors_of(self, phrases: Sequence[Phrase]) -> np.ndarray:
+        """A phrase with the words of a name takes that name's vector, which saves encoding it."""
+
+        def same(phrase: Phrase) -> int:
+            names = self.names.by_key.get(phrase.key, ())
+            return next((n for n in names if self.names.phrases[n].words == phrase.words), -1)
+
+        names = np.array(list(map(same, phrases)))
+        vectors = self.vectors[names]
+        vectors[names < 0] = self.encoder.encode(
+            [encoded(phrases[at].text) for at in np.flatnonzero(names < 0)]
+        )
+        return vectors
+
     def search(
         self, queries: Queries, cosines: np.ndarray, labels: np.ndarray, k: int
     ) -> tuple[np.ndarray, ...]:
@@ -79,9 +93,11 @@ class Index:
         Each query gets names of at least `k` terms, which `labels` gives one name each of.
         """
         count = len(self.vectors)
-        dense = top_k(cosines, DENSE)
-        distinct = np.diff(np.sort(np.searchsorted(labels, dense, "right")), prepend=0) > 0
-        few = np.flatnonzero(distinct.sum(axis=1) < k)
+        dense = _highest(cosines, DENSE)
+        terms = np.unique(
+            dense // count * count + np.searchsorted(labels, dense % count, "right") - 1
+        )
+        few = np.flatnonzero(np.bincount(terms // count, minlength=len(cosines)) < k)
         lexical = self.nearest_words(queries, LEXICAL)
         parts = [
             row * count + name
@@ -90,8 +106,8 @@ class Index:
             for name in self.names.by_key.get(key, ())
         ]
         pairs = (
-            (dense + np.arange(len(dense))[:, None] * count).ravel(),
-            (labels[top_k(cosines[few][:, labels], k)] + few[:, None] * count).ravel(),
+            dense,
+            (labels[top_k(cosines[few[:, None], labels], k)] + few[:, None] * count).ravel(),
             lexical[0] * count + lexical[1],
             np.array(parts, np.int64),
         )
@@ -112,6 +128,18 @@ class Index:
         order = np.lexsort((name, -score, row))
         order = order[np.arange(len(row)) - np.searchsorted(row, row) < k]
         return row[order], name[order].astype(np.int64), score[order]
+
+
+def _highest(scores: np.ndarray, k: int) -> np.ndarray:
+    """The flat places of each row's `k` highest scores, and perhaps a few more.
+
+    The k-th highest among the maxima of groups is a bar that is much quicker to find.
+    """
+    size = min(max(scores.shape[1] // (20 * k), 1), 32)
+    width = scores.shape[1] // size
+    maxima = scores[:, : size * width].reshape(len(scores), size, width).max(axis=1)
+    place = max(width - k, 0)
+    return np.flatnonzero(scores >= np.partition(maxima, place, axis=1)[:, place, None])
 
 
 def _parts(phrase: Phrase) -> list[Key]:

@@ -17,7 +17,7 @@ from ontograft.link.lessons import fit_ranker
 from ontograft.link.matcher import Matcher, Request
 from ontograft.link.passage import Passage
 from ontograft.link.ranker import Ranker, Ranking, weigh
-from ontograft.link.readings import read
+from ontograft.link.readings import Reading, read
 from ontograft.link.results import Candidate, Link
 from ontograft.link.words import FUNCTION_WORDS, forms
 from ontograft.ontology import Ontology
@@ -27,7 +27,7 @@ MATCH = 0.5
 _RANKER_VERSION = 1
 _ROWS_AT_ONCE, _REMEMBERED = 4096, 500_000
 _SENTENCE_WORDS, _SHORT_SENTENCE_WORDS = 7, 3
-_NEAR_ENOUGH = 0.6
+_NEAR_ENOUGH, _NESTED = 0.6, 0.5
 
 
 class Linker:
@@ -192,8 +192,7 @@ class Linker:
             votes = []
             for at in own:
                 votes += zip(whole[at].tolist(), ranking.names[at].tolist(), strict=True)
-                for reading in next(readings):
-                    votes += zip(reading.chances, reading.names, strict=True)
+                votes += _votes(next(readings))
             barred = matcher.rejected.get(matcher.names.phrase(requests[row].text).key, ())
             best: dict[str, tuple[float, int]] = {}
             for chance, name in sorted((vote for vote in votes if vote[1] >= 0), reverse=True):
@@ -214,6 +213,14 @@ def check_columns(texts: Sequence[str], *others: Sequence[str] | None) -> None:
         raise TypeError("expected a list of texts, not a single string")
     if any(other is not None and len(other) != len(texts) for other in others):
         raise OntograftError("contexts and docs need one entry for each text")
+
+
+def _votes(readings: Sequence[Reading]) -> Iterator[tuple[float, int]]:
+    """A chance for each name of each span, which is less for a span within a longer name."""
+    named = [set(reading.span.places) for reading in readings if reading.span.names]
+    for reading in readings:
+        weight = _NESTED if any(set(reading.span.places) < other for other in named) else 1
+        yield from zip((weight * chance for chance in reading.chances), reading.names, strict=True)
 
 
 def _is_sentence(text: str) -> bool:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ontograft.errors import OntograftError
 from ontograft.link.abbreviations import definitions, expand
 from ontograft.link.dictionary import Dictionary
 from ontograft.link.documents import Document
 from ontograft.link.evidence import Evidence, Shortlists
 from ontograft.link.index import Index
 from ontograft.link.names import Key, Name, Names
-from ontograft.link.words import forms, root
+from ontograft.link.words import root, roots
 from ontograft.ontology import Ontology
 from ontograft.training import Encodes
 
@@ -48,6 +49,8 @@ class Matcher:
         """`rejected` pairs a text with a term that is known to be wrong for it."""
         self.ontology = ontology
         self.names = Names(names)
+        if not any(self.names.by_key):
+            raise OntograftError("no name in the ontology has a word in it")
         self.dictionary = Dictionary(self.names)
         self.index = Index(self.names, encoder)
         self.evidence = Evidence(self.index, ontology)
@@ -110,7 +113,7 @@ class Matcher:
         self, lists: Shortlists, row: int, text: str, context: str, document: Document
     ) -> None:
         """Whether a name's other words, or the term itself, occur near the phrase."""
-        own, near = set(map(root, forms(text))), set(map(root, forms(context)))
+        own, near = roots(text), roots(context)
         weight = self.index.thesaurus.weight
         for column, name in enumerate(lists.names[row].tolist()):
             if name < 0:

@@ -7,6 +7,7 @@ from ontograft.link.dictionary import Dictionary
 from ontograft.link.index import Index, Queries
 from ontograft.link.passage import Passage, Places
 from ontograft.link.words import FUNCTION_WORDS, PREPOSITIONS, SKIPPED
+from ontograft.parallel import in_threads
 
 _MAX_WORDS = 6
 _INSIDE = SKIPPED | PREPOSITIONS
@@ -57,9 +58,15 @@ def paraphrases(
     texts = list(dict.fromkeys(text for own in runs for _, text in own))
     index.thesaurus.likeness(list({word: 0 for passage in passages for word in passage.words}))
     nearest: dict[str, tuple[str, float]] = {}
-    for at in range(0, len(texts), _STEP):
-        queries = Queries([index.names.phrase(t) for t in texts[at : at + _STEP]], index.thesaurus)
-        for row, name, score in zip(*index.nearest_words(queries, 1), strict=True):
+    starts = range(0, len(texts), _STEP)
+    batches = (
+        Queries(list(map(index.names.phrase, texts[at : at + _STEP])), index.thesaurus)
+        for at in starts
+    )
+    for at, found in zip(
+        starts, in_threads(lambda some: index.nearest_words(some, 1), batches), strict=True
+    ):
+        for row, name, score in zip(*found, strict=True):
             if score >= least:
                 nearest[texts[at + row]] = index.names.names[name].term, float(score)
     kept = []

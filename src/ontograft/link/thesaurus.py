@@ -47,6 +47,7 @@ class Thesaurus:
         self._learn(names)
 
     def _learn(self, names: Names) -> None:
+        """A word's frame is the rest of its name. Words that share frames can be swapped."""
         terms: dict[str, int] = {}
         frames: dict[tuple[str, ...], int] = {}
         entries = []
@@ -74,9 +75,8 @@ class Thesaurus:
         self._swaps = (own @ own.T).tocsr()
         self.rarest = float(np.log(2 + len(terms)))
         self._weights = np.log(2 + len(terms) / incidence(term).sum(axis=1)).astype(np.float32)
-        self._weights[[self.ids[word] for word in FUNCTION_WORDS - {"a"} if word in self.ids]] *= (
-            0.4
-        )
+        minor = FUNCTION_WORDS - {"a"}  # As in "vitamin A".
+        self._weights[[word in minor for word in self.words]] *= 0.4
 
     def weight(self, word: str) -> float:
         """How much a word says about which term is meant."""

@@ -37,7 +37,9 @@ _PLURALS = (
     *(("i", "us"), ("ae", "a"), ("a", "um"), ("a", "on"), ("mata", "ma"), ("se", "sis")),
     *(("ice", "ix"), ("ice", "ex"), ("nge", "nx"), ("ve", "f"), ("ve", "fe")),
 )
-_DERIVED = re.compile(r"(?<=[a-z]{4})(?:ical|ial|al|ic|ar|ous|ia|ium|um|us|is|a|y|e)$")
+_DERIVED = re.compile(
+    r"(?<=[a-z]{4})(?:(?<=[eosy])(?:tic|sis)|ical|ial|al|ic|ar|ous|ia|ium|um|us|is|a|y|e)$"
+)
 
 
 @lru_cache(maxsize=1 << 18)
@@ -82,8 +84,15 @@ def root(word: str) -> str:
 
     >>> root("neuronal") == root("neuron"), root("patellar") == root("patella")
     (True, True)
+    >>> root("dysplastic") == root("dysplasia"), root("necrotic") == root("necrosis")
+    (True, True)
     """
     return stem(_DERIVED.sub("", word))
+
+
+@lru_cache(maxsize=256)
+def roots(text: str) -> frozenset[str]:
+    return frozenset(map(root, forms(text)))
 
 
 def classical_plurals(known: Iterable[str]) -> dict[str, str]:

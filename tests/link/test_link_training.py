@@ -1,0 +1,41 @@
+from importlib.resources import files
+from itertools import chain
+
+import numpy as np
+import pytest
+
+from ontograft import Linker, OntograftError, Ontology, Term
+from ontograft.link import evaluate_link
+from ontograft.link.knowledge import known_names
+from ontograft.link.lessons import RANKER_LOTS, TEST_LOTS
+from ontograft.link.names import lot
+from ontograft.link.training import Pairs, train_link
+from ontograft.ontology import Synonym
+from ontograft.training import Budget, Epoch
+
+
+def test_training_never_sees_the_synonyms_that_fit_and_score_the_ranker():
+    terms = [Term(f"X:{n}", f"thing {n}", synonyms=(Synonym(f"item {n}"),)) for n in range(200)]
+    ontology = Ontology(terms)
+    pairs = Pairs(ontology, known_names(ontology, None, ()), [], set())
+    examples = pairs(Epoch(0, 0, None, np.random.default_rng(0)))
+    seen = set(chain.from_iterable([e.anchor, *e.positives, *e.known] for e in examples))
+    hidden = {f"item {n}" for n in range(200) if lot(f"item {n}") in (*RANKER_LOTS, *TEST_LOTS)}
+    assert len(examples) == 200 - len(hidden) < 200
+    assert not hidden & seen
+
+
+def test_a_trained_folder_links(tmp_path):
+    food = Ontology.load(files("ontograft.example") / "food.obo")
+    result = train_link(food, tmp_path / "model", budget=Budget(steps=2))
+    assert result.steps == 2
+    [link] = Linker(food, tmp_path / "model", under="apple").link(["granny smiths"])
+    assert link.candidates[0].term_label == "Granny Smith apple"
+
+
+def test_too_little_to_go_by(tmp_path, encoder):
+    bare = Ontology([Term("X:1", "tea"), Term("X:2", "coffee")])
+    with pytest.raises(OntograftError, match="too few"):
+        train_link(bare, tmp_path / "model")
+    with pytest.raises(OntograftError, match="too few synonyms"):
+        evaluate_link(bare, model=encoder)

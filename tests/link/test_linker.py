@@ -1,0 +1,133 @@
+from importlib.resources import files
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ontograft import Linker, OntograftError, Ontology, Term
+from ontograft.link import LabelledText, Tag, lessons
+from ontograft.link.ranker import Ranker
+from ontograft.ontology import Synonym
+
+
+def best(linker, text, **columns):
+    [link] = linker.link([text], **{name: [value] for name, value in columns.items()})
+    return link.candidates[0].term_id if link.status == "match" else link.status
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ayme-Gripp syndrome", "D:ayme"),
+        ("interferon-\u03b3", "C:interferon"),
+        ("ibuprofen\u2122", "C:ibuprofen"),
+        ("tumours of the lung", "D:lungtumor"),
+        ("nevi", "D:nevus"),
+        ("sour dough", "F:sourdough"),
+        ("ibuprofin", "C:ibuprofen"),
+        ("renal cysts", "D:kidneycyst"),
+        ("patellar dysplasia", "D:patella"),
+        ("sialic acid", "no match"),
+        ("brake fluid", "no match"),
+        ("chocolate milk", "no match"),
+        ("?!", "no match"),
+        ("  ", "empty"),
+    ],
+)
+def test_phrases(linker, text, expected):
+    assert best(linker, text) == expected
+
+
+def test_k_candidates_come_however_weak_and_in_falling_confidence(linker, ontology):
+    for text in ("brake fluid", "We drank apple juice with the meal."):
+        for k in (3, 25, 100):
+            [link] = linker.link([text], k)
+            confidences = [candidate.confidence for candidate in link.candidates]
+            assert len({c.term_id for c in link.candidates}) == min(k, len(ontology.terms))
+            assert confidences == sorted(confidences, reverse=True)
+
+
+def test_an_obsolete_name_leads_to_the_replacement(cases, encoder):
+    linker = Linker(Ontology.load(cases / "08-obsolete-exact-match.obo"), encoder)
+    [link] = linker.link(["peat bog"])
+    assert [(c.term_id, c.via) for c in link.candidates] == [("EX:2", "EX:3"), ("EX:1", "")]
+
+
+def test_the_context_picks_a_sense(linker):
+    assert best(linker, "bass", contexts="We grilled the bass with lemon.") == "F:bass"
+    assert best(linker, "bass", contexts="She plays bass in a rock band.") == "M:bass"
+
+
+def test_an_abbreviation_holds_within_its_document_only(linker):
+    contexts = ["DM is common.", "Myotonic dystrophy (DM) is inherited.", "DM is common."]
+    links = linker.link(["DM"] * 3, contexts=contexts, docs=["a", "a", "b"])
+    assert [x.candidates[0].term_id for x in links] == ["D:myotonic", "D:myotonic", "D:diabetes"]
+
+
+def test_a_sentence_gets_the_terms_of_its_spans_even_at_the_end_of_a_long_text(linker):
+    sentence = "Patients with nevi took ibuprofen, and drank apple and pear juice."
+    for text in (sentence, "Nothing of note happened here. " * 300 + sentence):
+        [link] = linker.link([text], 4)
+        expected = {"D:nevus", "C:ibuprofen", "F:applejuice", "F:pearjuice"}
+        assert {candidate.term_id for candidate in link.candidates} == expected
+
+
+def test_under_keeps_to_a_branch(ontology, encoder):
+    [link] = Linker(ontology, encoder, under="juice").link(["apple"])
+    assert {c.term_id for c in link.candidates} == {"F:juice", "F:applejuice", "F:pearjuice"}
+
+
+def test_examples_count_at_once(ontology, encoder):
+    sentence = "The orchard's harvest was pressed and bottled in autumn."
+    examples = [
+        LabelledText("Advil", (Tag("C:ibuprofen"),)),
+        LabelledText("DM", (Tag("D:myotonic"),)),
+        LabelledText("salt", (), negatives=(Tag("F:salt"),)),
+        LabelledText(sentence, (Tag("F:pearjuice"),), sentence=True),
+    ]
+    linker = Linker(ontology, encoder, examples=examples)
+    found = [best(linker, text) for text in ("advil", "DM", "salt", sentence)]
+    assert found == ["C:ibuprofen", "D:myotonic", "no match", "F:pearjuice"]
+
+
+def test_a_repeated_text_is_computed_once(linker):
+    first, other, again = linker.link(["pears", "apples", "pears"])
+    assert first is again
+    assert other.candidates[0].term_id == "F:apple"
+
+
+def test_the_ranker_is_fitted_once_and_gives_the_same_links_from_the_cache(encoder, monkeypatch):
+    food = Ontology.load(files("ontograft.example") / "food.obo")
+    terms = [
+        Term(t.id, t.label, synonyms=(Synonym(f"plain {t.label}"),), parents=t.parents)
+        for t in food.terms.values()
+    ]
+    cold = Linker(Ontology(terms), encoder)
+    links = cold.link(["ripe banana", "rye loaf"])
+    assert cold.ranker.order != Ranker.default().order
+    monkeypatch.delattr(lessons, "Matcher")
+    assert Linker(Ontology(terms), encoder).link(["ripe banana", "rye loaf"]) == links
+
+
+def test_an_ontology_of_one_term(encoder):
+    linker = Linker(Ontology([Term("EX:1", "tea")]), encoder)
+    links = linker.link(["green tea", "We all drank green tea there."])
+    assert [[c.term_id for c in link.candidates] for link in links] == [["EX:1"], ["EX:1"]]
+
+
+def test_bad_calls(linker, encoder):
+    with pytest.raises(TypeError):
+        linker.link("apple")
+    with pytest.raises(OntograftError, match="one entry for each"):
+        linker.link(["apple"], docs=[])
+    with pytest.raises(OntograftError, match="no terms"):
+        Linker(Ontology([]), encoder)
+    with pytest.raises(OntograftError, match="has a word"):
+        Linker(Ontology([Term("EX:1", "???")]), encoder).link(["tea"])
+
+
+@given(st.lists(st.text(max_size=30), max_size=3))
+def test_any_texts_keep_their_order(linker, texts):
+    links = linker.link(texts)
+    assert [link.text for link in links] == texts
+    assert all(0 <= c.confidence <= 1 for link in links for c in link.candidates)
