@@ -1,5 +1,6 @@
 """Reading users' files within a size limit, and writing files whole or not at all."""
 
+import codecs
 import gzip
 import io
 import sys
@@ -54,6 +55,37 @@ def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
     if not allow_empty and (not data or data.isspace()):
         raise InputError(name, "the file is empty")
     return data
+
+
+def decode(data: bytes, source: str, encoding: str | None = None) -> str:
+    """Text in UTF-8, UTF-16, or else `encoding`, which is Windows-1252 if none is named.
+
+    UTF-8 and UTF-16 come first because one `--encoding` serves all the inputs of a command.
+    """
+    if b"\0" not in data:
+        try:
+            return data.decode().removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            # Read as a code page, the letters before the fault would be garbled.
+            if not encoding and not data[: error.start].isascii():
+                line = data.count(b"\n", 0, error.start) + 1
+                cause = "not UTF-8 from here on: the file is binary or cut, or needs --encoding"
+                raise InputError(source, cause, f"line {line}") from error
+    try:
+        if encoding and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            text = data.decode(encoding)
+        else:
+            from charset_normalizer import from_bytes
+
+            # Left to choose among all code pages, the library misreads short Windows sheets.
+            text = str(from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best() or "")
+    except LookupError as error:
+        raise OntograftError(f"--encoding: {encoding!r} is not a known encoding") from error
+    except UnicodeError as error:
+        raise InputError(source, f"not {encoding} text; see --encoding") from error
+    if not text or "\0" in text:
+        raise InputError(source, "a binary file, or text that needs --encoding")
+    return text.removeprefix("\ufeff")
 
 
 @contextmanager

@@ -55,3 +55,7 @@ def test_the_input_is_never_overwritten(tmp_path):
     path.write_text("label\ntea\n")
     assert "is an input" in run(path, "-o", path).stderr
     assert path.read_text() == "label\ntea\n"
+
+
+def test_a_table_may_come_from_a_pipe():
+    assert "edges\t\t1" in run("-", input="label,parent\ntea,\noolong,tea\n").stdout.splitlines()

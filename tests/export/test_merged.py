@@ -137,3 +137,32 @@ def test_a_table_keeps_its_shape(tmp_path, load):
 def test_bad_names_are_refused_before_any_work(tmp_path, tea, name, message):
     with pytest.raises(OntograftError, match=message):
         check_merged(tea, tmp_path / name)
+
+
+SOURCES = {
+    "a.obo": "[Term]\nid: EX:1\nname: %s\n",
+    "a.ttl": "<http://ex.org/1> a <http://www.w3.org/2002/07/owl#Class> ;\n"
+    '  <http://www.w3.org/2000/01/rdf-schema#label> "%s" .\n',
+    "a.owl": '<?xml version="1.0" encoding="UTF-8"?>\n<owl:Class rdf:about="http://ex.org/1" '
+    f'xmlns:owl="{rdflib.OWL}" xmlns:rdf="{rdflib.RDF}" xmlns:rdfs="{rdflib.RDFS}">'
+    "<rdfs:label>%s</rdfs:label></owl:Class>",
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize(
+    ("label", "saved", "named"),
+    [
+        ("żurek", "utf-8", "cp1250"),
+        ("żurek", "utf-16", "cp1250"),
+        ("żurek", "cp1250", "cp1250"),
+        ("żurek", "utf-16", None),
+        ("crème fraîche", "cp1252", None),
+    ],
+)
+def test_text_survives_loading_and_merging_in_any_encoding(tmp_path, name, label, saved, named):
+    (tmp_path / name).write_text(SOURCES[name] % label, encoding=saved)
+    ontology = Ontology.load(tmp_path / name, encoding=named)
+    write_merged(Changes(), ontology, tmp_path / f"new-{name}")
+    assert [term.label for term in ontology.terms.values()] == [label]
+    assert label in (tmp_path / f"new-{name}").read_text(encoding="utf-8")

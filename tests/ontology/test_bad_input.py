@@ -17,6 +17,7 @@ REFUSED = {
     "binary.owl": (random.Random(0).randbytes(2000), "binary"),
     "zeros.obo": (b"format-version: 1.2\n" + bytes(100), "binary"),
     "binary.csv": (random.Random(0).randbytes(2000), "binary|not UTF-8"),
+    "mixed.obo": ("[Term]\nid: A:1\nname: é\ndef: ".encode() + b"\xe9\n", "line 4: not UTF-8"),
     "page.owl": ("<!DOCTYPE html><html></html>", "a web page"),
     "prose.owl": ("Not found\n", "not in a known ontology format"),
     "other.xml": ('<?xml version="1.0"?><a/>', "its root is <a>"),

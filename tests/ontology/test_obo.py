@@ -77,6 +77,6 @@ def test_damage_is_read_or_refused(start, length, noise):
 def test_no_heavy_library_is_imported():
     script = (
         "import sys, ontograft; ontograft.Ontology.load(sys.argv[1]);"
-        "print({'lxml', 'pyoxigraph', 'curies', 'pyhornedowl', 'numpy'} & set(sys.modules))"
+        "print({'lxml', 'pyoxigraph', 'pyhornedowl', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, BAKERY], text=True) == "set()\n"

@@ -2,14 +2,14 @@
 
 import json
 import logging
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from ontograft.cli.options import Format, OntologyFile, Output, With
+from ontograft.cli.options import Encoding, Format, Language, OntologyFile, Output, With
+from ontograft.cli.views import printable, wants_view
 
 _SHOWN = 8
 
@@ -18,16 +18,15 @@ def inspect(
     ontology_file: OntologyFile,
     as_json: Annotated[bool, Option("--json", help="Write one JSON object.")] = False,
     more: With = None,
-    language: Annotated[str, Option(help="The language of labels and definitions.")] = "en",
-    encoding: Annotated[str | None, Option(help="The files' encoding, such as cp1250.")] = None,
+    language: Language = "en",
+    encoding: Encoding = None,
     output: Output = None,
     format: Format = None,
 ) -> None:
     """Count what an ontology holds, and show what was left out."""
     from ontograft.files import check_outputs
     from ontograft.ontology import Ontology, summarise
-    from ontograft.tables import table_format, write_table
-    from ontograft.tables.output import write_output
+    from ontograft.tables import table_format, write_output, write_table
 
     kind = table_format(output, "json" if as_json else format)
     paths: list[Path] = [ontology_file, *(more or ())]
@@ -43,7 +42,7 @@ def inspect(
     summary = summarise(ontology)
     if kind == "json":
         write_output(output, (json.dumps(summary, indent=2) + "\n").encode())
-    elif output is None and format is None and sys.stdout.isatty():
+    elif wants_view(output, format):
         _show(summary)
     else:
         write_table(("item", "name", "value"), _rows(summary), output, kind)
@@ -69,13 +68,11 @@ def _show(summary: dict[str, Any]) -> None:
             counts = [f"{name} {count:,}" for name, count in value.items()]
             if item != "left_out" and len(counts) > _SHOWN:
                 counts[_SHOWN:] = [f"and {len(counts) - _SHOWN} more"]
-            text = ", ".join(counts)
+            lines = [", ".join(counts)]
         elif isinstance(value, list):
-            text = "\n".join(value)
+            lines = value
         else:
-            text = f"{value:,}" if isinstance(value, int) else value
-        if text:
-            # A file's own text must not reach the terminal as control codes.
-            text = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+            lines = [f"{value:,}" if isinstance(value, int) else value]
+        if text := "\n".join(map(printable, lines)):
             grid.add_row(item.replace("_", " "), text, style="yellow" * (item == "warnings"))
     Console(markup=False, emoji=False, highlight=False).print(grid)

@@ -113,7 +113,7 @@ def place(
     else:
         placements.write(output, format, changes=changes)
     if merged:
-        placements.write_merged(merged, changes=changes, encoding=encoding)
+        placements.write_merged(merged, changes=changes)
 
 
 def _show(placements: "Placements") -> None:

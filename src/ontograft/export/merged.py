@@ -7,10 +7,10 @@ from ontograft.errors import OntograftError
 from ontograft.export.changes import Changes, Edge
 from ontograft.export.listing import TERM_COLUMNS, term_rows
 from ontograft.export.obo import edited_obo, obo_text
-from ontograft.files import FilePath, check_outputs, extension, read_bytes, write_bytes
+from ontograft.files import FilePath, check_outputs, decode, extension, read_bytes, write_bytes
 from ontograft.ontology import Ontology
 from ontograft.ontology.notes import listing
-from ontograft.tables import TABLE_FORMATS, encoding_for, save_table, write_table
+from ontograft.tables import TABLE_FORMATS, save_table, write_table
 
 logger = logging.getLogger(__name__)
 
@@ -34,13 +34,11 @@ def check_merged(ontology: Ontology, path: FilePath) -> None:
         raise OntograftError("--merged reads the ontology again, so give it as a file, not a pipe")
 
 
-def write_merged(
-    changes: Changes, ontology: Ontology, path: FilePath, *, encoding: str | None = None
-) -> None:
+def write_merged(changes: Changes, ontology: Ontology, path: FilePath) -> None:
     """Write the ontology's first file with the changes made, in UTF-8.
 
     From table to table, OBO to OBO, and RDF or OWL to RDF, all else in the file is kept. Any other
-    pair is converted. `encoding` is that of the ontology's file, if it is not UTF-8.
+    pair is converted.
     """
     check_merged(ontology, path)
     kind = _KINDS[extension(path)]
@@ -50,18 +48,15 @@ def write_merged(
     if kind == "table":
         _write_own_table(changes, ontology, path)
         return
-    encoding = encoding_for(ontology.sources[0], encoding)
     if kind == "OBO":
-        text = read_bytes(ontology.sources[0]).decode(encoding or "utf-8")
+        source = ontology.sources[0]
+        text = decode(read_bytes(source), str(source), ontology.encoding)
         text, removed = edited_obo(text, changes, ontology)
         data = text.encode()
     else:
         from ontograft.export.rdf import edited_rdf
-        from ontograft.export.source import source_quads
 
-        data, removed = edited_rdf(
-            *source_quads(ontology, encoding), changes, ontology, extension(path)
-        )
+        data, removed = edited_rdf(*ontology.source_quads(), changes, ontology, extension(path))
     write_bytes(path, data)
     if stay := [e for e in changes.deleted if e not in removed or _is_defined(e, ontology)]:
         logger.warning(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ontograft.export.sssom import NO_TERM, write_sssom
-from ontograft.files import FilePath, extension, read_bytes, source_name
+from ontograft.files import FilePath, decode, extension, read_bytes, source_name
 from ontograft.link.results import Link, Mention
 from ontograft.ontology import Ontology
-from ontograft.tables import TEXT_COLUMNS, Cell, Table, column_key, decode, read_table
+from ontograft.tables import TEXT_COLUMNS, Cell, Table, column_key, read_table
 
 LINK_COLUMNS = (
     *("status", "rank", "term_id", "term_label", "confidence", "matched_name", "via", "accept"),

@@ -9,10 +9,9 @@ from pyoxigraph import RdfFormat
 
 from ontograft.errors import InputError
 from ontograft.ontology import converter
-from ontograft.ontology.document import Document
 from ontograft.ontology.ids import STANDARD_PREFIXES, file_base
 from ontograft.ontology.nesting import OWL_TOKENS, check_nesting
-from ontograft.ontology.rdf import read_rdf
+from ontograft.ontology.rdf import Rdf
 
 _SYNTAXES = {
     "OWL/XML": "owx",
@@ -24,7 +23,7 @@ _DECLARATIONS = {"ofn": "Prefix({}:=<{}>) ", "omn": "Prefix: {}: <{}> "}
 _SECONDS, _SECONDS_PER_MB = 20, 10
 
 
-def read_converted(text: str, source: str, format: str) -> Document:
+def read_converted(text: str, source: str, format: str) -> Rdf:
     syntax = _SYNTAXES[format]
     if syntax in _DECLARATIONS:
         check_nesting(text, source, OWL_TOKENS)
@@ -51,7 +50,7 @@ def read_converted(text: str, source: str, format: str) -> Document:
     if "error" in head:
         raise _explained(head["error"], encoded, source, format)
     output = RdfFormat.N_QUADS if syntax == "jsonld" else RdfFormat.RDF_XML
-    return read_rdf(data, source, format, output, head["prefixes"])
+    return Rdf(data, output, source, format, head["prefixes"])
 
 
 def _explained(message: str, data: bytes, source: str, format: str) -> InputError:

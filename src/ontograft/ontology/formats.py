@@ -2,15 +2,17 @@
 
 import json
 import re
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ontograft.errors import InputError, OntograftError
-from ontograft.files import FilePath, extension, read_bytes, source_name
+from ontograft.errors import InputError
+from ontograft.files import FilePath, decode, extension, read_bytes, source_name
 from ontograft.ontology.document import Document
 from ontograft.ontology.nesting import JSON_TOKENS, check_nesting
 from ontograft.ontology.obo import read_obo
 from ontograft.ontology.obographs import read_obographs
+
+if TYPE_CHECKING:
+    from ontograft.ontology.rdf import Rdf
 
 _HEAD_BYTES = 1 << 18
 _COMMENTS = re.compile(r"(?:\s|[#!][^\r\n]*)*+")
@@ -45,26 +47,32 @@ ONTOLOGY_EXTENSIONS = {
 
 
 def read_document(path: FilePath, encoding: str | None) -> Document:
-    """Each reader is imported only when it is needed, since some are slow to import."""
+    content = read_content(path, encoding)
+    return content if isinstance(content, Document) else content.document()
+
+
+def read_content(path: FilePath, encoding: str | None) -> "Document | Rdf":
+    """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from.
+
+    Each reader is imported only when it is needed, since some are slow to import.
+    """
     data, source = read_bytes(path), source_name(path)
     format = _opening(data) or ONTOLOGY_EXTENSIONS.get(extension(path))
     if format is None:
         from ontograft.ontology.taxonomy import read_taxonomy
 
-        if not Path(path).is_file():
-            raise InputError(source, "a taxonomy table cannot come from a pipe; give it as a file")
-        return read_taxonomy(path, encoding)
+        return read_taxonomy(data, path, encoding)
     if format == "a web page":
         raise InputError(source, "a web page, not an ontology; download the raw file")
-    if format == "XML" and _opening(data) and not encoding:
-        return _read_xml(data, source)
-    text = _decode(data, source, encoding)
+    if format == "XML":
+        from ontograft.ontology.xml import read_xml
+
+        return read_xml(data, source, encoding)
+    text = decode(data, source, encoding)
     if not format:
         raise InputError(source, f"not in a known ontology format; it starts with {text[:40]!r}")
     if format == "OBO":
         return read_obo(text, source)
-    if format == "XML":
-        return _read_xml(re.sub(r"\A\s*<\?xml.*?\?>", "", text).encode(), source)
     if format in ("Turtle", "N-Triples"):
         from ontograft.ontology.rdf import read_turtle
 
@@ -84,26 +92,6 @@ def _opening(data: bytes) -> str | None:
     head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
     head = _COMMENTS.sub("", head, count=1)
     return next((name for name, opening in _OPENINGS.items() if re.match(opening, head)), None)
-
-
-def _read_xml(data: bytes, source: str) -> Document:
-    from ontograft.ontology.xml import read_xml
-
-    return read_xml(data, source)
-
-
-def _decode(data: bytes, source: str, encoding: str | None) -> str:
-    try:
-        text = data.decode(encoding or "utf-8")
-    except LookupError as error:
-        raise OntograftError(f"--encoding: {encoding!r} is not a known encoding") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        cause = f"not {encoding or 'UTF-8'} text: the file is binary or cut, or needs --encoding"
-        raise InputError(source, cause, f"line {line}") from error
-    if "\0" in text:
-        raise InputError(source, "a binary file, or text that needs --encoding")
-    return text.removeprefix("\ufeff")
 
 
 def _parse_json(text: str, source: str) -> Any:

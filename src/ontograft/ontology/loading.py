@@ -26,7 +26,7 @@ def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology
     language = language.strip().lower().replace("_", "-")
     with _no_garbage_collection():
         given = {Path(path): read_document(path, encoding) for path in paths}
-        imported, missing = _read_imports(given)
+        imported, missing = _read_imports(given, encoding)
         merged = merge(list(given.values()), list(imported.values()))
         if not merged.terms and not merged.properties:
             cause = f"read as {merged.format}, it holds no classes or concepts"
@@ -41,7 +41,7 @@ def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology
         )
         ontology.warnings = merged.warnings + _warnings(ontology, missing)
         ontology.sources, ontology.format = (*given, *imported), merged.format
-        ontology.table = merged.table
+        ontology.table, ontology.encoding = merged.table, encoding
         ontology.left_out = commonest_first(merged.left_out)
         del given, imported, merged
     for warning in ontology.warnings:
@@ -61,7 +61,9 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _read_imports(given: dict[Path, Document]) -> tuple[dict[Path, Document], set[str]]:
+def _read_imports(
+    given: dict[Path, Document], encoding: str | None
+) -> tuple[dict[Path, Document], set[str]]:
     """The imported files that are on this machine, and the IRIs of the others."""
     imported, missing = {}, set()
     seen = {path.resolve() for path in given}
@@ -76,7 +78,7 @@ def _read_imports(given: dict[Path, Document]) -> tuple[dict[Path, Document], se
                 missing.add(iri)
             elif found.resolve() not in seen:
                 seen.add(found.resolve())
-                imported[found] = read_document(found, None)
+                imported[found] = read_document(found, encoding)
                 names.update(imported[found].names)
                 queue.append((found, imported[found], top))
     return imported, missing - names

@@ -19,6 +19,8 @@ from ontograft.ontology.model import Property, Term
 from ontograft.ontology.notes import commonest_first, counted, listing
 
 if TYPE_CHECKING:
+    from pyoxigraph import Quad
+
     from ontograft.tables import Table
 
 _IS_A = {"isa", "subclassof", "rdfssubclassof", "broader", "skosbroader"}
@@ -48,6 +50,7 @@ class Ontology:
         self.relation: str | None = None
         self.sources: tuple[Path, ...] = ()
         self.format = ""
+        self.encoding: str | None = None
         self.table: Table | None = None
         self.left_out: dict[str, int] = {}
         self.warnings: list[str] = []
@@ -65,12 +68,22 @@ class Ontology:
     ) -> Ontology:
         """Read a file in any supported format, with its local imports, and merge in any others.
 
-        Labels and definitions are taken in `language` where there is a choice. The network is
-        never used.
+        Labels and definitions are taken in `language` where there is a choice. `encoding` is for
+        files that are neither UTF-8 nor UTF-16. The network is never used.
         """
         from ontograft.ontology.loading import load
 
         return load([path, *more_paths], language, encoding)
+
+    def source_quads(self) -> tuple[list[Quad], dict[str, str]]:
+        """Every statement and prefix of the first file, read again. It must be RDF or OWL."""
+        from ontograft.ontology.formats import read_content
+        from ontograft.ontology.rdf import Rdf
+
+        content = read_content(self.sources[0], self.encoding) if self.sources else None
+        if not isinstance(content, Rdf):
+            raise OntograftError("the ontology was not read from RDF or OWL")
+        return content.quads()
 
     def __repr__(self) -> str:
         return f"<Ontology of {len(self.terms):,} terms>"

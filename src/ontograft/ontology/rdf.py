@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from pyoxigraph import RdfFormat, parse
+from pyoxigraph import Quad, QuadParser, RdfFormat, parse
 
 from ontograft.errors import InputError
 from ontograft.ontology.document import Document
@@ -14,32 +15,47 @@ from ontograft.ontology.triples import read_triples
 _PLACE = re.compile(r"Parser error (?:at|between) line (\d+)[^:]*: ")
 
 
-def read_turtle(text: str, source: str, format: str) -> Document:
+@dataclass(frozen=True)
+class Rdf:
+    """A file as RDF that is safe to parse. `data` may be converted from the file's own `format`."""
+
+    data: bytes
+    syntax: RdfFormat
+    source: str
+    format: str
+    prefixes: Mapping[str, str] = field(default_factory=dict)
+
+    def quads(self) -> tuple[list[Quad], dict[str, str]]:
+        """All the statements, and the prefixes."""
+        quads = self._parse()
+        return list(quads), {**self.prefixes, **quads.prefixes}
+
+    def document(self) -> Document:
+        document = Document(self.source, self.format, base=file_base(self.source))
+        quads = self._parse()
+        try:
+            read_triples(quads, document)
+        except SyntaxError as error:
+            place = _PLACE.match(error.msg)
+            cause = f"not valid {self.format}: {_PLACE.sub('', error.msg)[:200]}"
+            line = place[1] if place and self.syntax == RdfFormat.TURTLE else ""
+            raise InputError(self.source, cause, line and f"line {line}") from error
+        document.prefixes = {
+            prefix: namespace
+            for prefix, namespace in {**quads.prefixes, **self.prefixes}.items()
+            if re.fullmatch(r"[A-Za-z][\w.-]*", prefix) and is_iri(namespace)
+        }
+        if default := self.prefixes.get("") or quads.prefixes.get(""):
+            document.base = default
+        return document
+
+    def _parse(self) -> QuadParser:
+        # Lenient, because published ontologies hold spaces in IRIs, and malformed language tags.
+        return parse(self.data, self.syntax, base_iri=file_base(self.source), lenient=True)
+
+
+def read_turtle(text: str, source: str, format: str) -> Rdf:
     """Turtle, or N-Triples, which is a part of it."""
     if "<<" in text:
         check_nesting(text, source, TURTLE_TOKENS)
-    return read_rdf(text.encode(), source, format, RdfFormat.TURTLE, {})
-
-
-def read_rdf(
-    data: bytes, source: str, format: str, syntax: RdfFormat, prefixes: Mapping[str, str]
-) -> Document:
-    """`format` is the name of the file's own format, from which `data` may have been converted."""
-    document = Document(source, format, base=file_base(source))
-    # Lenient, because published ontologies hold spaces in IRIs, and malformed language tags.
-    quads = parse(data, syntax, base_iri=document.base, lenient=True)
-    try:
-        read_triples(quads, document)
-    except SyntaxError as error:
-        place = _PLACE.match(error.msg)
-        cause = f"not valid {format}: {_PLACE.sub('', error.msg)[:200]}"
-        line = place[1] if place and syntax == RdfFormat.TURTLE else ""
-        raise InputError(source, cause, line and f"line {line}") from error
-    document.prefixes = {
-        prefix: namespace
-        for prefix, namespace in {**quads.prefixes, **prefixes}.items()
-        if re.fullmatch(r"[A-Za-z][\w.-]*", prefix) and is_iri(namespace)
-    }
-    if default := prefixes.get("") or quads.prefixes.get(""):
-        document.base = default
-    return document
+    return Rdf(text.encode(), RdfFormat.TURTLE, source, format)

@@ -1,6 +1,5 @@
 """A taxonomy table while it is edited: the hierarchy that it should hold, and its rows."""
 
-import json
 import logging
 import re
 from collections import defaultdict
@@ -12,6 +11,7 @@ from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
 from ontograft.ontology.taxonomy import Taxonomy, folded
+from ontograft.tables import join_cell
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class Draft:
                 (layout.id, id),
                 (layout.label, self.labels.get(id, id)),
                 (layout.definition, term.definition),
-                (layout.synonyms, listed([synonym.text for synonym in term.synonyms], "|")),
+                (layout.synonyms, join_cell([synonym.text for synonym in term.synonyms])),
             ):
                 if column is not None:
                     row[column] = text
@@ -156,10 +156,3 @@ class Draft:
         for row in self.table.rows:
             row.append("")
         return len(self.table.columns) - 1
-
-
-def listed(values: list[str], separator: str) -> str:
-    """A cell of several values; a JSON list if one of them holds a separator itself."""
-    if any(re.search(rf"[|;{separator}]", value) for value in values):
-        return json.dumps(values, ensure_ascii=False)
-    return separator.join(values)

@@ -10,9 +10,9 @@ from ontograft.errors import OntograftError
 from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
-from ontograft.ontology.table_draft import Draft, Row, listed
+from ontograft.ontology.table_draft import Draft, Row
 from ontograft.ontology.taxonomy import Steps, Taxonomy, folded
-from ontograft.tables import Table
+from ontograft.tables import Table, join_cell
 
 logger = logging.getLogger(__name__)
 
@@ -90,10 +90,10 @@ class _Parents(Draft):
         layout, separator = self.layout, self.taxonomy.list_separator or "|"
         column = layout.parent_column
         assert column is not None
-        row[column] = listed([text or self._name(id) for id, text in parents.items()], separator)
+        row[column] = join_cell([text or self._name(id) for id, text in parents.items()], separator)
         if layout.parent_label is not None and layout.parent_label != column:
             labels = [self.labels.get(id, "") for id in parents]
-            row[layout.parent_label] = listed(labels, separator)
+            row[layout.parent_label] = join_cell(labels, separator)
 
     def _name(self, id: str) -> str:
         """How a cell names a parent: as the table does, unless other terms share its label."""

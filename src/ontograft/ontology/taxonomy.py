@@ -14,15 +14,15 @@ from ontograft.ontology.layout import COLUMN_NAMES, cell, id_and_path, layout_of
 from ontograft.ontology.nesting import MAX_NESTING
 from ontograft.ontology.notes import counted, listing
 from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
-from ontograft.tables import Table, read_table, split_cell
+from ontograft.tables import Table, parse_table, split_cell
 
 Steps = tuple[str, ...]
 _NO_PARENT = {"0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n", "root"}
 _TRUE = {"true", "yes", "y", "1", "x", "obsolete", "deprecated"}
 
 
-def read_taxonomy(path: FilePath, encoding: str | None) -> Document:
-    return Taxonomy(read_table(path, expected=COLUMN_NAMES, encoding=encoding)).document
+def read_taxonomy(data: bytes, path: FilePath, encoding: str | None) -> Document:
+    return Taxonomy(parse_table(data, path, expected=COLUMN_NAMES, encoding=encoding)).document
 
 
 def folded(label: str) -> str:

@@ -3,13 +3,17 @@
 import re
 
 from lxml import etree
+from pyoxigraph import RdfFormat
 
 from ontograft.errors import InputError
-from ontograft.ontology.document import Document
+from ontograft.files import decode
+from ontograft.ontology.converted import read_converted
 from ontograft.ontology.ids import STANDARD_PREFIXES, file_base
+from ontograft.ontology.rdf import Rdf
 from ontograft.ontology.vocabulary import OWL, RDF
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_NAMES_CODE_PAGE = re.compile(rb"""(?i)\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf)""")
 _CAUSES = {
     "amplification": "its entities expand past the limit",
     "entity reference loop": "its entities expand past the limit",
@@ -32,16 +36,14 @@ def parse_xml(data: bytes, source: str) -> etree._Element:
         raise InputError(source, cause, f"line {error.lineno}") from error
 
 
-def read_xml(data: bytes, source: str) -> Document:
-    from pyoxigraph import RdfFormat
-
-    from ontograft.ontology.converted import read_converted
-    from ontograft.ontology.rdf import read_rdf
-
+def read_xml(data: bytes, source: str, encoding: str | None) -> Rdf:
+    if not _NAMES_CODE_PAGE.match(data):
+        # An editor that saves in another encoding leaves the declaration saying UTF-8.
+        data = re.sub(r"\A\s*<\?xml[^>]*>", "", decode(data, source, encoding)).encode()
     root = parse_xml(data, source)
     if root.tag == f"{{{RDF}}}RDF" or f"{{{RDF}}}about" in root.attrib:
         prefixes = {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
-        return read_rdf(_canonical(root, source), source, "RDF/XML", RdfFormat.RDF_XML, prefixes)
+        return Rdf(_canonical(root, source), RdfFormat.RDF_XML, source, "RDF/XML", prefixes)
     if root.tag != f"{{{OWL}}}Ontology":
         cause = f"XML, but neither RDF/XML nor OWL/XML: its root is <{etree.QName(root).localname}>"
         raise InputError(source, cause)

@@ -106,11 +106,9 @@ class Placements:
         else:
             write_table(COLUMNS, self.rows(), path, format)
 
-    def write_merged(
-        self, path: FilePath, *, changes: Changes | None = None, encoding: str | None = None
-    ) -> None:
+    def write_merged(self, path: FilePath, *, changes: Changes | None = None) -> None:
         """Write the ontology with the `changes` made, as a new file."""
-        write_merged(changes or self.changes(), self.ontology, path, encoding=encoding)
+        write_merged(changes or self.changes(), self.ontology, path)
 
 
 def id_and_label(term: Term | None) -> tuple[str, str]:

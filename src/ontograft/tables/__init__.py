@@ -2,7 +2,7 @@
 
 from ontograft.tables.delimited import looks_like_formula
 from ontograft.tables.output import write_output
-from ontograft.tables.read import decode, encoding_for, read_table
+from ontograft.tables.read import parse_table, read_table
 from ontograft.tables.table import TEXT_COLUMNS, Table, column_key, join_cell, read_mark, split_cell
 from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
 
@@ -12,10 +12,9 @@ __all__ = [
     "Cell",
     "Table",
     "column_key",
-    "decode",
-    "encoding_for",
     "join_cell",
     "looks_like_formula",
+    "parse_table",
     "read_mark",
     "read_table",
     "save_table",

@@ -36,15 +36,15 @@ def split_cell(cell: str, separator: str = "|") -> list[str]:
     return [value.strip() for value in values if value.strip()]
 
 
-def join_cell(values: Sequence[str]) -> str:
+def join_cell(values: Sequence[str], separator: str = "|") -> str:
     """Several values in one cell, such that `split_cell` gives them back.
 
     >>> join_cell(["corn", "maize"]), join_cell(["a|b"])
     ('corn|maize', '["a|b"]')
     """
-    if any(re.search(r"[|;\n]|\A\s*\[", value) for value in values):
+    if any(re.search(rf"[|;\n{separator}]|\A\s*\[", value) for value in values):
         return json.dumps(list(values), ensure_ascii=False)
-    return "|".join(values)
+    return separator.join(values)
 
 
 def read_mark(cell: str) -> bool | None:

@@ -118,7 +118,7 @@ def export_sheet(
         require_ids=change_file is not None or merged is not None,
     )
     if merged is not None:
-        write_merged(changes, ontology, merged, encoding=encoding)
+        write_merged(changes, ontology, merged)
     if output is not None or format is not None:
         write_changes(changes, ontology, output, format)
     return changes
