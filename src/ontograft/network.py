@@ -14,6 +14,7 @@ from ontograft.parallel import in_threads
 
 Gradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 PADDING = -1.0
+_VALUES_AT_ONCE = 1 << 20
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ class Network:
     layers: list[np.ndarray]
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        rows = features.reshape(-1, features.shape[-1])
+        rows = features.reshape(-1, features.shape[-1]).astype(np.float32, copy=False)
         return self._activations(rows)[-1].reshape(features.shape[:-1])
 
     def _activations(self, rows: np.ndarray) -> list[np.ndarray]:
@@ -160,7 +161,9 @@ def cross_fit(
         )
         network = Network.fit(features, targets, examples, gradient, schedule, rng)
         left_out = np.flatnonzero(folds == fold)
-        for part in np.array_split(left_out, len(left_out) // 256 + 1):
+        for part in np.array_split(
+            left_out, len(left_out) * features[0].size // _VALUES_AT_ONCE + 1
+        ):
             scores[part] = network(features[part])
         return network
 

@@ -27,6 +27,8 @@ def naming(speaker: Term, named: Term) -> str:
             ends = field == "label" and end == len(spelt)
             verb = "opens with" if opens else "ends in" if ends else "mentions"
             found.append(f'{field} {verb} "{" ".join(spelt[start:end])}"')
+    if not found and {*map(stem, words(readable(named.label)))} < {*map(stem, words(label))}:
+        return f'label has every word of "{named.label}"' if words(named.label) else ""
     return "; ".join(found)
 
 

@@ -117,7 +117,7 @@ class Block:
                 _soft_gap((down @ view.child_votes).take(near)),
                 _soft_gap((up @ view.child_votes).take(near)),
             ]
-        return _columns(features, len(nodes))
+        return _columns(features, len(nodes)) * (nodes != NONE)[:, None]
 
     def _named(self, nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The mentions between each node and the new term, and what kind of node it is."""

@@ -31,7 +31,8 @@ from ontograft.place.ranker import Mode, Ranker, nearest_similarity
 from ontograft.place.scene import Corpus, Scene
 from ontograft.progress import progress
 
-QUERIES = 6000
+# Each term is hidden twice at most, within these bounds on the total.
+FEW_QUERIES, QUERIES = 1000, 6000
 SHORTLIST = 48
 FOLDS = 4
 # Weight decay, times the number of terms. Real releases differ from the hidden families that
@@ -80,7 +81,7 @@ def fit_ranker(
     terms = [s.terms[node] for s in sources for node in s.lesson.sheet]
     number = {term: n for n, term in enumerate(dict.fromkeys(terms))}
     folds = np.array([number[term] for term in terms]) % FOLDS
-    schedule = Schedule(decay=min((RELEASE_DECAY if mode.together else DECAY) / len(number), 4))
+    schedule = Schedule(decay=min((RELEASE_DECAY if mode.together else DECAY) / len(number), 3))
     targets = examples.targets
     first, scores = cross_fit(examples.features, targets, folds, listwise, schedule, seed)
     scores = listed(scores, targets)
@@ -144,7 +145,7 @@ def _sources(
     budget = QUERIES
     for fresh in (True, False):
         nodes = [node for node in eligible if (node not in seen) == fresh]
-        allowance = min(budget, 2 * len(nodes)) if fresh and seen else budget
+        allowance = min(budget, max(2 * len(nodes), FEW_QUERIES))
         for lesson in _lessons(scene.corpus, hierarchy, nodes, mode, allowance, rng):
             budget -= len(lesson.sheet)
             yield Source(scene.corpus, terms, lesson, fresh)
@@ -154,11 +155,14 @@ def _sources(
         undefined = 2 * sum(bool(term.definition) for term in terms) < len(terms)
         known = [replace(term, definition="") for term in queries] if undefined else queries
         corpus = Corpus(Profile(known, models))
-        lessons = _lessons(corpus, borrowed, borrowed.terms, mode, BORROWED_QUERIES, rng)
-        for turn, lesson in enumerate(lessons):
-            # Some lessons keep their edges even so, since the slots are learnt from those.
-            is_flat = 4 * len(linked) < len(hierarchy.terms) and turn % 4 > 0
-            yield Source(corpus, queries, flattened(lesson, rng) if is_flat else lesson)
+        nodes, budget = borrowed.terms, BORROWED_QUERIES
+        if 4 * len(linked) < len(hierarchy.terms):
+            for sheet in sheets(borrowed, nodes, False, budget, rng):
+                flat = flattened(_lesson(borrowed, sheet, mode, {}), rng)
+                yield Source(corpus, queries, flat)
+            budget //= 4  # Some lessons keep their edges, since the slots are learnt from those.
+        for lesson in _lessons(corpus, borrowed, nodes, mode, budget, rng):
+            yield Source(corpus, queries, lesson)
 
 
 def _lessons(
@@ -170,10 +174,15 @@ def _lessons(
     rng: np.random.Generator,
 ) -> list[Lesson]:
     hidden = sheets(hierarchy, nodes, mode.together, budget, rng, corpus.profile.vectors["full"])
-    if not mode.together:
-        return [independent_lesson(hierarchy, sheet) for sheet in hidden]
-    genus = opening_ancestors(corpus.profile, hierarchy) if mode.definitions and nodes else {}
-    return [release_lesson(hierarchy, sheet, genus) for sheet in hidden]
+    by_genus = mode.together and mode.definitions and nodes
+    genus = opening_ancestors(corpus.profile, hierarchy) if by_genus else {}
+    return [_lesson(hierarchy, sheet, mode, genus) for sheet in hidden]
+
+
+def _lesson(hierarchy: Hierarchy, sheet: list[int], mode: Mode, genus: dict[int, int]) -> Lesson:
+    if mode.together:
+        return release_lesson(hierarchy, sheet, genus)
+    return independent_lesson(hierarchy, sheet)
 
 
 def gather(sources: list[Source], models: Models, mode: Mode) -> tuple[Examples, np.ndarray]:
@@ -198,7 +207,7 @@ def gather(sources: list[Source], models: Models, mode: Mode) -> tuple[Examples,
             # The features are most of the memory, so they go straight to their final place.
             for block in blocks:
                 if not done:
-                    features = np.empty((bounds[-1], *block.features.shape[1:]), np.float32)
+                    features = np.empty((bounds[-1], *block.features.shape[1:]), np.float16)
                 features[done : done + len(block.targets)] = block.features
                 done += len(block.targets)
                 parts.append(block._replace(features=np.zeros(0)))

@@ -12,7 +12,7 @@ HIDDEN_SHARE = 0.1
 MAX_SHEET = 600
 MAX_FAMILY = 25
 MAX_ROUNDS = 3
-LISTED_PARENTS = 0.5
+LISTED_PARENTS = 0.7
 WITH_SIBLINGS, WITH_TOPIC, WITH_SUBTREE = 0.4, 0.7, 0.9
 
 
@@ -123,7 +123,7 @@ def release_lesson(hierarchy: Hierarchy, sheet: list[int], genus: Mapping[int, i
 
 
 def flattened(lesson: Lesson, rng: np.random.Generator) -> Lesson:
-    """The same lesson for a list with no edges. It lacks most parents, so most terms are roots."""
+    """The same lesson for a list with no edges. It lacks some parents, so some terms are roots."""
     graph = lesson.visible
     gone = {n for n in graph.terms if graph.children[n] and rng.random() > LISTED_PARENTS}
     flat = [(NONE,) if parents and n not in gone else () for n, parents in enumerate(graph.parents)]

@@ -11,6 +11,8 @@ ROLES = ("early", "opens", "is the opening", "heads the opening", "in the openin
 WIDTH = 2 * len(ROLES)
 # "agricultural" is weaker evidence for "agriculture" than the word itself or its plural.
 SAME_STEM = 0.4
+_GAPPED_ROLES = [False] * len(ROLES) + [role not in ("opens", "is the opening") for role in ROLES]
+HABIT = 2 / 3
 
 
 class PairValues:
@@ -73,14 +75,28 @@ def mentions(named: Profile, texts: Profile) -> tuple[np.ndarray, np.ndarray, np
         owners.append(named.name_owners[name])
         speakers.append(text)
         strengths.append(values.reshape(len(name), WIDTH))
+    # "baker's dried yeast" ends in "baker's yeast" as surely as "dried baker's yeast" does.
+    rows, variants, index = texts.gapped
+    name, first = index.find(named.exact_hashes)
+    size = named.name_lengths[name]
+    whole = size == variants.lengths[variants.text[first]]
+    share = (named.name_weights[name] * size / (size + 1))[whole]
+    owners.append(named.name_owners[name[whole]])
+    speakers.append(rows[variants.text[first[whole]]])
+    strengths.append(np.outer(share, _GAPPED_ROLES).astype(np.float32))
     return np.concatenate(owners), np.concatenate(speakers), np.concatenate(strengths)
 
 
 def opening_ancestors(profile: Profile, hierarchy: Hierarchy) -> dict[int, int]:
-    """For each term whose definition opens with the name of one of its ancestors, that one."""
+    """For each term whose definition opens with the name of one of its ancestors, that one.
+
+    There are none unless the ontology has the habit of opening a definition with the parent.
+    """
     named, speakers, strengths = mentions(profile, profile)
     strength = strengths[:, ROLES.index("is the opening")]
     found = np.flatnonzero(strength > SAME_STEM * 0.75)
     found = found[np.lexsort((named[found], strength[found]))]  # The longest name comes last.
     pairs = zip(speakers[found].tolist(), named[found].tolist(), strict=True)
-    return {term: name for term, name in pairs if name in hierarchy.ancestors(term) - {term}}
+    genus = {term: name for term, name in pairs if name in hierarchy.ancestors(term) - {term}}
+    direct = sum(name in hierarchy.parents[term] for term, name in genus.items())
+    return genus if direct >= HABIT * len(genus) else {}

@@ -6,6 +6,7 @@ ranker learns to lean on other evidence.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,10 +22,17 @@ _LINKS = set(
         whose with within without capable responsible able"""
     )
 )
+# Most words in -ing are nouns in a definition ("building in which"); these few never are.
+_LINKS |= set(
+    words(
+        """arising belonging comprising consisting containing having including involving occurring
+        pertaining relating resulting"""
+    )
+)
 _PAUSES = _LINKS | {"and", "or", ",", ".", ";", ":", "(", ")"}
 _ENDS = _LINKS | {".", ";", ":", "("}
+_ARTICLES = {"a", "an", "the"}
 _IRREGULAR = set(words("made found built held grown known drawn worn taken given"))
-_OBJECT_STARTS = _LINKS | {"a", "an", "the"}
 _TOKEN = re.compile(r"[^\W_]+|[,;:()]|\.(?!\w)")
 _COPULA = re.compile(r"\s(?:is|are|refers to|means)\s|:\s", re.IGNORECASE)
 _FILLER = re.compile(
@@ -43,7 +51,7 @@ def gloss(label: str, definition: str) -> str:
     """
     text = " ".join(definition[:2000].split())
     if copula := _COPULA.search(text, 0, len(label) + 24):
-        subject = set(words(text[: copula.start()])) - {"a", "an", "the"}
+        subject = set(words(text[: copula.start()])) - _ARTICLES
         if subject and subject <= set(words(label)):
             text = text[copula.end() :]
     filler = _FILLER.match(text)
@@ -51,13 +59,13 @@ def gloss(label: str, definition: str) -> str:
 
 
 def _is_participle(word: str) -> bool:
-    return (len(word) > 4 and word.endswith(("ed", "ing"))) or word in _IRREGULAR
+    return word in _IRREGULAR or (len(word) > 4 and word.endswith("ed") and word[-3] != "e")
 
 
 def _first_phrase(tokens: list[str]) -> list[str]:
-    for place in range(1, len(tokens)):
-        after = tokens[place + 1] if place + 1 < len(tokens) else ""
-        if tokens[place] in _ENDS or (after in _OBJECT_STARTS and _is_participle(tokens[place])):
+    for place, (word, after) in enumerate(pairwise([*tokens[1:], ""]), 1):
+        is_verb = after in _ARTICLES and word.endswith(("ed", "ing"))
+        if word in _ENDS or is_verb or (after in _LINKS and _is_participle(word)):
             return tokens[:place]
     return tokens
 

@@ -15,6 +15,7 @@ from ontograft.training.examples import Encodes
 
 GENUS_WORDS = 6
 DEFINITION_WORDS = 24
+MAX_GAPPED_WORDS = 6
 NAME_WEIGHTS = {"exact": 0.8, "narrow": 0.5, "broad": 0.5, "related": 0.5}
 
 
@@ -91,6 +92,18 @@ class Profile:
     @cached_property
     def phrase_indexes(self) -> list[tuple[Phrases, PhraseIndex]]:
         return [(texts, PhraseIndex(texts)) for texts in (self.glosses, self.labels)]
+
+    @cached_property
+    def gapped(self) -> tuple[np.ndarray, Tokens, PhraseIndex]:
+        """The labels again with one inner word left out: each one's row, words and index."""
+        variants = [
+            (row, [*label[:gap], *label[gap + 1 :]])
+            for row, label in enumerate(self.labels.words)
+            for gap in range(1, len(label) - 1)
+            if len(label) <= MAX_GAPPED_WORDS
+        ]
+        tokens = Tokens([text for _, text in variants], singular)
+        return np.array([row for row, _ in variants], np.int64), tokens, PhraseIndex(tokens)
 
     @cached_property
     def traits(self) -> np.ndarray:

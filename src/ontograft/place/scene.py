@@ -49,8 +49,9 @@ class Scene:
         namesakes = np.bincount(label, self.visible)[label]
         counts = [children, parents, size, namesakes, self.down @ children]
         counts += [self.up @ children * share, self.down @ (children == 0)]
-        flags = [depth / 4, children == 0, np.arange(len(parents)) == NONE]
-        return np.column_stack([*np.log1p(counts), *flags]).astype(np.float32)
+        traits = np.column_stack([*np.log1p(counts), depth / 4, children == 0])
+        traits[NONE] = 0  # Its counts would only tell the ontology's size, which lessons lack.
+        return np.column_stack([traits, np.arange(len(parents)) == NONE]).astype(np.float32)
 
     @cached_property
     def to_parent(self) -> dict[str, np.ndarray]:

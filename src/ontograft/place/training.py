@@ -43,7 +43,8 @@ MAX_HELD_OUT_CHILDREN = 8
 MIN_TERMS = 5 * MIN_UNSEEN
 VALIDATION_TERMS, VALIDATION_PARENTS = 400, 700
 LABEL_SHARE = 0.35
-BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 96, 12, 2e-4, 3
+LOSSES = [InfoNCE()]
+BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 96, 12, 6e-4, 2
 # The ranker's verdict is skipped if it would take more than this share of a time limit.
 VERDICT_SHARE = 0.4
 
@@ -80,7 +81,7 @@ def train_place(
 
     stage = Stage(
         _Pairs(terms, rest),
-        [InfoNCE()],
+        LOSSES,
         batch_size=BATCH,
         learning_rate=LEARNING_RATE,
         epochs=EPOCHS,
@@ -167,7 +168,7 @@ def _verdict_seconds(base: Encoder, terms: Sequence[Term]) -> float:
     start = time.monotonic()
     base.encode(sample, cache=False)
     encoding = (time.monotonic() - start) / len(sample) * len(terms)
-    fitting = min(QUERIES, 3 * len(terms)) * (2e-3 + 2e-7 * len(terms))
+    fitting = min(QUERIES, 2 * len(terms)) * (2e-3 + 2e-7 * len(terms))
     return 2.3 * encoding + fitting + 3
 
 

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from ontograft import OntograftError, evaluate_place
+from ontograft.place.evaluate import _ranks
+from ontograft.place.protocol import between_releases, given_split, hold_out
+from ontograft.place.ranking import Ranking
+
+
+@pytest.fixture(scope="module")
+def split(food):
+    return hold_out(food)
+
+
+def test_held_out_terms_beat_the_baseline(split):
+    scores = evaluate_place(split).scores
+    ours, baseline = scores["ontograft", "all"], scores["nearest label", "all"]
+    assert ours["hit1"] >= 0.5 > baseline["hit1"]
+    assert ours["scaled_mrr"] >= ours["mrr"] > baseline["mrr"]
+    parts = (scores["ontograft", group]["count"] for group in ("leaves", "non-leaves"))
+    assert sum(parts) == ours["count"] == 29
+
+
+def test_leaves_only_asks_for_parents(food):
+    split = hold_out(food, leaves_only=True)
+    assert split.parents_only
+    assert not any(food.children(query.id) for query in split.queries)
+
+
+def test_two_releases(food, split):
+    release = between_releases(split.seed, food)
+    assert release.gold == {
+        q.id: {(p, "") for p in food.terms[q.id].parents} for q in split.queries
+    }
+    assert evaluate_place(release).scores["ontograft", "all"]["hit1"] >= 0.6
+    with pytest.raises(OntograftError, match="adds no term"):
+        between_releases(food, split.seed)
+
+
+def test_unscored_positions_follow_in_first_stage_order():
+    ranking = Ranking(
+        np.array([2, 2]), np.array([0, 3]), np.ones(2), rough_order=np.array([2, 1, 3])
+    )
+    slots = np.array([4, 3, 3, 1])
+    # After the two that were scored come one more under 2, three under 1, and then 3's leaf slot.
+    assert _ranks(ranking, {(2, 3), (3, 0)}, slots, False) == [2, 7]
+    assert _ranks(ranking, {(3, 0)}, np.ones(4, int), True) == [3]
+
+
+def test_a_given_split(food, tmp_path):
+    queries, gold = tmp_path / "q.csv", tmp_path / "gold.csv"
+    queries.write_text("id,label\nN:1,oolong tea\n")
+    tea = food.find("tea").id
+    gold.write_text(f"Query ID;Parent ID;Child ID\nN:1;{tea};\n")
+    assert given_split(food, queries, gold).gold == {"N:1": {(tea, "")}}
+    gold.write_text("query_id,parent_id\nN:1,EX:none\n")
+    with pytest.raises(OntograftError, match=r"gold.csv, .* 2: the id 'EX:none' is unknown"):
+        given_split(food, queries, gold)
+    queries.write_text("label\ngreen tea\n")
+    assert list(given_split(food, queries, None).gold.values()) == [{(tea, "")}]

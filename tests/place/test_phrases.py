@@ -1,0 +1,38 @@
+import pytest
+
+from ontograft.place.phrases import Phrases, gloss
+from ontograft.place.status import name_key
+
+
+@pytest.mark.parametrize(
+    ("label", "definition", "expected"),
+    [
+        ("tarn", "A tarn is a mountain lake.", "mountain lake."),
+        ("talk of", "talk_of is to discuss", "discuss"),
+        ("tarn", "A lake which is small.", "lake which is small."),
+        ("schnapps", "Any of various strong liquors", "strong liquors"),
+        ("theatre", "Theatrical building", "Theatrical building"),
+    ],
+)
+def test_gloss(label, definition, expected):
+    assert gloss(label, definition) == expected
+
+
+def test_openings_end_at_the_first_link():
+    texts = ["industrial building used for storage", "concentration of salt", "", "of"]
+    assert Phrases(texts).openings == [["industrial", "building"], ["concentration"], [], ["of"]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("Crème brûlée", "creme-brulee", True),
+        ("SeaIce", "sea ice", True),
+        ("cookies", "cookie", True),
+        ("(+)-limonene", "(-)-limonene", False),
+        ("1,2-diol", "12-diol", False),
+        ("organ", "organization", False),
+    ],
+)
+def test_names(first, second, same):
+    assert (name_key(first) == name_key(second)) is same

@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import pytest
+
+from ontograft import OntograftError, Ontology, Placer, Term, evaluate_place, train_place
+from ontograft.place import fitting, training
+from ontograft.place.protocol import split_off
+from ontograft.training import Budget
+
+
+@pytest.fixture(scope="module")
+def model(food, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    with pytest.MonkeyPatch.context() as patch:
+        # On sixty held-out terms the ranker's verdict is a toss-up, and these tests need a gain.
+        patch.setattr("ontograft.training.folder.Draft.judge", lambda *_: True)
+        result = train_place(food, folder, budget=Budget(epochs=2))
+    assert result.after > result.before
+    return folder
+
+
+def trained_ids(model):
+    return set(json.loads((model / "ontograft.json").read_text())["job"]["trained_on"])
+
+
+def test_a_moved_model_brings_its_ranker(food, model, tmp_path, monkeypatch):
+    moved = shutil.copytree(model, tmp_path / "moved")
+    monkeypatch.setenv("ONTOGRAFT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delattr(fitting, "fit_ranker")
+    sheet = [Term("", "pomelo", "A very large citrus fruit.")]
+    [placement] = Placer(food, moved).place_all(sheet, independent=True)
+    assert placement.best.parent.label == "citrus fruit"
+
+
+def test_the_second_pass_learns_only_from_terms_that_training_left_out(food, model, monkeypatch):
+    sources, gather = [], fitting.gather
+    monkeypatch.setattr(fitting, "gather", lambda s, *rest: sources.extend(s) or gather(s, *rest))
+    assert Placer(food, model).place("oolong tea").best.parent.label == "tea"
+    fresh = {s.terms[node].id for s in sources if s.fresh for node in s.lesson.sheet}
+    assert fresh == food.terms.keys() - trained_ids(model)
+
+
+def test_terms_that_the_model_has_seen_are_not_scored_or_learnt_from(food, model):
+    seen = sorted(trained_ids(model))
+    with pytest.raises(OntograftError, match="was trained on 5 of the queries"):
+        evaluate_place(split_off(food, seen[-5:]), model)
+    with pytest.raises(OntograftError, match="too few to fit a ranker"):
+        Placer(food.with_terms(food.terms[id] for id in seen), model).place("oolong tea")
+
+
+def test_a_trained_model_is_no_base(food, model, tmp_path):
+    with pytest.raises(OntograftError, match="start from its base"):
+        train_place(food, tmp_path / "again", model=model)
+
+
+def test_a_model_that_does_not_help_the_ranker_is_a_plain_one(food, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_judge", lambda draft, *_: draft.judge("right", 0.6, 0.5))
+    assert not train_place(food, tmp_path / "m", budget=Budget(steps=3)).improved
+    assert Placer(food, tmp_path / "m").engine.models.tuned is None
+
+
+def test_too_few_terms(tmp_path):
+    tea = Ontology([Term("a", "tea"), Term("b", "oolong", parents=("a",))])
+    with pytest.raises(OntograftError, match="at least 150 terms that have a parent"):
+        train_place(tea, tmp_path / "m")
+    assert not list(tmp_path.iterdir())
