@@ -72,6 +72,12 @@ def test_a_sentence_gets_the_terms_of_its_spans_even_at_the_end_of_a_long_text(l
         assert {candidate.term_id for candidate in link.candidates} == expected
 
 
+def test_undefined_initials_are_a_guess_and_no_match(linker):
+    phrase, sentence = linker.link(["ES cells", "The lab kept growing ESCs all year."], 1)
+    assert (phrase.status, phrase.candidates[0].term_id) == ("no match", "D:stem")
+    assert sentence.candidates[0].term_id == "D:stem"
+
+
 def test_under_keeps_to_a_branch(ontology, encoder):
     [link] = Linker(ontology, encoder, under="juice").link(["apple"])
     assert {c.term_id for c in link.candidates} == {"F:juice", "F:applejuice", "F:pearjuice"}

@@ -45,10 +45,11 @@ def definitions(text: str) -> dict[str, str]:
 def short_forms(text: str) -> list[str]:
     """The words in capitals, which may be initials.
 
-    >>> short_forms("RPCs in ES-cell lines")
-    ['RPC', 'ES']
+    >>> short_forms("RPCs in ES-cell lines of A-T")
+    ['RPC', 'ES', 'AT']
     """
-    return re.findall(r"\b([A-Z]{2,6})s?\b", text)
+    found = re.findall(r"\b([A-Z]{2,6}|[A-Z](?:-[A-Z])+)s?\b", text)
+    return [short.replace("-", "") for short in found]
 
 
 def _singular(short: str) -> str:

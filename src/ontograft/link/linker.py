@@ -11,23 +11,19 @@ from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link import weights
-from ontograft.link.documents import Document, Documents
+from ontograft.link.about import is_sentence, terms_about
+from ontograft.link.documents import Documents
 from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
 from ontograft.link.lessons import fit_ranker
 from ontograft.link.matcher import Matcher, Request
-from ontograft.link.passage import Passage
-from ontograft.link.ranker import Ranker, Ranking, weigh
-from ontograft.link.readings import Reading, read
-from ontograft.link.results import Candidate, Link
-from ontograft.link.words import FUNCTION_WORDS, forms
+from ontograft.link.ranker import Ranker
+from ontograft.link.results import Candidate, Link, Status
 from ontograft.ontology import Ontology
 from ontograft.sentences import windows
 
 MATCH = 0.5
 _RANKER_VERSION = 1
 _ROWS_AT_ONCE, _REMEMBERED = 4096, 500_000
-_SENTENCE_WORDS, _SHORT_SENTENCE_WORDS = 7, 3
-_NEAR_ENOUGH, _NESTED = 0.6, 0.5
 
 
 class Linker:
@@ -153,54 +149,18 @@ class Linker:
                 ranking.features["both_covers"][at, 0] > 0.5
                 and not ranking.features["sentence"][at, 0]
             )
-            if piece.text != requests[row].text or (not named and _is_sentence(piece.text)):
+            if piece.text != requests[row].text or (not named and is_sentence(piece.text)):
                 sentences.setdefault(row, []).append(at)
                 continue
             own = zip(names[at], chances[at], exact[at], strict=True)
             candidates = tuple(self._candidate(*found) for found in own if found[0] >= 0)
             links[row] = Link(piece.text, "match" if fit[at] >= MATCH else "no match", candidates)
-        found = self._about(requests, [piece for _, piece in pieces], sentences, ranking, k)
-        for row, candidates in found.items():
-            is_match = candidates[0].confidence >= weights.ASSERTED
-            links[row] = Link(
-                requests[row].text, "match" if is_match else "no match", candidates, True
-            )
+        whole = [piece for _, piece in pieces]
+        for row, votes in terms_about(requests, whole, sentences, ranking, self.matcher, ranker):
+            candidates = tuple(self._candidate(name, chance, False) for chance, name in votes[:k])
+            status: Status = "match" if candidates[0].confidence >= weights.ASSERTED else "no match"
+            links[row] = Link(requests[row].text, status, candidates, sentence=True)
         return links
-
-    def _about(
-        self,
-        requests: Sequence[Request],
-        pieces: Sequence[Request],
-        sentences: dict[int, list[int]],
-        ranking: Ranking,
-        k: int,
-    ) -> dict[int, tuple[Candidate, ...]]:
-        """The terms of texts that are sentences: those of their spans, and those of the whole."""
-        matcher = self.matcher
-        passages, documents = [], []
-        for row, own in sentences.items():
-            document = requests[row].document or Document([requests[row].text], matcher.dictionary)
-            for at in own:
-                passages.append(
-                    Passage(pieces[at].text, matcher.names.plurals, document.abbreviations)
-                )
-                documents.append(document)
-        readings = iter(read(passages, documents, matcher, self.ranker, _NEAR_ENOUGH))
-        whole = sigmoid(weigh(ranking.features, weights.TOPIC))
-        ranked = {}
-        for row, own in sentences.items():
-            votes = []
-            for at in own:
-                votes += zip(whole[at].tolist(), ranking.names[at].tolist(), strict=True)
-                votes += _votes(next(readings))
-            barred = matcher.rejected.get(matcher.names.phrase(requests[row].text).key, ())
-            best: dict[str, tuple[float, int]] = {}
-            for chance, name in sorted((vote for vote in votes if vote[1] >= 0), reverse=True):
-                term = matcher.names.names[name].term
-                best.setdefault(term, (0.0 if term in barred else chance, name))
-            order = sorted(best.values(), key=lambda vote: -vote[0])[:k]
-            ranked[row] = tuple(self._candidate(name, chance, False) for chance, name in order)
-        return ranked
 
     def _candidate(self, index: int, chance: float, exact: bool) -> Candidate:
         name = self.matcher.names.names[index]
@@ -213,18 +173,3 @@ def check_columns(texts: Sequence[str], *others: Sequence[str] | None) -> None:
         raise TypeError("expected a list of texts, not a single string")
     if any(other is not None and len(other) != len(texts) for other in others):
         raise OntograftError("contexts and docs need one entry for each text")
-
-
-def _votes(readings: Sequence[Reading]) -> Iterator[tuple[float, int]]:
-    """A chance for each name of each span, which is less for a span within a longer name."""
-    named = [set(reading.span.places) for reading in readings if reading.span.names]
-    for reading in readings:
-        weight = _NESTED if any(set(reading.span.places) < other for other in named) else 1
-        yield from zip((weight * chance for chance in reading.chances), reading.names, strict=True)
-
-
-def _is_sentence(text: str) -> bool:
-    words = forms(text)
-    content = sum(word not in FUNCTION_WORDS and not word.isdigit() for word in words)
-    closed = text.rstrip().endswith((".", "?", "!"))
-    return content >= (_SHORT_SENTENCE_WORDS if closed else _SENTENCE_WORDS)

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ontograft.errors import OntograftError
-from ontograft.link.abbreviations import definitions, expand
+from ontograft.link.abbreviations import definitions, expand, short_forms
 from ontograft.link.dictionary import Dictionary
 from ontograft.link.documents import Document
 from ontograft.link.evidence import Evidence, Shortlists
 from ontograft.link.index import Index
+from ontograft.link.initials import Initials
 from ontograft.link.names import Key, Name, Names
 from ontograft.link.words import root, roots
 from ontograft.ontology import Ontology
@@ -24,6 +26,7 @@ _SURROUNDINGS = (
     "written",
     "only_written",
     "rejected",
+    "guessed",
 )
 
 
@@ -68,11 +71,14 @@ class Matcher:
         """A row for each request. A text that is repeated is searched for once."""
         full = [self._written_out(request) for request in requests]
         named = [r.text for r, text in zip(requests, full, strict=True) if self._is_name(r, text)]
+        guesses = list(map(self._guess, requests, full))
+        full = [guess or text for guess, text in zip(guesses, full, strict=True)]
         rows = {text: row for row, text in enumerate(dict.fromkeys([*full, *named]))}
         found = self.evidence.shortlists([self.names.phrase(text) for text in rows], k)
         order = [rows[text] for text in full]
         features = {feature: values[order] for feature, values in found.features.items()}
         features |= {name: np.zeros_like(features["cosine"]) for name in _SURROUNDINGS}
+        features["guessed"][list(map(bool, guesses))] = 1
         lists = Shortlists(found.names[order], features)
         for row, (request, text) in enumerate(zip(requests, full, strict=True)):
             if self._is_name(request, text):
@@ -90,6 +96,16 @@ class Matcher:
             request.text, defined | definitions(request.text) if "(" in request.text else defined
         )
         return text if text == request.text or self.names.phrase(text).key else request.text
+
+    @cached_property
+    def initials(self) -> Initials:
+        return Initials(self.index)
+
+    def _guess(self, request: Request, full: str) -> str:
+        if not short_forms(full) or self.names.phrase(full).key in self.names.by_key:
+            return ""
+        nearby = request.document.roots if request.document else ()
+        return self.initials.guess(full, request.context, nearby)
 
     def _is_name(self, request: Request, full: str) -> bool:
         return full != request.text and self.names.phrase(request.text).key in self.names.by_key

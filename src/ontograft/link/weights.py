@@ -68,6 +68,7 @@ FIT = {
     "written": 0.53,
     "best_cosine": 0.11,
     "swapped": -3.0,
+    "guessed": -5.0,
     "example": 1.0,
     "rejected": -30.0,
 }
@@ -111,12 +112,13 @@ MENTION = {
     "crosses_name": -1.46,
     "share": 0.51,
     "fit": 0.11,
+    "guessed": -5.0,
     "rejected": -30.0,
     "swapped": -3.0,
 }
 
 # Whether a sentence as a whole is about a candidate.
-TOPIC = {"bias": -8.0, "best_cosine": 5.0, "name_cover": 2.0, "example": 6.0}
+TOPIC = {"bias": -9.0, "best_cosine": 5.0, "name_cover": 4.0, "example": 6.0}
 
 NAMED = 0.9
 """The chance that a name in running text mentions one of its terms."""

@@ -1,0 +1,84 @@
+"""The terms that a sentence is about: those of its spans, and those near to all of it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ontograft.calibration import sigmoid
+from ontograft.link import weights
+from ontograft.link.documents import Document
+from ontograft.link.matcher import Matcher, Request
+from ontograft.link.names import Names
+from ontograft.link.passage import Passage
+from ontograft.link.ranker import Ranker, Ranking, weigh
+from ontograft.link.readings import Reading, read
+from ontograft.link.words import FUNCTION_WORDS, forms
+
+Vote = tuple[float, int]
+"""A chance, and the name that it is for."""
+_SENTENCE_WORDS, _SHORT_SENTENCE_WORDS = 7, 3
+_NEAR_ENOUGH, _NESTED = 0.5, 0.5
+
+
+def is_sentence(text: str) -> bool:
+    """
+    >>> is_sentence("Apples brown quickly."), is_sentence("absence of the middle phalanx")
+    (True, False)
+    """
+    content = sum(word not in FUNCTION_WORDS and not word.isdigit() for word in forms(text))
+    closed = text.rstrip().endswith((".", "?", "!"))
+    return content >= (_SHORT_SENTENCE_WORDS if closed else _SENTENCE_WORDS)
+
+
+def terms_about(
+    requests: Sequence[Request],
+    pieces: Sequence[Request],
+    sentences: Mapping[int, Sequence[int]],
+    ranking: Ranking,
+    matcher: Matcher,
+    ranker: Ranker,
+) -> Iterator[tuple[int, list[Vote]]]:
+    """For each request in `sentences`, a vote for each of its terms, best first.
+
+    `sentences` says which `pieces` make up a request. `ranking` has a row for each piece.
+    """
+    passages, documents = [], []
+    for row, own in sentences.items():
+        document = requests[row].document or Document([requests[row].text], matcher.dictionary)
+        for at in own:
+            passages.append(Passage(pieces[at].text, matcher.names.plurals, document.abbreviations))
+            documents.append(document)
+    readings = zip(read(passages, documents, matcher, ranker, _NEAR_ENOUGH), documents, strict=True)
+    topics = sigmoid(weigh(ranking.features, weights.TOPIC))
+    for row, own in sentences.items():
+        spans: list[Vote] = []
+        wholes: list[Vote] = []
+        for at in own:
+            found, document = next(readings)
+            spans += [
+                *_votes(found),
+                *matcher.initials.votes(pieces[at].text, document.abbreviations),
+            ]
+            wholes += zip(topics[at].tolist(), ranking.names[at].tolist(), strict=True)
+        barred = matcher.rejected.get(matcher.names.phrase(requests[row].text).key, ())
+        yield row, _combined([spans, wholes], matcher.names, barred)
+
+
+def _votes(readings: Sequence[Reading]) -> Iterator[Vote]:
+    """A chance for each name of each span, which is less for a span within a longer name."""
+    named = [set(reading.span.places) for reading in readings if reading.span.names]
+    for reading in readings:
+        weight = _NESTED if any(set(reading.span.places) < other for other in named) else 1
+        yield from zip((weight * chance for chance in reading.chances), reading.names, strict=True)
+
+
+def _combined(sources: Sequence[list[Vote]], names: Names, barred: Collection[str]) -> list[Vote]:
+    """Each term's best vote from each source, taken as independent evidence."""
+    total: dict[str, Vote] = {}
+    for votes in sources:
+        best = {
+            names.names[name].term: (chance, name) for chance, name in sorted(votes) if name >= 0
+        }
+        for term, (chance, name) in best.items():
+            before, first = total.get(term, (0.0, name))
+            either = 0.0 if term in barred else 1 - (1 - before) * (1 - chance)
+            total[term] = either, first if before >= chance else name
+    return sorted(total.values(), reverse=True)
