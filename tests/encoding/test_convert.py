@@ -93,8 +93,16 @@ def test_another_architecture_is_converted_once(architecture, empty_cache):
         assert Encoder(folder, precision="fp32").encode(["new"]).shape == (1, 32)
 
 
-def test_an_exported_model_runs_without_torch(architecture, empty_cache):
-    folder = architecture("mpnet", intermediate_size=64, pad_token_id=0)
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        ("mpnet", {"intermediate_size": 64, "pad_token_id": 0}),
+        ("t5", {"d_ff": 64}),
+        ("llama", {"intermediate_size": 64}),
+    ],
+)
+def test_an_exported_model_runs_without_torch(architecture, empty_cache, kind, sizes):
+    folder = architecture(kind, **sizes)
     convert.export(convert.load_transformer(folder), folder)
     expected = st.SentenceTransformer(str(folder)).encode(TEXTS, normalize_embeddings=True)
     with no_torch():

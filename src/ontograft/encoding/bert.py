@@ -46,11 +46,11 @@ class Bert:
         """A graph from the tokens' word vectors to the last layer's states."""
         width = self._config["hidden_size"]
         words = ops.parameter([-1, -1, width], np.float32)
-        shape = ops.gather(ops.shape_of(words), np.int64([0, 1]), 0)
+        shape = ops.gather(ops.shape_of(words), np.array([0, 1]), 0)
         positions = self._weights["embeddings.position_embeddings.weight"]
         first_type = self._weights["embeddings.token_type_embeddings.weight"][0]
         positions = constant(positions[first_position(self._config) :] + first_type)
-        x = words + ops.slice(positions, [0], ops.gather(shape, np.int64([1]), 0), [1], [0])
+        x = words + ops.slice(positions, [0], ops.gather(shape, np.array([1]), 0), [1], [0])
         x = self._norm(self._flatten(x), "embeddings")
         for number in range(self._config["num_hidden_layers"]):
             x = self._layer(x, shape, f"encoder.layer.{number}", projection)
@@ -66,7 +66,7 @@ class Bert:
 
         heads = self._config["num_attention_heads"]
         head_width = self._config["hidden_size"] // heads
-        swap = np.int64([0, 2, 1, 3])
+        swap = np.array([0, 2, 1, 3])
         joined = linear(x, "norm", *(f"attention.self.{p}" for p in ("query", "key", "value")))
         query, key, value = (
             ops.transpose(_unflatten(part, shape, heads, head_width), swap)
@@ -81,11 +81,11 @@ class Bert:
     def _norm(self, x: ov.Node, name: str) -> ov.Node:
         gain, offset = (self._weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
         epsilon = self._config.get("layer_norm_eps", 1e-12)
-        return ops.mvn(x, np.int64([-1]), True, epsilon, "inside_sqrt") * gain[None] + offset[None]
+        return ops.mvn(x, np.array([-1]), True, epsilon, "inside_sqrt") * gain[None] + offset[None]
 
     def _flatten(self, x: ov.Node) -> ov.Node:
-        return ops.reshape(x, np.int64([-1, self._config["hidden_size"]]), False)
+        return ops.reshape(x, np.array([-1, self._config["hidden_size"]]), False)
 
 
 def _unflatten(x: ov.Node, shape: ov.Node, *rest: int) -> ov.Node:
-    return ops.reshape(x, ops.concat([shape, ops.constant(np.int64(rest))], 0), False)
+    return ops.reshape(x, ops.concat([shape, ops.constant(np.array(rest))], 0), False)

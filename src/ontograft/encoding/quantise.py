@@ -16,7 +16,7 @@ _LEVELS = 255
 _GELU_MINIMUM = -0.17
 # Room beyond the samples' range. Attention's output has far heavier tails than the others.
 _MARGINS = {"norm": 1.2, "attention": 2.1, "gelu": 1.1}
-_CHANNELS_FIRST = np.int64([0, 3, 1, 2])
+_CHANNELS_FIRST = np.array([0, 3, 1, 2])
 
 
 def quantise(bert: Bert, observe: Callable[[ov.Model], Iterable[Sequence[np.ndarray]]]) -> ov.Model:
@@ -49,20 +49,20 @@ def _project(x: ov.Node, layer: Linear, before_gelu: bool, samples: np.ndarray) 
     mean = samples.mean(axis=0)
     bias = layer.bias + (layer.weight * mean + weight * scale * ((low - mean) / step)).sum(axis=1)
 
-    ends = np.float32([0]), np.float32([_LEVELS])
+    ends = np.array([0], np.float32), np.array([_LEVELS], np.float32)
     if layer.source == "gelu":  # Still laid out for a convolution, which absorbs this step.
         x = ops.fake_quantize(x, _channels(low), _channels(low + _LEVELS * step), *ends, 256)
     else:
         x = x * (1 / step)[None] + (-low / step)[None]
-        x = ops.reshape(x, np.int64([1, 1, -1, len(step)]), False)
+        x = ops.reshape(x, np.array([1, 1, -1, len(step)]), False)
         x = ops.transpose(ops.fake_quantize(x, *ends, *ends, 256), _CHANNELS_FIRST)
     kernel = ops.convert(constant(weight[..., None, None]), np.float32) * scale[..., None, None]
     y = ops.convolution(x, kernel, [1, 1], [0, 0], [0, 0], [1, 1]) + _channels(bias)
     if before_gelu:
         return y
     # Back to rows of tokens, by the only transposition that has a fast kernel.
-    y = ops.transpose(ops.reshape(y, np.int64([1, 1, len(bias), -1]), False), _CHANNELS_FIRST)
-    return ops.reshape(y, np.int64([-1, len(bias)]), False)
+    y = ops.transpose(ops.reshape(y, np.array([1, 1, len(bias), -1]), False), _CHANNELS_FIRST)
+    return ops.reshape(y, np.array([-1, len(bias)]), False)
 
 
 def _grid(layer: Linear, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -41,10 +41,10 @@ class Tokenizer:
         self._backend.no_padding()
         self._backend.no_truncation()
         self.vocabulary_size = self._backend.get_vocab_size(with_added_tokens=False)
-        self._mask = _special_token(folder, "mask_token")
-        if self._mask is None and self._backend.token_to_id(MASK) is not None:
-            self._mask = MASK
-        if settings.pooling == "mask" and self._mask is None:
+        mask = _special_token(folder, "mask_token") or MASK
+        self._mask_id = self._backend.token_to_id(mask)
+        self._mask = MASK if self._mask_id is None else mask
+        if settings.pooling == "mask" and self._mask_id is None:
             raise OntograftError("mask pooling needs a model with a mask token; this one has none")
         self.pad_id = self._backend.token_to_id(_special_token(folder, "pad_token") or "") or 0
 
@@ -84,7 +84,7 @@ class Tokenizer:
         pieces = text.split(keep) if keep else [text]
         if self._settings.lower_case:
             pieces = [piece.lower() for piece in pieces]
-        return (self._mask or keep).join(pieces)
+        return self._mask.join(pieces)
 
     def _prefix_length(self, prefix: str) -> int:
         """The tokens up to the text's first, counted as sentence-transformers counts them."""
@@ -99,8 +99,8 @@ class Tokenizer:
             case "last":
                 return range(len(ids) - 1, len(ids))
             case "mask":  # The text may hold masks too; the prompt's is the outermost.
-                mask = self._backend.token_to_id(self._mask)
-                at = ids.index(mask) if mask_first else len(ids) - 1 - ids[::-1].index(mask)
+                masks = [at for at, id in enumerate(ids) if id == self._mask_id]
+                at = masks[0] if mask_first else masks[-1]
                 return range(at, at + 1)
         return range(start, len(ids))
 
