@@ -41,7 +41,7 @@ def commands(path):
 def template(path):
     """Each row as ROBOT sees it: by template string, without the columns that it ignores."""
     with path.open(newline="") as lines:
-        _, strings, *rows = csv.reader(lines, delimiter="\t")
+        _, strings, *rows = csv.reader(lines, delimiter="\t", escapechar="\\")
     return [{s: cell for s, cell in zip(strings, row, strict=True) if s and cell} for row in rows]
 
 
@@ -87,6 +87,17 @@ def test_a_robot_template_has_ids_as_parents_and_text_unchanged(write, tea, inse
         },
         {"ID": "EX:2", "SC % SPLIT=|": "EX:9"},
     ]
+
+
+@pytest.mark.parametrize(
+    "text", ["-80 freezer", "=1+1", '@ "a"', "\\alpha", "a\\b\\", "'-a", "-80"]
+)
+def test_text_that_looks_like_a_formula_reaches_robot_unchanged(write, tea, text):
+    term = Term("EX:9", text, text, (Synonym(text),), ("EX:1",))
+    path = write(Changes((term,)), tea, "a.robot.tsv")
+    assert list(template(path)[0].values()) == ["EX:9", text, "EX:1", text, text]
+    shown = list(csv.reader(path.read_text().splitlines(), delimiter="\t"))[2]
+    assert not any(cell.startswith(("=", "+", "-", "@")) and cell != "-80" for cell in shown)
 
 
 def test_an_obo_patch_parses_with_obonet(write, tea, insertion):

@@ -50,7 +50,9 @@ RECORDS = '{"id": "007", "label": "crème fraîche"}%s{"label": "bread, rye; dar
         ("a.csv", "Name,Ann\n\n" + CSV),
         ("a.csv", 'sep=;\n ID ;Label\n007;crème fraîche\nNA; "bread, rye; dark";;\n'),
         ("a.csv", "# a note\nid\tlabel\n007\tcrème fraîche\nNA\tbread, rye; dark"),
+        ("a.csv", f"```csv\n{CSV}```\n"),
         ("a.json", f"[{RECORDS % ','}]"),
+        ("a", f"\n```json\r\n[{RECORDS % ','}]\r\n```"),
         ("a.json", f'{{"version": 1, "terms": [{RECORDS % ","}]}}'),
         ("a.jsonl", RECORDS % "\n\n"),
         ("a", RECORDS % "\n"),
@@ -89,6 +91,20 @@ def test_one_column_under_a_header_is_not_split_at_commas(read):
         ["a, b"],
         ["1,2-diol"],
     ]
+
+
+def test_a_title_directly_above_one_column_is_not_an_entry(read, caplog):
+    assert read("New terms for May\nlabel\ntea\n").rows == [["tea"]]
+    assert "line 2: read 'label' as a header" in caplog.text
+    assert len(read("date of birth\nname\nage\n").rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"), [("Total,12", 2), ("TOTAL:,2", 2), ("total,9", 3), ("total,", 3)]
+)
+def test_a_row_of_totals_is_told_from_a_term_called_total(read, caplog, last, kept):
+    assert len(read(f"label,n\ntea,5\nmilk,7\n{last}\n").rows) == kept
+    assert ("line 4: left out a row of totals" in caplog.text) == (kept == 2)
 
 
 def test_quotes_are_plain_characters_in_a_tsv_written_without_quoting(read):

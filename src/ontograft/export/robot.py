@@ -1,6 +1,5 @@
 """A ROBOT template: a row of names for people, a row of template strings, then a term a row."""
 
-import logging
 from collections.abc import Callable, Iterable
 
 from ontograft.export.changes import Changes, by_child
@@ -14,8 +13,6 @@ from ontograft.export.vocabulary import (
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.ids import prefix_of
 from ontograft.tables import looks_like_formula
-
-logger = logging.getLogger(__name__)
 
 # A column's name, its template string (empty if ROBOT is to ignore it), and its cell for a term.
 Column = tuple[str, str, Callable[[Term], str]]
@@ -60,8 +57,7 @@ def robot_rows(changes: Changes, ontology: Ontology) -> list[list[str]]:
         columns.append((title, "", lambda term: names(lost.get(term.id, ()))))
     if changes.evidence:
         columns.append(("Evidence", "", lambda term: changes.evidence.get(term.id, "")))
-    _warn_of_formulas(terms, [label, definition, *synonyms])
-    rows = [[cell(term) for _, _, cell in columns] for term in terms]
+    rows = [[_escaped(cell(term)) for _, _, cell in columns] for term in terms]
     return [[column[0] for column in columns], [column[1] for column in columns], *rows]
 
 
@@ -104,11 +100,6 @@ def _text_columns(changes: Changes, ontology: Ontology) -> tuple[Column, Column,
     )
 
 
-def _warn_of_formulas(terms: list[Term], columns: list[Column]) -> None:
-    risky = [t.id for t in terms if any(looks_like_formula(cell(t)) for _, _, cell in columns)]
-    if risky:
-        logger.warning(
-            "text of %s would run as a spreadsheet formula, so the template has an apostrophe "
-            "before it, which ROBOT keeps; KGCL, OBO and Turtle hold the text unchanged",
-            ", ".join(risky),
-        )
+def _escaped(text: str) -> str:
+    """ROBOT drops a lone backslash, so one can stop a spreadsheet formula and leave no trace."""
+    return "\\" * looks_like_formula(text) + text.replace("\\", "\\\\")

@@ -98,7 +98,7 @@ def _separator(text: str, extension: str, expected: Set[str]) -> str:
 
 
 def looks_like_formula(text: str) -> bool:
-    """Whether a cell gets an apostrophe before it in CSV and TSV."""
+    """Whether a spreadsheet might run this text, were it a cell of CSV or TSV."""
     return re.match(_RISKY, text) is not None
 
 
@@ -106,9 +106,10 @@ def delimited_lines(
     rows: Iterable[Sequence[object]], separator: str, *, titles: bool = False
 ) -> Iterator[str]:
     """Each row as a line of CSV or TSV. No cell is a formula, and only titles are comments."""
-    openings = " " if titles else " #"
+    # ROBOT's CSV reader keeps an opening backslash only within quotes.
+    openings = r" \\" if titles else r" \\#"
     needs_quotes = re.compile(rf'["\r\n\t{separator}]|\A[{openings}]').search
-    needs_care = re.compile(rf"""["\r\n\t{separator}]|\A[\s#'=+@-]""").search
+    needs_care = re.compile(rf"""["\r\n\t{separator}]|\A[\s\\#'=+@-]""").search
 
     def careful(text: str) -> str:
         text = _GUARD.sub("'", text)

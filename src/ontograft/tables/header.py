@@ -1,13 +1,21 @@
 """Finding the header among a sheet's first rows, and lining the other rows up under it."""
 
+import logging
+import math
+import re
 from collections import Counter
 from collections.abc import Set
 
 from ontograft.errors import InputError
 from ontograft.tables.table import Table, column_key
 
+logger = logging.getLogger(__name__)
+
 Row = list[str]
 HEADER_WITHIN = 50
+_TITLE = re.compile(r"[A-Z]\S*\s+\S.*|.*:")
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 
 
 def filled(row: Row) -> int:
@@ -22,6 +30,10 @@ def is_comment(row: Row) -> bool:
     return bool(row) and row[0].startswith(("# ", "sep="))
 
 
+def _is_title(row: Row) -> bool:
+    return filled(row) == 1 and bool(_TITLE.fullmatch("".join(row).strip()))
+
+
 def named_header(rows: list[Row], expected: Set[str]) -> int | None:
     """The row that names expected columns, below any title rows."""
     top = rows[:HEADER_WITHIN]
@@ -31,7 +43,8 @@ def named_header(rows: list[Row], expected: Set[str]) -> int | None:
         if not names:
             continue
         above = [other for other in top[:index] if filled(other) and not is_comment(other)]
-        set_apart = not above or (len(above) <= 3 and not filled(top[index - 1]))
+        titled = len(above) == 1 and _is_title(above[0])
+        set_apart = not above or titled or (len(above) <= 3 and not filled(top[index - 1]))
         # An entry such as "name" in the middle of a list or table is data, not a header.
         if not set_apart and any(filled(other) >= filled(row) for other in above):
             continue
@@ -84,7 +97,32 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
             row = (row + [""] * width)[:width]
         table.rows.append(row)
         table.lines.append(grid.lines[index])
+    if header and filled(columns) == 1 and _is_title(rows[header - 1]):
+        logger.warning(
+            "%s, %s: read %r as a header, and the row above it as a title",
+            *(grid.source, grid.place(header), "".join(columns)),
+        )
+    if _ends_in_totals(table.rows):
+        logger.warning("%s, %s: left out a row of totals", grid.source, table.place(-1))
+        del table.rows[-1], table.lines[-1]
     return table
+
+
+def _ends_in_totals(rows: list[Row]) -> bool:
+    """Whether the last row says "Total", and holds a column's sum or the number of rows."""
+    last = rows[-1] if len(rows) > 1 else []
+    cells = [(column, cell.strip()) for column, cell in enumerate(last) if cell.strip()]
+    if not cells or not _TOTAL.fullmatch(cells[0][1]):
+        return False
+    return all(_NUMBER.fullmatch(text) for _, text in cells[1:]) and any(
+        math.isclose(_number(text), total, rel_tol=0.005)
+        for column, text in cells[1:]
+        for total in (len(rows) - 1, sum(_number(row[column]) for row in rows[:-1]))
+    )
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell.strip()) else 0
 
 
 def _margin(row: Row) -> int:

@@ -1,5 +1,6 @@
 """Reading a table, whatever kind of file holds it."""
 
+import re
 from collections.abc import Collection
 
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
@@ -8,6 +9,9 @@ from ontograft.tables.header import arrange, filled
 from ontograft.tables.records import is_json, read_records
 from ontograft.tables.table import Table, column_key
 from ontograft.tables.workbook import is_workbook, read_workbook
+
+# Around a table that was pasted from a chat or a Markdown page. Line numbers stay as they are.
+_FENCED = re.compile(r"(\s*)```+[\w-]*[ \t]*([\r\n].*[\r\n])```+\s*", re.DOTALL)
 
 
 def read_table(
@@ -43,6 +47,8 @@ def parse_table(
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
     text = decode(data, source, encoding)
     del data  # A large file is not held twice.
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
     if not is_json(text, extension(path)):
         return arrange(read_delimited(text, source, extension(path), keys), keys, keep_empty)
     table = read_records(text, source)
