@@ -55,6 +55,12 @@ def test_link_keeps_columns_rows_and_empty_texts(run):
     ]
 
 
+def test_a_terminal_gets_a_view_with_empty_rows_too(run, monkeypatch):
+    monkeypatch.setattr("ontograft.cli.link.wants_view", lambda *_: True)
+    lines = run("link o.obo t.txt -k 1", t_txt="apples\n\nfruit\n").splitlines()
+    assert [line.split()[0] for line in lines] == ["text", "apples", "empty", "fruit"]
+
+
 def test_link_writes_sssom(run):
     text = run("link o.obo t.txt --format sssom", t_txt="apples\nbrake fluid\napples\n")
     assert "#   EX: http://purl.obolibrary.org/obo/EX_\n" in text

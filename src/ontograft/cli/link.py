@@ -1,7 +1,8 @@
 """`ontograft link`: ranked terms for each text of a table."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -29,6 +30,9 @@ from ontograft.cli.options import (
     With,
 )
 from ontograft.cli.views import show_table, wants_view
+
+if TYPE_CHECKING:
+    from ontograft.link import Link
 
 _TEXTS_HELP = (
     "A table with a text column, and any of context and doc; a list; - for standard input."
@@ -94,18 +98,21 @@ def link(
     if is_sssom(output, format):
         sheets.write_mappings(links, ontology, output)
     elif wants_view(output, format):
-        rows = []
-        for found in links:
-            start = [found.text, "" if found.status == "match" else found.status]
-            for c in found.candidates:
-                via = f" (via obsolete {c.via})" if c.via else ""
-                rows.append(
-                    [*start, f"{c.confidence:.0%}", c.term_label, c.term_id, c.matched_name + via]
-                )
-                start = ["", ""]
-            rows += [] if found.candidates else [start]
-        show_table(["text", "", "confidence", "term", "id", "matched name"], rows)
+        _show(links)
     else:
         write_table(
             sheets.link_columns(given.table), sheets.link_rows(given.table, links), output, format
         )
+
+
+def _show(links: Iterable["Link"]) -> None:
+    rows = []
+    for found in links:
+        start = [found.text, "" if found.status == "match" else found.status]
+        if not found.candidates:
+            rows.append([*start, "", "", "", ""])
+        for c in found.candidates:
+            name = c.matched_name + (f" (via obsolete {c.via})" if c.via else "")
+            rows.append([*start, f"{c.confidence:.0%}", c.term_label, c.term_id, name])
+            start = ["", ""]
+    show_table(["text", "", "confidence", "term", "id", "matched name"], rows)

@@ -1,7 +1,7 @@
 """The mentions of terms in running text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ontograft.encoding import Encoder
@@ -91,7 +91,7 @@ class Annotator:
                     batch = []
         yield batch
 
-    def _read(self, passages: list[Passage], documents: list[Document]) -> list[list[Reading]]:
+    def _read(self, passages: list[Passage], documents: list[Document]) -> Iterable[list[Reading]]:
         if self._fast:
             return [list(map(self._looked_up, exact_spans(p, self._dictionary))) for p in passages]
         return read(passages, documents, self._linker.matcher, self._linker.ranker, _NEAR_ENOUGH)

@@ -14,8 +14,9 @@ from ontograft.tables import TEXT_COLUMNS, Table, read_mark, read_table, split_c
 logger = logging.getLogger(__name__)
 
 _TEXT = (*TEXT_COLUMNS, "subject_label")
-_IDS = ("positive_terms", "terms", "term_id", "term_ids", "ontology_id", "object_id", "term")
+_IDS = ("term_id", "positive_terms", "terms", "term_ids", "ontology_id", "object_id", "term")
 _LABELS = ("term_label", "term", "object_label")
+_OTHERS = ("negative_terms", "spans", "context", "sentence_id", "accept")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,15 +61,10 @@ def read_examples(path: FilePath, *, encoding: str | None = None) -> list[Labell
         raise InputError(table.source, "expected the columns 'text' and 'term_id'", "header")
     wanted = {
         "text": table.require(*_TEXT),
-        "terms": table.require("term_id", *_IDS, *_LABELS)
-        if table.find(*_IDS[:2]) is None
-        else table.find(*_IDS[:2]),
+        "terms": table.require(*_IDS, *_LABELS),
         "label": table.find(*_LABELS),
         "doc": table.find("doc", "source"),
-        **{
-            n: table.find(n)
-            for n in ("negative_terms", "spans", "context", "sentence_id", "accept")
-        },
+        **{name: table.find(name) for name in _OTHERS},
     }
     sentences = table.find("text") is None and table.find("sentence") is not None
     examples = []

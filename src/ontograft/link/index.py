@@ -81,7 +81,7 @@ class Index:
         names = np.array(list(map(same, phrases)))
         vectors = self.vectors[names]
         vectors[names < 0] = self.encoder.encode(
-            [encoded(phrases[at].text) for at in np.flatnonzero(names < 0)]
+            [encoded(phrases[at].text) for at in np.flatnonzero(names < 0).tolist()]
         )
         return vectors
 

@@ -13,6 +13,7 @@ from ontograft.files import FilePath
 from ontograft.link import weights
 from ontograft.link.about import is_sentence, terms_about
 from ontograft.link.documents import Documents
+from ontograft.link.evidence import SHORTLIST
 from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
 from ontograft.link.lessons import fit_ranker
 from ontograft.link.matcher import Matcher, Request
@@ -23,7 +24,8 @@ from ontograft.sentences import windows
 
 MATCH = 0.5
 _RANKER_VERSION = 1
-_ROWS_AT_ONCE, _REMEMBERED = 4096, 500_000
+# Both count candidates.
+_AT_ONCE, _REMEMBERED = 80_000, 500_000
 
 
 class Linker:
@@ -111,10 +113,9 @@ class Linker:
             around = [c if t in c else f"{t}\n\n{c}" for t, c in zip(texts, contexts, strict=True)]
         documents = Documents(around, docs, self.matcher.dictionary)
         done: dict[tuple[str, str, str], Link] = {}
-        for start in range(0, len(texts), _ROWS_AT_ONCE):
+        for rows in _batches(texts, k):
             if len(done) * k > _REMEMBERED:
                 done.clear()
-            rows = range(start, min(start + _ROWS_AT_ONCE, len(texts)))
             keys = [
                 (texts[r], contexts[r] if contexts else "", docs[r] if docs else "") for r in rows
             ]
@@ -138,18 +139,13 @@ class Linker:
             return links
         ranking = ranker(self.matcher.shortlists([piece for _, piece in pieces], k))
         fit = sigmoid(ranking.fit[:, 0])
-        names, chances = (
-            ranking.names[:, :k].tolist(),
-            (ranking.shares[:, :k] * fit[:, None]).tolist(),
-        )
+        names = ranking.names[:, :k].tolist()
+        chances = (ranking.shares[:, :k] * fit[:, None]).tolist()
+        close = (ranking.features["both_covers"] > 0.5) & (ranking.features["sentence"] == 0)
         exact = (ranking.features["same_words"][:, :k] > 0).tolist()
         sentences: dict[int, list[int]] = {}
         for at, (row, piece) in enumerate(pieces):
-            named = (
-                ranking.features["both_covers"][at, 0] > 0.5
-                and not ranking.features["sentence"][at, 0]
-            )
-            if piece.text != requests[row].text or (not named and is_sentence(piece.text)):
+            if piece.text != requests[row].text or (not close[at, 0] and is_sentence(piece.text)):
                 sentences.setdefault(row, []).append(at)
                 continue
             own = zip(names[at], chances[at], exact[at], strict=True)
@@ -166,6 +162,16 @@ class Linker:
         name = self.matcher.names.names[index]
         label = self.ontology.terms[name.term].label
         return Candidate(name.term, label, round(chance, 3), name.text, name.via, exact)
+
+
+def _batches(texts: Sequence[str], k: int) -> Iterator[range]:
+    """Runs of rows that take about the same memory, however long their texts are."""
+    start = load = 0
+    for row, text in enumerate(texts, 1):
+        load += (1 + len(text) // 100) * max(k, SHORTLIST)
+        if load >= _AT_ONCE or row == len(texts):
+            yield range(start, row)
+            start, load = row, 0
 
 
 def check_columns(texts: Sequence[str], *others: Sequence[str] | None) -> None:

@@ -153,6 +153,8 @@ class Matcher:
             for t in terms
         ]
         encode = self.index.encoder.encode
-        cosines = (encode(meanings) * encode([requests[r].context for r in row])).sum(axis=1)
+        cosines = (encode(meanings) * encode([requests[r].context for r in row.tolist()])).sum(
+            axis=1
+        )
         means = np.bincount(row, cosines)[row] / np.bincount(row)[row]
         lists.features["topic"][row, column] = cosines - means

@@ -1,6 +1,6 @@
 """Which terms each span of a sentence may mention, and how likely each is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from ontograft.link.passage import Passage
 from ontograft.link.ranker import Ranker, Ranking, weigh
 from ontograft.link.spans import Span, exact_spans, paraphrases
 from ontograft.link.words import FUNCTION_WORDS
+
+_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,20 @@ def read(
     matcher: Matcher,
     ranker: Ranker,
     least: float,
-) -> list[list[Reading]]:
+) -> Iterator[list[Reading]]:
     """The readings of each passage's names, and of its paraphrases that are `least` near to one."""
+    for at in range(0, len(passages), _AT_ONCE):
+        some = slice(at, at + _AT_ONCE)
+        yield from _read(passages[some], documents[some], matcher, ranker, least)
+
+
+def _read(
+    passages: Sequence[Passage],
+    documents: Sequence[Document],
+    matcher: Matcher,
+    ranker: Ranker,
+    least: float,
+) -> list[list[Reading]]:
     exact = [exact_spans(passage, matcher.dictionary) for passage in passages]
     near = paraphrases(passages, exact, matcher.index, least)
     spans = [(row, span) for row in range(len(passages)) for span in exact[row] + near[row]]

@@ -52,10 +52,10 @@ class Thesaurus:
         frames: dict[tuple[str, ...], int] = {}
         entries = []
         for name, phrase in zip(names.names, names.phrases, strict=True):
-            term, key = terms.setdefault(name.term, len(terms)), phrase.key
-            for place, word in enumerate(key):
-                rest = key[:place] + key[place + 1 :] if name.kind != Kind.SENTENCE else (word,)
-                entries.append((self.ids[word], term, frames.setdefault(rest, len(frames))))
+            owner, key = terms.setdefault(name.term, len(terms)), phrase.key
+            for place, text in enumerate(key):
+                rest = key[:place] + key[place + 1 :] if name.kind != Kind.SENTENCE else (text,)
+                entries.append((self.ids[text], owner, frames.setdefault(rest, len(frames))))
         word, term, frame = np.array(entries, np.int64).reshape(-1, 3).T
 
         def incidence(columns: np.ndarray) -> sparse.csr_array:

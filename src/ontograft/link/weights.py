@@ -1,10 +1,12 @@
 """The weights that scoring starts from. The features are described where they are computed.
 
-They are logistic fits, one set for all ontologies: to the training and validation splits of the
-GSC+, NCBI Disease and CRAFT corpora, and to synonyms held out of four ontologies.
+One set serves all ontologies. Most are logistic fits to the training and validation splits of the
+GSC+, NCBI Disease and CRAFT corpora, and to synonyms held out of four ontologies. The round numbers
+are for evidence that those hold too little of, such as examples, and were set and then checked on
+validation.
 """
 
-# Which candidate is best. The last four count only with labelled examples.
+# Which candidate is best.
 ORDER = {
     "text_cover": 0.83,
     "text_gap": -1.01,
