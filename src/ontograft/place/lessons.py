@@ -10,7 +10,7 @@ from ontograft.search.topk import top_k
 
 HIDDEN_SHARE = 0.1
 MAX_SHEET = 600
-MAX_FAMILY = 25
+MAX_FAMILY, MAX_TOPIC = 25, 12
 MAX_ROUNDS = 3
 LISTED_PARENTS = 0.7
 WITH_SIBLINGS, WITH_TOPIC, WITH_SUBTREE = 0.4, 0.7, 0.9
@@ -77,10 +77,12 @@ def _families(
         tops = [node]
         if rng.random() < WITH_SIBLINGS:
             siblings = hierarchy.children[hierarchy.parents[node][0]]
-            count = min(rng.integers(len(siblings) + 1), most)
+            count = min(int(rng.integers(len(siblings) + 1)), most)
             tops += rng.choice(siblings, count, replace=False).tolist()
         if vectors is not None and rng.random() < WITH_TOPIC:
-            tops += top_k((vectors @ vectors[node])[None], rng.integers(2, 12))[0].tolist()
+            tops += top_k((vectors @ vectors[node])[None], int(rng.integers(2, MAX_TOPIC)))[
+                0
+            ].tolist()
         family: set[int] = set()
         for top in tops:
             subtree = hierarchy.descendants(top) | {top}

@@ -111,8 +111,10 @@ class Registry:
         for term, groups in zip(sheet, namesakes, strict=True):
             self._check_id(term, [*groups[0], *groups[2]])
             best = [max(g, key=lambda other: likeness(term, other), default=None) for g in groups]
-            same = [o if o and likeness(term, o) >= self.same_meaning else None for o in best]
-            verdicts.append(self._verdict(*same, namesake=best[0]))
+            live, row, old = [
+                o if o and likeness(term, o) >= self.same_meaning else None for o in best
+            ]
+            verdicts.append(self._verdict(live, row, old, namesake=best[0]))
         return verdicts
 
     def _check_id(self, term: Term, namesakes: list[Term]) -> None:

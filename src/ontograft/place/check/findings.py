@@ -132,7 +132,7 @@ def _edge_findings(engine: Engine, own: set[str], k: int, seed: int) -> list[Fin
     wrong = sigmoid(verdicts.log_odds + logit(np.array(WRONG_SHARE))) * (verdicts.parents >= 0)
     worst = wrong.max(axis=1)
     missing = sigmoid(logit(verdicts.chance) + np.log(MISSING_SHARE)) * (1 - worst)
-    found = []
+    found: list[Finding] = []
     for row in np.argsort(-np.maximum(worst, missing), kind="stable").tolist():
         node, proposed = verdicts.terms[row], verdicts.proposed[row]
         if len(found) == k:

@@ -33,8 +33,9 @@ class CostcEngine:
         rankings = []
         for start in range(0, len(sheet), step):
             for ranked in self._ranker.rank(sheet[start : start + step], k):
-                parents, children = (np.array([number[r[n]] for r in ranked]) for n in (0, 1))
-                confidence = self._ranker.confidence([cosine for _, _, cosine in ranked])
+                above, below, cosines = zip(*ranked, strict=True)
+                parents, children = (np.array([number[id] for id in ids]) for ids in (above, below))
+                confidence = self._ranker.confidence(cosines)
                 ranking = Ranking(parents, children, confidence)
                 rankings.append(ranking if allowed is None else ranking.only(allowed[parents]))
         return rankings
