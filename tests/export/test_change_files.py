@@ -11,7 +11,7 @@ from rdflib import OWL, RDF, RDFS, SKOS, Literal
 
 from ontograft.errors import OntograftError
 from ontograft.export import Changes, change_format, write_changes
-from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.ontology import Label, Ontology, Synonym, Term
 
 OBO = rdflib.Namespace("http://purl.obolibrary.org/obo/")
 
@@ -190,3 +190,16 @@ def test_a_plain_table_lists_the_changes(write, tea, merge):
 def test_an_unknown_format_lists_the_known_ones():
     with pytest.raises(OntograftError, match=r"'owl'; --format takes tsv.*kgcl"):
         change_format("a.owl")
+
+
+@pytest.mark.parametrize(("name", "format"), [("a.robot.xlsx", None), ("a.json", "robot")])
+def test_a_template_is_not_written_under_another_formats_name(name, format):
+    with pytest.raises(OntograftError, match=r"is a \.tsv or \.csv file"):
+        change_format(name, format)
+
+
+def test_new_text_is_not_tagged_with_the_language_of_labels_that_are_not_used(write):
+    names = {"Pizza": "Pizza", "Cheese": "Queijo", "Onion": "Cebola"}
+    terms = [Term(f"EX:{id}", id, labels=(Label(text, "pt"),)) for id, text in names.items()]
+    path = write(Changes((Term("EX:9", "feta"),)), Ontology(terms), "a.ttl")
+    assert rdflib.Graph().parse(path).value(OBO.EX_9, RDFS.label) == Literal("feta")

@@ -60,3 +60,8 @@ def test_details_and_unused_columns(load):
     maize = ontology.replacement("2")
     assert (maize.definition, [s.text for s in maize.synonyms]) == ("A cereal.", ["corn", "mealie"])
     assert ontology.left_out == {"column 'owner'": 1}
+
+
+def test_a_semicolon_in_brackets_does_not_split_synonyms(load):
+    [term] = load("a.csv", "label,synonyms\nfusion,t(9;22); BCR-ABL\n").terms.values()
+    assert {synonym.text for synonym in term.synonyms} == {"t(9;22)", "BCR-ABL"}

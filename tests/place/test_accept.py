@@ -221,3 +221,10 @@ def test_a_check_sheet_exports_nothing_unmarked(tmp_path, caplog, mark, added):
     write_table(CHECK_COLUMNS, [[cells.get(c, "") for c in CHECK_COLUMNS]], tmp_path / "a.tsv")
     assert changes_from_sheet(tmp_path / "a.tsv", DRINKS) == Changes(added=added)
     assert ("nothing is exported" in caplog.text) == (not mark)
+
+
+def test_a_prefix_that_the_ontology_lacks_is_pointed_out(caplog):
+    changes_from_rows([yes("EX:20", "EX:1"), yes("XE:21", "EX:1")], DRINKS)
+    assert caplog.messages == [
+        "the ontology has no prefix 'XE', so XE:21 stands for http://purl.obolibrary.org/obo/XE_21"
+    ]

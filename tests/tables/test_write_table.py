@@ -114,3 +114,13 @@ def test_json_keeps_its_types_and_new_cells_follow_them(tmp_path):
 @given(st.lists(st.text('a|;[]"1', min_size=1, max_size=4), max_size=3))
 def test_joined_values_split_again(values):
     assert split_cell(join_cell(values)) == values
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.csv", "\ufeffTitle\r\nid;label\r\n1;crème\r\n"), ("a.txt", "\ufefftea\r\ncrème\r\n")],
+)
+def test_a_windows_table_is_saved_byte_for_byte(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    save_table(read_table(tmp_path / name, expected=["id"]), tmp_path / f"new-{name}")
+    assert (tmp_path / f"new-{name}").read_bytes() == text.encode()

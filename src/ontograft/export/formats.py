@@ -29,8 +29,10 @@ def change_format(path: FilePath | None, format: str | None = None) -> str | Non
     name = format.lower() if format else extension(path or "")
     if name == "turtle":
         name = "ttl"
-    if not format and name in ("tsv", "csv") and f".robot.{name}" in str(path).lower():
+    if not format and name in TABLE_FORMATS and f".robot.{name}" in str(path).lower():
         name = "robot"
+    if name == "robot" and extension(path or "") in {*TABLE_FORMATS} - {"tsv", "csv"}:
+        raise OntograftError(f"cannot write {path}: a ROBOT template is a .tsv or .csv file")
     if name in CHANGE_FORMATS:
         return name
     try:

@@ -15,12 +15,14 @@ def synonym_property(scope: str, skos: bool) -> str:
 
 
 def language_tag(ontology: Ontology) -> str:
-    """The tag that most of the ontology's labels carry, which new text gets too."""
+    """The tag that most of the names in use carry, which new text gets too.
+
+    A name that comes from an id has none, whatever the language of the term's labels.
+    """
     tags = Counter(
-        label.language
+        tag
         for term in ontology.terms.values()
-        for label in term.labels
-        if label.text == term.label
+        for tag in {label.language for label in term.labels if label.text == term.label} or {""}
     )
     return max(sorted(tags), key=tags.__getitem__, default="")
 

@@ -14,7 +14,7 @@ from ontograft.ontology.layout import COLUMN_NAMES, cell, id_and_path, layout_of
 from ontograft.ontology.nesting import MAX_NESTING
 from ontograft.ontology.notes import counted, listing
 from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
-from ontograft.tables import Table, parse_table, split_cell
+from ontograft.tables import Table, parse_table, split_cell, split_typed
 
 Steps = tuple[str, ...]
 _NO_PARENT = {"0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n", "root"}
@@ -215,19 +215,15 @@ class Taxonomy:
                 facts["definitions"].append((0, definition, ""))
             if cell(row, layout.obsolete).lower() in _TRUE:
                 facts["obsolete"].append(True)
-            facts["replaced_by"] += _values(cell(row, layout.replaced_by))
-            facts["xrefs"] += _values(cell(row, layout.xrefs))
+            facts["replaced_by"] += split_typed(cell(row, layout.replaced_by))
+            facts["xrefs"] += split_typed(cell(row, layout.xrefs))
             for column, predicate in annotations.items():
                 for text in split_cell(row[column]):
                     annotate(facts, predicate, text)
             # That CSV also repeats synonyms of every scope in one column.
             typed = {synonym[0] for synonym in facts["synonyms"]}
-            plain = (text for text in _values(cell(row, layout.synonyms)) if text not in typed)
+            plain = (text for text in split_typed(cell(row, layout.synonyms)) if text not in typed)
             facts["synonyms"] += [(text, "exact", "", "") for text in plain]
             document.left_out.update(f"column '{table.columns[i]}'" for i in others if row[i])
         nameless = (table.place(i) for i, entry in enumerate(self.entries) if not entry.id)
         document.warnings += counted("row", "with no id or label", nameless)
-
-
-def _values(text: str) -> list[str]:
-    return split_cell(text, "|" if "|" in text else ";")

@@ -3,7 +3,15 @@
 from ontograft.tables.delimited import looks_like_formula
 from ontograft.tables.output import write_output
 from ontograft.tables.read import parse_table, read_table
-from ontograft.tables.table import TEXT_COLUMNS, Table, column_key, join_cell, read_mark, split_cell
+from ontograft.tables.table import (
+    TEXT_COLUMNS,
+    Table,
+    column_key,
+    join_cell,
+    read_mark,
+    split_cell,
+    split_typed,
+)
 from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
 
 __all__ = [
@@ -19,6 +27,7 @@ __all__ = [
     "read_table",
     "save_table",
     "split_cell",
+    "split_typed",
     "table_format",
     "write_output",
     "write_table",

@@ -32,6 +32,7 @@ def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -
     separator = _separator(text, extension, expected)
     one_column = separator == _NO_SEPARATOR
     grid = Table(source, [], [], [], format="csv", separator=separator)
+    grid.newline = "\r\n" if re.match(r"[^\n]*\r\n", text) else "\n"
     if separator == "\t" or (one_column and extension != "csv"):
         grid.format, grid.separator = "tsv", "\t"
     elif one_column:
@@ -103,7 +104,7 @@ def looks_like_formula(text: str) -> bool:
 
 
 def delimited_lines(
-    rows: Iterable[Sequence[object]], separator: str, *, titles: bool = False
+    rows: Iterable[Sequence[object]], separator: str, newline: str = "\n", *, titles: bool = False
 ) -> Iterator[str]:
     """Each row as a line of CSV or TSV. No cell is a formula, and only titles are comments."""
     # ROBOT's CSV reader keeps an opening backslash only within quotes.
@@ -120,4 +121,4 @@ def delimited_lines(
             (careful(cell) if needs_care(cell) else cell) if isinstance(cell, str) else str(cell)
             for cell in row
         ]
-        yield ('""' if cells == [""] else separator.join(cells)) + "\n"
+        yield ('""' if cells == [""] else separator.join(cells)) + newline

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Set
+from dataclasses import replace
 
 from ontograft.errors import InputError
 from ontograft.tables.table import Table, column_key
@@ -79,7 +80,7 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
     else:
         first, preamble = header + 1, rows[:header]
         columns, margin = [cell.strip() for cell in rows[header]], 0
-    table = Table(grid.source, columns, [], [], preamble, grid.format, grid.separator)
+    table = replace(grid, columns=columns, rows=[], lines=[], preamble=preamble)
     width = len(columns)
     keep_empty = keep_empty and filled(columns) <= 1
     end = max(index for index, row in enumerate(rows) if row) + 1

@@ -1,7 +1,9 @@
 """Reading a table, whatever kind of file holds it."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection
+from dataclasses import replace
 
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
 from ontograft.tables.delimited import read_delimited
@@ -45,12 +47,13 @@ def parse_table(
     keys = {column_key(name) for name in expected} - {""}
     if is_workbook(data):
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
-    text = decode(data, source, encoding)
+    text, bom = decode(data, source, encoding), BOM_UTF8 * data.startswith(BOM_UTF8)
     del data  # A large file is not held twice.
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1] + fenced[2]
     if not is_json(text, extension(path)):
-        return arrange(read_delimited(text, source, extension(path), keys), keys, keep_empty)
+        grid = read_delimited(text, source, extension(path), keys)
+        return arrange(replace(grid, bom=bom), keys, keep_empty)
     table = read_records(text, source)
     kept = [index for index, row in enumerate(table.rows) if keep_empty or filled(row)]
     table.rows, table.lines = [table.rows[i] for i in kept], [table.lines[i] for i in kept]

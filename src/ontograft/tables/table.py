@@ -36,6 +36,19 @@ def split_cell(cell: str, separator: str = "|") -> list[str]:
     return [value.strip() for value in values if value.strip()]
 
 
+def split_typed(cell: str) -> list[str]:
+    """The values in a cell as people type them: between bars, or else lines or semicolons.
+
+    Commas never split, nor semicolons in brackets: names such as 1,2-diol and t(9;22) hold them.
+
+    >>> split_typed("t(9;22); 1,2-diol"), split_typed("a; b\\nc")
+    (['t(9;22)', '1,2-diol'], ['a; b', 'c'])
+    """
+    if "|" not in cell and not re.match(r'\s*\[\s*"', cell):
+        cell = re.sub(r"\n" if "\n" in cell.strip() else r";(?![^()]*\))", "|", cell)
+    return split_cell(cell)
+
+
 def join_cell(values: Sequence[str], separator: str = "|") -> str:
     """Several values in one cell, such that `split_cell` gives them back.
 
@@ -87,6 +100,9 @@ class Table:
     preamble: list[list[str]] = field(default_factory=list)
     format: str = "tsv"
     separator: str = "\t"
+    # Kept so that a diff shows only the edited rows, and so that Excel still sees UTF-8.
+    newline: str = "\n"
+    bom: bytes = b""
     # The JSON object around the records, with Ellipsis in their place.
     envelope: dict[str, object] = field(default_factory=dict)
 

@@ -44,7 +44,7 @@ def write_table(
 
 
 def save_table(table: Table, path: FilePath) -> None:
-    """Write a table that was read, with its own title rows, separator and types of value."""
+    """Write a table that was read, with its own titles, separator, line ends and types of value."""
     name = table_format(path)
     own = name == table.format or extension(path) not in TABLE_FORMATS
     separator = table.separator if own else _separator(name)
@@ -52,7 +52,8 @@ def save_table(table: Table, path: FilePath) -> None:
     if name in ("json", "jsonl") or name == table.format == "xlsx":
         rows = list(zip(*map(_typed, zip(*table.rows, strict=True)), strict=True))
     if table.is_list and extension(path) == "txt":
-        write_output(path, (f"{row[0]}\n".encode() for row in table.preamble + table.rows))
+        lines = ("".join(row) + table.newline for row in table.preamble + table.rows)
+        write_output(path, chain([table.bom], map(str.encode, lines)))
     else:
         write_output(path, _encode(replace(table, format=name, separator=separator), rows))
 
@@ -84,5 +85,6 @@ def _encode(head: Table, rows: Iterable[Sequence[object]]) -> Iterable[bytes]:
     header = [] if head.is_list else [head.columns]
     if head.format == "xlsx":
         return [xlsx_bytes(chain(head.preamble, header, rows), len(head.preamble + header) - 1)]
-    titles = delimited_lines(head.preamble, head.separator, titles=True)
-    return map(str.encode, chain(titles, delimited_lines(chain(header, rows), head.separator)))
+    titles = delimited_lines(head.preamble, head.separator, head.newline, titles=True)
+    lines = delimited_lines(chain(header, rows), head.separator, head.newline)
+    return chain([head.bom], map(str.encode, chain(titles, lines)))

@@ -1,28 +1,17 @@
 """The accepted rows of `link`, as new synonyms."""
 
-import logging
-
 from ontograft.export import Changes, NewSynonym
 from ontograft.ontology import Ontology
-from ontograft.place.accept.rows import Row
+from ontograft.place.accept.rows import accepted, rows_of
 from ontograft.tables import TEXT_COLUMNS, Table
-
-logger = logging.getLogger(__name__)
 
 
 def synonym_changes(table: Table, ontology: Ontology) -> Changes:
     """Each accepted text becomes an exact synonym of its term, unless the term has that name."""
     columns = {name: table.require(name) for name in ("term_id", "term_label", "accept")}
     columns["text"] = table.require(*TEXT_COLUMNS)
-    rows = [
-        Row({name: cells[at] for name, at in columns.items()}, table.source, table.place(index))
-        for index, cells in enumerate(table.rows)
-    ]
-    marked = [row for row in rows if row.mark]
-    if not marked:
-        logger.warning("no row is accepted, so nothing is exported; mark rows with x under accept")
     synonyms: dict[tuple[str, str], NewSynonym] = {}
-    for row in marked:
+    for row in accepted(rows_of(table, columns)):
         term, text = ontology.terms[row.term("term", ontology)], " ".join(row["text"].split())
         names = {name.casefold() for name in ("", term.label, *(s.text for s in term.synonyms))}
         if text.casefold() not in names:

@@ -3,12 +3,13 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ontograft.errors import OntograftError
 from ontograft.export import Changes, Edge
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.ontology.graph import reachable
+from ontograft.ontology.ids import prefix_of
 from ontograft.ontology.layout import layout_of
 from ontograft.place.accept.consistency import refuse_cycles, require_own
 from ontograft.place.accept.new_ids import IdRange, iris_in_use
@@ -34,6 +35,8 @@ def position_changes(
     marked = [row for row in rows if row.mark]
     chosen = _by_query(marked) if marked else _confident(queries, ontology, min_confidence)
     ids = _real_ids(chosen, queries, ontology, new_ids, require_ids)
+    if require_ids and not ontology.table:
+        _warn_of_new_prefixes(ids.values(), ontology)
     labels = defaultdict(list)
     for query, its_rows in queries.items():
         labels[its_rows[0]["query_label"].casefold()].append(query)
@@ -170,6 +173,15 @@ def _real_ids(
             "or name a range with --new-ids, such as EX:0001000-EX:0001999"
         )
     return ids
+
+
+def _warn_of_new_prefixes(ids: Iterable[str], ontology: Ontology) -> None:
+    """A prefix that the ontology lacks may be a slip, which would give terms a foreign IRI."""
+    for prefix, id in sorted({prefix_of(id): id for id in ids}.items()):
+        if prefix and prefix not in ontology.prefixes:
+            logger.warning(
+                "the ontology has no prefix %r, so %s stands for %s", prefix, id, ontology.iri(id)
+            )
 
 
 def _term(id: str, chosen: list[Row], rows: list[Row], parents: list[str]) -> Term:

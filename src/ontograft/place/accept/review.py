@@ -1,6 +1,5 @@
 """The ways in: rows in memory, a saved sheet, and the whole of `ontograft export`."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 
 from ontograft.errors import InputError
@@ -11,11 +10,9 @@ from ontograft.place.accept.findings import finding_changes
 from ontograft.place.accept.links import synonym_changes
 from ontograft.place.accept.new_ids import IdRange
 from ontograft.place.accept.positions import position_changes
-from ontograft.place.accept.rows import Row, numbered
+from ontograft.place.accept.rows import accepted, numbered, rows_of
 from ontograft.place.sheet import CHECK_COLUMNS, MIN_CONFIDENCE, PLACE_COLUMNS
 from ontograft.tables import read_table
-
-logger = logging.getLogger(__name__)
 
 
 def changes_from_rows(
@@ -66,13 +63,10 @@ def changes_from_sheet(
     found = {name: table.find(name) for name in (CHECK_COLUMNS if is_check else PLACE_COLUMNS)}
     needed = ("term_id", "proposed_id") if is_check else ("query_id", "query_label", "parent_id")
     if table.is_list:
-        raise InputError(table.source, "not the output of place or check: it has no header")
+        raise InputError(table.source, "not the output of place, check or link: it has no header")
     for name in (*needed, "accept"):
         table.require(name)
-    rows = [
-        Row({n: row[at] for n, at in found.items() if at is not None}, table.source, table.place(i))
-        for i, row in enumerate(table.rows)
-    ]
+    rows = rows_of(table, found)
     if not is_check:
         return position_changes(
             rows,
@@ -82,10 +76,7 @@ def changes_from_sheet(
             prefixes=prefixes,
             require_ids=require_ids,
         )
-    marked = [row for row in rows if row.mark]
-    if not marked:
-        logger.warning("no row is accepted, so nothing is exported; mark rows with x under accept")
-    return finding_changes(marked, ontology, prefixes)
+    return finding_changes(accepted(rows), ontology, prefixes)
 
 
 def export_sheet(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology, Term
-from ontograft.tables import read_mark
+from ontograft.tables import Table, read_mark
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +71,22 @@ def _saved_as_number(id: str, label: str, ontology: Ontology) -> Term | None:
         return None
     named = (t for t in ontology.terms.values() if t.label == label and _NUMBER.fullmatch(t.id))
     return next((term for term in named if float(term.id) == float(id)), None)
+
+
+def rows_of(table: Table, columns: Mapping[str, int | None]) -> list[Row]:
+    """A sheet's rows, with a cell for each name that has a column."""
+    found = {name: at for name, at in columns.items() if at is not None}
+    return [
+        Row({name: cells[at] for name, at in found.items()}, table.source, table.place(index))
+        for index, cells in enumerate(table.rows)
+    ]
+
+
+def accepted(rows: Iterable[Row]) -> list[Row]:
+    marked = [row for row in rows if row.mark]
+    if not marked:
+        logger.warning("no row is accepted, so nothing is exported; mark rows with x under accept")
+    return marked
 
 
 def numbered(records: Iterable[Mapping[str, object]]) -> list[Row]:
