@@ -1,5 +1,7 @@
 import pytest
 
+from ontograft.errors import InputError
+
 SHAPES = {
     "ids.csv": "ID,Name,Parent ID\n1,food,0\n2,fruit,1.0\n3,apple,2\n4,nut,1\n",
     "own-parent.csv": "Our taxonomy\n\nid;label;parent\n1;food;1\n2;fruit;1\n3;apple;2\n4;nut;1\n",
@@ -65,3 +67,9 @@ def test_details_and_unused_columns(load):
 def test_a_semicolon_in_brackets_does_not_split_synonyms(load):
     [term] = load("a.csv", "label,synonyms\nfusion,t(9;22); BCR-ABL\n").terms.values()
     assert {synonym.text for synonym in term.synonyms} == {"t(9;22)", "BCR-ABL"}
+
+
+@pytest.mark.parametrize("text", ["food\n  dairy\n    milk\n", "- food\n\t- dairy\n\t- bread\n"])
+def test_an_outline_is_not_taken_for_a_flat_list(load, text):
+    with pytest.raises(InputError, match="an indented outline"):
+        load("a.txt", text)

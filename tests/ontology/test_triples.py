@@ -84,3 +84,8 @@ def test_ways_to_be_obsolete(read):
 def test_standard_prefixes_need_no_declaration(load):
     text = 'Prefix: : <http://e.org/>\nOntology:\nClass: A\n Annotations: rdfs:label "tea"\n'
     assert load("a.omn", text).terms["http://e.org/A"].label == "tea"
+
+
+def test_a_bare_new_id_joins_the_namespace_of_the_terms(load):
+    ontology = load("a.nt", "<http://a.org/b#Tea> a <http://www.w3.org/2002/07/owl#Class> .\n")
+    assert ontology.iri("Oolong") == "http://a.org/b#Oolong"

@@ -107,6 +107,14 @@ def test_a_row_of_totals_is_told_from_a_term_called_total(read, caplog, last, ke
     assert ("line 4: left out a row of totals" in caplog.text) == (kept == 2)
 
 
+@pytest.mark.parametrize(
+    "text", ["- tea\n- milk", "1. tea\n\n2) milk", "| id | label |\n|:---|---|\n|1|tea|\n|2|milk|"]
+)
+def test_markdown_marks_are_not_entries(read, text):
+    table = read(text, "a.md")
+    assert [row[table.require("label")] for row in table.rows] == ["tea", "milk"]
+
+
 def test_quotes_are_plain_characters_in_a_tsv_written_without_quoting(read):
     table = read('label\tid\n"hot" dog\t1\n"open\t2\n', "a.tsv")
     assert table.rows == [['"hot" dog', "1"], ['"open', "2"]]

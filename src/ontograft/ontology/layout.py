@@ -127,6 +127,9 @@ def layout_of(table: Table) -> Layout:
         _find_hierarchy(table, layout, numbers, ranks)
     if layout.path is not None:
         _describe_paths(table, layout)
+    elif len(table.columns) == 1 and _is_outline(table):
+        cause = "an indented outline is not read; write paths (A > B > C), or a column per level"
+        raise InputError(table.source, cause)
     if layout.id is None and layout.label is None and not layout.has_paths:
         shown = ", ".join(repr(column[:40]) for column in table.columns[:15])
         cause = (
@@ -157,6 +160,11 @@ def _find_hierarchy(
         layout.label = 0 if table.is_list else next(iter(levels), None)
     elif levels and levels[0] != layout.label:
         layout.parent_label = levels[0]
+
+
+def _is_outline(table: Table) -> bool:
+    indented = [row[0][:1].isspace() for row in table.rows]
+    return 2 * sum(indented) > len(indented) and not indented[0]
 
 
 def _is_numeric(table: Table, column: int) -> bool:

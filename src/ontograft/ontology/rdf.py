@@ -1,7 +1,8 @@
 """The syntaxes of RDF: Turtle, N-Triples, RDF/XML and JSON-LD."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pyoxigraph import Quad, QuadParser, RdfFormat, parse
@@ -45,13 +46,19 @@ class Rdf:
             for prefix, namespace in {**quads.prefixes, **self.prefixes}.items()
             if re.fullmatch(r"[A-Za-z][\w.-]*", prefix) and is_iri(namespace)
         }
-        if default := self.prefixes.get("") or quads.prefixes.get(""):
-            document.base = default
+        # A new term with a bare name for an id joins the file's own namespace.
+        default = self.prefixes.get("") or quads.prefixes.get("")
+        document.base = default or _usual_namespace(document.terms) or document.base
         return document
 
     def _parse(self) -> QuadParser:
         # Lenient, because published ontologies hold spaces in IRIs, and malformed language tags.
         return parse(self.data, self.syntax, base_iri=file_base(self.source), lenient=True)
+
+
+def _usual_namespace(iris: Iterable[str]) -> str:
+    counts = Counter(iri[: max(iri.rfind("#"), iri.rfind("/")) + 1] for iri in iris)
+    return max(sorted(counts), key=counts.__getitem__, default="")
 
 
 def read_turtle(text: str, source: str, format: str) -> Rdf:

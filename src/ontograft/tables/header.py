@@ -16,6 +16,8 @@ Row = list[str]
 HEADER_WITHIN = 50
 _TITLE = re.compile(r"[A-Z]\S*\s+\S.*|.*:")
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
+_RULE = re.compile(r"(?::?-{3,}:?)+")
+_BULLET = re.compile(r"(\s*)(?:[-*•]|\d+[.)])\s+(?=\S)")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 
 
@@ -80,6 +82,8 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
     else:
         first, preamble = header + 1, rows[:header]
         columns, margin = [cell.strip() for cell in rows[header]], 0
+        if first < len(rows) and _RULE.fullmatch("".join(map(str.strip, rows[first]))):
+            first += 1  # As under the header of a Markdown table.
     table = replace(grid, columns=columns, rows=[], lines=[], preamble=preamble)
     width = len(columns)
     keep_empty = keep_empty and filled(columns) <= 1
@@ -94,6 +98,8 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
                     f"{len(row)} cells, but the header has {width}; name the extra column, "
                     "or put quotes around a cell that holds the separator"
                 )
+                if table.is_list:
+                    cause = "text in several columns, or an indented outline, with no header"
                 raise InputError(grid.source, cause, grid.place(index))
             row = (row + [""] * width)[:width]
         table.rows.append(row)
@@ -103,10 +109,19 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
             "%s, %s: read %r as a header, and the row above it as a title",
             *(grid.source, grid.place(header), "".join(columns)),
         )
+    if table.is_list:
+        _drop_bullets([row for row in table.rows if filled(row)])
     if _ends_in_totals(table.rows):
         logger.warning("%s, %s: left out a row of totals", grid.source, table.place(-1))
         del table.rows[-1], table.lines[-1]
     return table
+
+
+def _drop_bullets(rows: list[Row]) -> None:
+    """A dash or number that opens every entry of a list is no part of the entries."""
+    if len(rows) > 1 and all(_BULLET.match(row[0]) for row in rows):
+        for row in rows:
+            row[0] = _BULLET.sub(r"\1", row[0], count=1)
 
 
 def _ends_in_totals(rows: list[Row]) -> bool:
