@@ -41,6 +41,12 @@ def test_language_tails_leave_the_text(load):
     )
 
 
+def test_a_synonym_type_may_name_the_language(load):
+    text = '[Term]\nid: A:1\nname: leaf\nsynonym: "Blatt" EXACT German []\n'
+    term = load("a.obo", text).terms["A:1"]
+    assert (term.synonyms, term.foreign_synonyms[0].language) == ((), "de")
+
+
 def test_conditional_links_are_not_edges(load):
     ontology = load(
         "a.obo",

@@ -71,6 +71,11 @@ def test_a_row_that_exists_is_no_parent(placer):
     assert "new:1" not in {p.parent.id for p in results[1].positions if p.parent}
 
 
+def test_a_term_that_exists_is_not_placed_around_itself(placer):
+    for placement in list(placer.place_all(["cheese", "pomelo", "pomelo"], k=20))[::2]:
+        assert all(placement.match not in (p.parent, p.child) for p in placement.positions)
+
+
 def test_independent_terms_are_never_each_others_parents(placer, food):
     results = placer.place_all(read_new_terms(example.NEW_TERMS), k=30, independent=True)
     assert all(p.parent.id in food.terms for r in results for p in r.positions if p.parent)

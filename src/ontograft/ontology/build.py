@@ -149,16 +149,18 @@ def _split(
     """The synonyms in the wanted language or that of the label, and the others."""
     own: list[Synonym] = []
     foreign: list[Synonym] = []
-    for values in sorted({_without_tail(s) if s[0][-1] == ")" else s for s in stated}):
+    for values in sorted({_with_language(s) if s[0][-1] == ")" or s[3] else s for s in stated}):
         tag = values[2]
         readable = not tag or tag == label_language or _distance(tag, language) < _FOREIGN
         (own if readable else foreign).append(Synonym(*values))
     return tuple(own), tuple(foreign)
 
 
-def _without_tail(synonym: tuple[str, Any, str, str]) -> tuple[str, Any, str, str]:
+def _with_language(synonym: tuple[str, Any, str, str]) -> tuple[str, Any, str, str]:
+    """OBO has no language tags, so the language comes from the synonym's tail or its type."""
     text, scope, language, type = synonym
+    language = language or _LANGUAGES.get(local_name(type), "")
     tail = _TAIL.search(text)
-    if not tail or not tail.start():
-        return synonym
-    return text[: tail.start()].rstrip(), scope, _LANGUAGES.get(tail[1], language), type
+    if tail and tail.start():
+        text, language = text[: tail.start()].rstrip(), _LANGUAGES.get(tail[1], language)
+    return text, scope, language, type

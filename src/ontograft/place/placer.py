@@ -20,7 +20,7 @@ from ontograft.place.evidence import child_evidence, parent_evidence
 from ontograft.place.hierarchy import NONE
 from ontograft.place.ranking import Ranking
 from ontograft.place.results import Placement, Placements, Position
-from ontograft.place.sheet import NEW, NO_FIT, PLACEABLE, PLACEHOLDER
+from ontograft.place.sheet import DUPLICATE, EXISTS, NEW, NO_FIT, PLACEABLE, PLACEHOLDER
 from ontograft.place.status import Registry, Verdict
 
 MAX_TOGETHER = 20_000
@@ -98,9 +98,13 @@ class Placer:
         allowed = np.concatenate([branch, [verdict.status in PLACEABLE for verdict in verdicts]])
         rankings = self.engine.rank(sheet, not independent, allowed, 2 * k)
         rankings = [r.only(movable[r.children]).lengthened(2 * k) for r in rankings]
-        if not independent:
-            rankings = without_cycles(rankings, len(branch))
         nodes = [*self.engine.terms, *sheet]
+        if not independent:
+            rankings = [
+                _apart_from_twin(*pair, nodes, len(branch))
+                for pair in zip(rankings, verdicts, strict=True)
+            ]
+            rankings = without_cycles(rankings, len(branch))
         placements = [
             _placement(term, verdict, ranking, nodes, len(branch), k)
             for term, verdict, ranking in zip(sheet, verdicts, rankings, strict=True)
@@ -133,6 +137,17 @@ def _with_ids(terms: Iterable[Term | str]) -> list[Term]:
             raise OntograftError(f"the id {term.id} is given to two different new terms")
     free = (id for n in count(1) if (id := f"{PLACEHOLDER}{n}") not in owners)
     return [term if term.id else replace(term, id=next(free)) for term in sheet]
+
+
+def _apart_from_twin(
+    ranking: Ranking, verdict: Verdict, nodes: Sequence[Term], first_new: int
+) -> Ranking:
+    """A term that is there already belongs neither below nor above itself."""
+    if verdict.status not in (EXISTS, DUPLICATE):
+        return ranking
+    ends = np.column_stack([ranking.parents, ranking.children]).tolist()
+    kept = np.array([all(nodes[node] != verdict.match for node in pair) for pair in ends])
+    return ranking.only(kept) if kept[ranking.parents < first_new].any() else ranking
 
 
 def _placement(

@@ -1,12 +1,11 @@
 """The sheets of the place job: the new terms that go in, and the columns that come out."""
 
-import re
 from collections.abc import Mapping
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.ontology import Synonym, Term
-from ontograft.tables import Table, read_table, split_cell
+from ontograft.tables import Table, read_table, split_typed
 
 PLACE_COLUMNS = (
     "query_id",
@@ -108,11 +107,5 @@ def _find_columns(table: Table, columns: Mapping[str, str]) -> dict[str, int | N
 
 
 def _synonyms(cell: str) -> tuple[Synonym, ...]:
-    """The synonyms in a JSON list, or between bars, or else between lines or semicolons.
-
-    Commas never split, nor semicolons in brackets: names such as 1,2-diol and t(9;22) hold them.
-    """
-    if "|" not in cell and not re.match(r'\s*\[\s*"', cell):
-        cell = re.sub(r"\n" if "\n" in cell.strip() else r";(?![^()]*\))", "|", cell)
-    texts = (" ".join(text.split()) for text in split_cell(cell))
+    texts = (" ".join(text.split()) for text in split_typed(cell))
     return tuple(Synonym(text) for text in dict.fromkeys(texts))
