@@ -23,7 +23,7 @@ from ontograft import Annotator, Encoder, Linker, Ontology
 from ontograft.link import read_examples
 from ontograft.metrics import set_metrics
 
-WARM_UP = ["A sentence that loads the model and fits the ranker."]
+WARM_UP = ["A sentence that loads the model, fits the ranker and lists initials such as ABC."]
 
 
 class Forgetful(Encoder):

@@ -31,7 +31,7 @@ from ontograft.training import (
     TrainingSettings,
 )
 
-BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 64, 6, 1e-4, 3
+BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 64, 6, 2e-4, 3
 _UNSEEN = range(RANKER_LOTS.start, TEST_LOTS.stop)
 _NAMES_PER_TERM, _DEFINITION_WORDS, _ALIKE = 4, 16, 8
 _DEFINITION_SHARE = 0.3
