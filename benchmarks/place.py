@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 from ontograft import Ontology, Placer
+from ontograft.place.phrases import gloss
 from ontograft.tables import write_table
 
 VARIETIES = ("", "early", "late", "minor", "major", "partial", "distal", "proximal", "mixed")
@@ -22,14 +23,12 @@ LABEL, DEFINITION = "night vision test", "An examination of how well a person se
 
 
 def write_enlarged(ontology: Ontology, count: int, path: Path) -> None:
-    """Copies of the ontology up to `count` terms, each with a word added so that its texts differ."""
+    """Copies of the ontology, up to `count` terms; a word is added so that their texts differ."""
     rows = [
         [
             f"{n}-{term.id}",
             f"{word} {term.label}",
-            f"{word} {term.definition.removeprefix(f'{term.label} is ')}"
-            if term.definition
-            else "",
+            term.definition and f"{word} {gloss(term.label, term.definition)}",
             "|".join(f"{n}-{parent}" for parent in term.parents),
         ]
         for n, word in enumerate(VARIETIES)

@@ -43,8 +43,8 @@ MAX_HELD_OUT_CHILDREN = 8
 MIN_TERMS = 5 * MIN_UNSEEN
 VALIDATION_TERMS, VALIDATION_PARENTS = 400, 700
 LABEL_SHARE = 0.35
-LOSSES = [InfoNCE()]
-BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 96, 12, 6e-4, 2
+# Training only the top layers runs three times as many pairs, and learns more in the same time.
+BATCH, EPOCHS, LEARNING_RATE, TOP_LAYERS = 96, 12, 1e-3, 2
 # The ranker's verdict is skipped if it would take more than this share of a time limit.
 VERDICT_SHARE = 0.4
 
@@ -81,7 +81,7 @@ def train_place(
 
     stage = Stage(
         _Pairs(terms, rest),
-        LOSSES,
+        [InfoNCE()],
         batch_size=BATCH,
         learning_rate=LEARNING_RATE,
         epochs=EPOCHS,
