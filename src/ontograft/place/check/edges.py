@@ -172,7 +172,13 @@ def _claims(study: _Study, scores: np.ndarray) -> np.ndarray:
     own = np.clip(scores[:, _CLAIMS] - total, -20, 0)
     mass = [((study.steps == n) * chances[:, None]).sum(axis=2) for n in range(1, FAR + 2)]
     best = np.broadcast_to(chances.max(axis=1, keepdims=True), own.shape)
-    summary = np.stack([own, np.exp(own), np.sqrt(-own), best, *mass], axis=2, dtype=np.float32)
+    # A weak parent is less suspect beside a strong one. Each planted parent replaces a real one.
+    real = np.where(study.nodes[:, SHORTLIST : SHORTLIST + REAL] >= 0, np.exp(own[:, :REAL]), -1)
+    count = (real >= 0).sum(axis=1, keepdims=True)
+    replaced = np.arange(REAL + PLANTED) % count
+    other = np.where(replaced[..., None] == np.arange(REAL), -1, real[:, None]).max(axis=2)
+    beside = [other >= 0, np.maximum(other, 0), best - np.maximum(np.exp(own), other)]
+    summary = np.stack([own, np.exp(own), np.sqrt(-own), best, *beside, *mass], 2, dtype=np.float32)
     return np.concatenate([summary, study.features[:, _CLAIMS]], axis=2)
 
 

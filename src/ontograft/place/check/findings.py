@@ -31,7 +31,7 @@ from ontograft.tables import Cell, write_table
 logger = logging.getLogger(__name__)
 
 # The shares of edges taken to be wrong, and to be missing, before any evidence.
-WRONG_SHARE, MISSING_SHARE = 0.02, 0.01
+WRONG_SHARE, MISSING_SHARE = 0.02, 0.005
 MIN_TERMS = 30
 
 
