@@ -16,15 +16,18 @@ _HOMES = {
     "Linker": "link",
     "OntograftError": "errors",
     "Ontology": "ontology",
-    "check": "place.check",
-    "evaluate_place": "place.evaluate",
-    "train_place": "place.training",
     "Placer": "place.placer",
-    "read_new_terms": "place.sheet",
     "Term": "ontology",
+    "check": "place.check",
+    "evaluate_annotate": "link",
+    "evaluate_link": "link",
+    "evaluate_place": "place.evaluate",
     "export_sheet": "place.accept",
+    "read_new_terms": "place.sheet",
+    "train_link": "link.training",
+    "train_place": "place.training",
 }
-__all__ = [name for name in _HOMES if not name.startswith("train_")]  # Those need an extra.
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -127,7 +127,7 @@ def test_a_damaged_ranker_is_fitted_again_to_the_same_result(food, placer):
     for path, data in whole.items():
         path.write_bytes(data[:2000] + b"damage" + data[2006:])
     assert Placer(food).place("kumquat") == before
-    assert sum(path.read_bytes() == data for path, data in whole.items()) == 1
+    assert sum(path.read_bytes() == data for path, data in whole.items()) == 2
     for path, data in whole.items():
         path.write_bytes(data)
 

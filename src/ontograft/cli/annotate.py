@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
     DocColumn,
     Examples,
@@ -19,15 +20,9 @@ from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
-    MaxTokens,
-    Model,
     OntologyFile,
     Output,
-    Pooling,
-    Precision,
-    Prompt,
     Seed,
-    TrustRemoteCode,
     With,
 )
 from ontograft.cli.views import show_table, wants_view
@@ -39,6 +34,7 @@ if TYPE_CHECKING:
 _TEXTS_HELP = "A table with a text column, and perhaps doc; or plain documents (.txt, .md)."
 
 
+@with_encoder_options
 def annotate(
     ontology_file: OntologyFile,
     files: Annotated[list[Path], Argument(metavar="TEXTS...", help=_TEXTS_HELP)],
@@ -53,20 +49,15 @@ def annotate(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Find where texts mention terms, and flag the mentions that are negated.
 
     It writes a table (tsv, csv, xlsx, json, jsonl), or the texts with highlights (html).
     """
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
     from ontograft.files import check_outputs, extension
     from ontograft.link import Annotator, sheets, write_highlights
     from ontograft.progress import tracked
@@ -86,21 +77,10 @@ def annotate(
         )
     ontology = load_ontology(ontology_file, more, language, encoding)
     check_outputs([output], [*files, *ontology.sources, *(examples or ())])
-    encoder = (
-        None
-        if fast
-        else Encoder(
-            model,
-            pooling=pooling,
-            prompt=prompt,
-            max_tokens=max_tokens,
-            precision=precision,
-            trust_remote_code=trust_remote_code,
-        )
-    )
+    model = None if fast else encoder.load()
     labelled = load_examples(examples, encoding)
     annotator = Annotator(
-        ontology, encoder, fast=fast, nested=nested, under=under, examples=labelled, seed=seed
+        ontology, model, fast=fast, nested=nested, under=under, examples=labelled, seed=seed
     )
     found = tracked("Annotating", annotator.stream(given.texts, docs=given.docs), len(given.texts))
     if as_page:

@@ -1,5 +1,6 @@
 """The `ontograft` command: its subcommands, and how warnings and errors are shown."""
 
+import gc
 import logging
 import sys
 
@@ -55,7 +56,10 @@ def _show_messages() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Commands make many small objects that stay, and few cycles.
     try:
         app()
     except (OntograftError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    finally:
+        gc.freeze()  # Spares the last collection, of what the system is about to free anyway.

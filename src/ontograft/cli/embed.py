@@ -7,20 +7,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
     Encoding,
-    MaxTokens,
-    Model,
-    Pooling,
-    Precision,
-    Prompt,
-    TrustRemoteCode,
 )
 from ontograft.errors import InputError, OntograftError
 
 logger = logging.getLogger(__name__)
 
 
+@with_encoder_options
 def embed(
     texts: Annotated[
         Path, Argument(metavar="TEXTS", help="A table or a list of texts; - for standard input.")
@@ -31,17 +27,12 @@ def embed(
         str | None, Option(help="Use the model's prompt for this role, such as query.")
     ] = None,
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Write a unit vector for each text, as the rows of a NumPy array."""
     import numpy as np
 
-    from ontograft.encoding import Encoder
     from ontograft.files import check_outputs, extension
     from ontograft.tables import read_table, write_output
 
@@ -56,17 +47,10 @@ def embed(
     if empty := [row for row, cell in enumerate(cells) if not cell]:
         message = "%s: %d row(s) have no text, and get the empty text's vector; the first is %s"
         logger.warning(message, table.source, len(empty), table.place(empty[0]))
-    encoder = Encoder(
-        model,
-        pooling=pooling,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        precision=precision,
-        trust_remote_code=trust_remote_code,
-    )
-    if role and encoder.settings.template(role) == encoder.settings.template():
+    model = encoder.load()
+    if role and model.settings.template(role) == model.settings.template():
         logger.warning("The model has no prompt of its own for the role %r", role)
     stream = io.BytesIO()
-    np.save(stream, encoder.encode(cells, role=role))
+    np.save(stream, model.encode(cells, role=role))
     write_output(output, stream.getvalue())
-    logger.info("Wrote %d vectors of %d numbers to %s", len(cells), encoder.dimension, output)
+    logger.info("Wrote %d vectors of %d numbers to %s", len(cells), model.dimension, output)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
     ContextColumn,
     DocColumn,
@@ -18,15 +19,9 @@ from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
-    MaxTokens,
-    Model,
     OntologyFile,
     Output,
-    Pooling,
-    Precision,
-    Prompt,
     Seed,
-    TrustRemoteCode,
     With,
 )
 from ontograft.cli.views import show_table, wants_view
@@ -39,6 +34,7 @@ _TEXTS_HELP = (
 )
 
 
+@with_encoder_options
 def link(
     ontology_file: OntologyFile,
     texts_file: Annotated[Path, Argument(metavar="TEXTS", help=_TEXTS_HELP)],
@@ -55,20 +51,15 @@ def link(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Rank the terms that each phrase names, or that each sentence is about.
 
     It writes a table (tsv, csv, xlsx, json, jsonl), or each text's best term as SSSOM (.sssom.tsv).
     """
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
     from ontograft.export.sssom import is_sssom
     from ontograft.files import check_outputs
     from ontograft.link import Linker, sheets
@@ -82,16 +73,9 @@ def link(
     )
     ontology = load_ontology(ontology_file, more, language, encoding)
     check_outputs([output], [texts_file, *ontology.sources, *(examples or ())])
-    encoder = Encoder(
-        model,
-        pooling=pooling,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        precision=precision,
-        trust_remote_code=trust_remote_code,
-    )
+    model = encoder.load()
     linker = Linker(
-        ontology, encoder, under=under, examples=load_examples(examples, encoding), seed=seed
+        ontology, model, under=under, examples=load_examples(examples, encoding), seed=seed
     )
     results = linker.stream(given.texts, k, contexts=given.contexts, docs=given.docs)
     links = tracked("Linking", results, len(given.texts))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
     Examples,
     Fast,
@@ -18,15 +19,9 @@ from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
-    MaxTokens,
-    Model,
     OntologyFile,
     Output,
-    Pooling,
-    Precision,
-    Prompt,
     Seed,
-    TrustRemoteCode,
     With,
 )
 from ontograft.cli.views import printable, show_table, wants_view
@@ -41,6 +36,7 @@ _ERROR_COLUMNS = ("text", "expected", "found", "confidence", "count")
 _ERRORS_SHOWN = 10
 
 
+@with_encoder_options
 def evaluate_link(
     ontology_file: OntologyFile,
     labelled: Annotated[Path | None, Argument(metavar="[LABELLED]", help=_LABELLED_HELP)] = None,
@@ -52,37 +48,24 @@ def evaluate_link(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Score linking on labelled phrases or sentences or, with none, on held-out synonyms."""
     from ontograft import link
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
 
     ontology = load_ontology(ontology_file, more, language, encoding)
     _check(output, format, errors, [labelled, *ontology.sources, *(examples or ())])
     gold = link.read_examples(labelled, encoding=encoding) if labelled else None
-    encoder = Encoder(
-        model,
-        pooling=pooling,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        precision=precision,
-        trust_remote_code=trust_remote_code,
-    )
+    model = encoder.load()
     taught = load_examples(examples, encoding)
-    evaluation = link.evaluate_link(
-        ontology, gold, encoder, under=under, examples=taught, seed=seed
-    )
+    evaluation = link.evaluate_link(ontology, gold, model, under=under, examples=taught, seed=seed)
     _report(evaluation, output, format, errors)
 
 
+@with_encoder_options
 def evaluate_annotate(
     ontology_file: OntologyFile,
     labelled: Annotated[Path, Argument(metavar="LABELLED", help=_LABELLED_HELP)],
@@ -96,37 +79,21 @@ def evaluate_annotate(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Score annotation on labelled sentences."""
     from ontograft import link
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
 
     ontology = load_ontology(ontology_file, more, language, encoding)
     _check(output, format, errors, [labelled, *ontology.sources, *(examples or ())])
     gold = link.read_examples(labelled, encoding=encoding)
-    encoder = (
-        None
-        if fast
-        else Encoder(
-            model,
-            pooling=pooling,
-            prompt=prompt,
-            max_tokens=max_tokens,
-            precision=precision,
-            trust_remote_code=trust_remote_code,
-        )
-    )
+    model = None if fast else encoder.load()
     taught = load_examples(examples, encoding)
     annotator = link.Annotator(
-        ontology, encoder, fast=fast, nested=nested, under=under, examples=taught, seed=seed
+        ontology, model, fast=fast, nested=nested, under=under, examples=taught, seed=seed
     )
     _report(link.evaluate_annotate(annotator, gold), output, format, errors)
 

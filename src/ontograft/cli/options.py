@@ -40,19 +40,3 @@ Model = Annotated[
     str | None,
     Option("--model", metavar="ID_OR_FOLDER", help="The encoder: a Hugging Face id, or a folder."),
 ]
-Pooling = Annotated[
-    str | None, Option("--pooling", help="Replace the model's pooling: mean, cls, last, mask, max.")
-]
-Prompt = Annotated[
-    str | None,
-    Option("--prompt", help="Replace the model's prompts: a prefix, or a template with {text}."),
-]
-MaxTokens = Annotated[
-    int | None, Option("--max-tokens", min=1, help="Cut texts to this many tokens.")
-]
-TrustRemoteCode = Annotated[
-    bool, Option("--trust-remote-code", help="Let a model that needs it run its own Python code.")
-]
-Precision = Annotated[
-    str, Option("--precision", help="auto: the fastest that stays true to fp32. Or fp32.")
-]

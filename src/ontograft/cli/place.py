@@ -5,24 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
-    MaxTokens,
     Merged,
     MinConfidence,
-    Model,
     NewIds,
     OntologyFile,
     Output,
-    Pooling,
-    Precision,
     Prefix,
-    Prompt,
     Relation,
     Seed,
-    TrustRemoteCode,
     With,
 )
 from ontograft.cli.views import printable, wants_view
@@ -34,6 +29,7 @@ if TYPE_CHECKING:
 _SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
 
 
+@with_encoder_options
 def place(
     ontology_file: OntologyFile,
     new_terms: Annotated[Path, Argument(metavar="NEW_TERMS", help=_SHEET_HELP)],
@@ -58,13 +54,9 @@ def place(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Say where each new term belongs, why, and how surely.
 
@@ -72,7 +64,6 @@ def place(
     changes (kgcl, kgcl-python, robot, obo, ttl).
     """
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
     from ontograft.export import change_format, check_merged
     from ontograft.files import check_outputs, source_name
     from ontograft.place.accept import IdRange
@@ -91,16 +82,9 @@ def place(
     check_outputs([output, merged], [new_terms, *ontology.sources])
     if merged:
         check_merged(ontology, merged)
-    encoder = Encoder(
-        model,
-        pooling=pooling,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        precision=precision,
-        trust_remote_code=trust_remote_code,
-    )
+    model = encoder.load()
     try:
-        placements = Placer(ontology, encoder, seed=seed).place_all(
+        placements = Placer(ontology, model, seed=seed).place_all(
             sheet, k=k, independent=independent, under=under, prefixes=prefixes or ()
         )
     except IdClashError as error:

@@ -5,26 +5,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
-    MaxTokens,
-    Model,
     OntologyFile,
     Output,
-    Pooling,
-    Precision,
-    Prompt,
     Relation,
     Seed,
-    TrustRemoteCode,
     With,
 )
 from ontograft.cli.views import show_table, wants_view
 from ontograft.errors import OntograftError
 
 
+@with_encoder_options
 def evaluate_place(
     ontology_file: OntologyFile,
     new_release: Annotated[
@@ -51,17 +47,12 @@ def evaluate_place(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
-    pooling: Pooling = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    precision: Precision = "auto",
-    trust_remote_code: TrustRemoteCode = False,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Hold terms out, place them again, and score that beside a nearest-label baseline."""
     from ontograft.cli.loading import load_ontology
-    from ontograft.encoding import Encoder
     from ontograft.files import check_outputs
     from ontograft.place import evaluate, protocol
     from ontograft.place.engine import trained_on
@@ -74,29 +65,22 @@ def evaluate_place(
     table_format(output, format)
     ontology = load_ontology(ontology_file, more, language, encoding, relation)
     check_outputs([output], [*ontology.sources, new_release, queries, gold])
-    encoder = Encoder(
-        model,
-        pooling=pooling,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        precision=precision,
-        trust_remote_code=trust_remote_code,
-    )
+    model = encoder.load()
     if new_release:
         new = load_ontology(new_release, more, language, encoding, relation)
         split = protocol.between_releases(ontology, new)
     elif queries:
         split = protocol.given_split(ontology, queries, gold, encoding)
     else:
-        unseen = ontology.terms.keys() - trained_on(encoder)
+        unseen = ontology.terms.keys() - trained_on(model)
         # Half of the terms that a tuned model has not seen are left for its ranker to learn from.
-        count = count or (len(unseen) // 2 if trained_on(encoder) & ontology.terms.keys() else None)
+        count = count or (len(unseen) // 2 if trained_on(model) & ontology.terms.keys() else None)
         split = protocol.hold_out(
             ontology, count=count, leaves_only=leaves_only, among=unseen, seed=seed
         )
     split = split.expansion() if leaves_only else split
     split = split.without_definitions() if labels_only else split
-    evaluation = evaluate.evaluate_place(split, encoder, seed=seed)
+    evaluation = evaluate.evaluate_place(split, model, seed=seed)
     if wants_view(output, format):
         methods, groups, *scores = zip(evaluation.columns, *evaluation.rows(), strict=True)
         heads = [f"{method}\n{group}" for method, group in zip(methods, groups, strict=True)]

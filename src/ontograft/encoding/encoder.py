@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from threading import Lock
 from typing import Protocol
 
 import numpy as np
@@ -34,7 +35,7 @@ class _Runner(Protocol):
 class Encoder:
     """Turns texts into unit vectors, and remembers them on disk.
 
-    Nothing heavy is loaded until a text is missing from the cache.
+    Nothing heavy is loaded until a text is missing from the cache. Threads may share it.
 
     Args:
         model: An id on Hugging Face, or a folder.
@@ -69,6 +70,7 @@ class Encoder:
         self._exact, self._may_have_gpu = precision == "fp32", cuda.may_have_gpu()
         device = precision + " gpu" * self._may_have_gpu
         self._source = Source(self.folder, self.settings, trust_remote_code, device)
+        self._running = Lock()
         self.dimension = self._source.pool.dimension
         self.fingerprint = self._source.fingerprint
 
@@ -100,11 +102,12 @@ class Encoder:
         store = VectorCache(self.fingerprint) if cache else None
         found = store.get(list(keys.values())) if store else {}
         missing = [text for text, key in keys.items() if key not in found]
-        for vectors in self._compute(missing, role, limit):
-            new = {keys[text]: vector for text, vector in vectors.items()}
-            found |= new
-            if store:
-                store.put(new)
+        with self._running if missing else nullcontext():
+            for vectors in self._compute(missing, role, limit):
+                new = {keys[text]: vector for text, vector in vectors.items()}
+                found |= new
+                if store:
+                    store.put(new)
         data = bytearray().join([found[keys[text]] for text in texts])
         return np.frombuffer(data, np.float32).reshape(len(texts), self.dimension)
 

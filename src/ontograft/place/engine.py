@@ -1,6 +1,7 @@
 """From an ontology and an encoder to rankings: which ranker to use, and where it is kept."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,10 @@ class Engine:
 
     @cached_property
     def scene(self) -> Scene:
-        return Scene(Corpus(Profile(self.terms, self.models)), self.hierarchy.without_shortcuts())
+        scene = Scene(Corpus(Profile(self.terms, self.models)), self.hierarchy.without_shortcuts())
+        key = digest(self._content, self.encoder.fingerprint, self._given.fingerprint)
+        scene.to_parent = dict(cached_arrays(RANKERS_FOLDER, key, lambda: scene.to_parent))
+        return scene
 
     def rank(
         self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
@@ -66,8 +70,11 @@ class Engine:
             # A ranker knows one kind of sheet, so that for labels alone sees no definition at all.
             rows = [n for n, t in enumerate(sheet) if together or bool(t.definition) == definitions]
             terms = [sheet[n] if definitions else replace(sheet[n], definition="") for n in rows]
+            with ThreadPoolExecutor(1) as pool:  # The model loads while the ontology is indexed.
+                profile = pool.submit(Profile, terms, self.models)
+                scene = self.scene
             ranker = self.ranker(Mode(together, definitions))
-            comparison = Comparison(self.scene, Profile(terms, self.models), together, allowed)
+            comparison = Comparison(scene, profile.result(), together, allowed)
             for row, ranking in zip(rows, ranker.rank(comparison, depth), strict=True):
                 if bool(sheet[row].definition) == definitions:
                     rankings[row] = ranking

@@ -12,6 +12,8 @@ HIDDEN_SHARE = 0.1
 MAX_SHEET = 600
 MAX_FAMILY, MAX_TOPIC = 25, 12
 MAX_ROUNDS = 3
+# More terms than any budget takes; finding families for all of a large ontology would be slow.
+MAX_GROUPED = 8000
 LISTED_PARENTS = 0.7
 WITH_SIBLINGS, WITH_TOPIC, WITH_SUBTREE = 0.4, 0.7, 0.9
 
@@ -72,6 +74,8 @@ def _families(
     """Groups like those that a release adds: a term, siblings, similar terms, their subtrees."""
     left, groups, most = set(eligible), [], min(MAX_FAMILY, size)
     for node in rng.permutation(eligible).tolist():
+        if len(eligible) - len(left) >= MAX_GROUPED:
+            break
         if node not in left:
             continue
         tops = [node]

@@ -82,7 +82,7 @@ class Phrases(Tokens):
         marked = [_TOKEN.findall(fold(text))[:MAX_WORDS] for text in texts]
         self.words = [list(filter(str.isalnum, tokens)) for tokens in marked]
         super().__init__(self.words)
-        self.exact = Tokens(self.words, singular)
+        self.exact = self.in_form(singular)
         self.openings = [list(filter(str.isalnum, _first_phrase(tokens))) for tokens in marked]
         self.opening_lengths = np.array([len(opening) for opening in self.openings], np.int64)
         flat = [token for tokens in marked for token in (*tokens, ".")]

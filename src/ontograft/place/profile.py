@@ -47,7 +47,7 @@ class Profile:
         texts = {
             "label": labels,
             "genus": [
-                " ".join(text.split()[:GENUS_WORDS]) or label
+                " ".join(text.split(None, GENUS_WORDS)[:GENUS_WORDS]) or label
                 for label, text in zip(labels, glosses, strict=True)
             ],
             "full": list(map(_joined, labels, glosses)),
@@ -63,10 +63,9 @@ class Profile:
             for row, term in enumerate(terms)
             for synonym in term.synonyms
         ]
-        spelt = [words(name) for _, name, _ in names]
-        tokens = Tokens(spelt)
+        tokens = Tokens([words(name) for _, name, _ in names])
         self.name_hashes, self.name_lengths = name_hashes(tokens), tokens.lengths
-        self.exact_hashes = name_hashes(Tokens(spelt, singular))
+        self.exact_hashes = name_hashes(tokens.in_form(singular))
         self.name_owners = np.array([row for row, _, _ in names], np.int64)
         self.name_weights = np.array([weight for _, _, weight in names], np.float32)
 

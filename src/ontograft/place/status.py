@@ -82,7 +82,7 @@ class Registry:
         self.same_meaning = SAME_MEANING
         if len(pairs) >= ENOUGH_HOMONYMS:
             first, second = (encoder.encode(side) for side in zip(*pairs, strict=True))
-            usual = float(np.quantile(np.vecdot(first, second), 0.9))
+            usual = float(np.quantile(np.vecdot(first, second), 0.95))
             self.same_meaning = max(SAME_MEANING, usual)
 
     def verdicts(self, sheet: Sequence[Term]) -> list[Verdict]:

@@ -7,6 +7,7 @@ that training left out.
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.metrics import ranking_metrics
 from ontograft.ontology import Ontology, Term
+from ontograft.place.curriculum import QUERIES
 from ontograft.place.engine import JOB, MIN_UNSEEN, RECIPE, Engine, trained_on
-from ontograft.place.fitting import QUERIES
 from ontograft.place.hierarchy import NONE, Hierarchy, number_terms
 from ontograft.place.lessons import sheets
 from ontograft.place.profile import describe
@@ -25,17 +26,17 @@ from ontograft.place.ranker import Mode
 from ontograft.text import readable
 from ontograft.training import (
     Budget,
-    Draft,
     Encodes,
     Epoch,
     Example,
-    InfoNCE,
     Job,
     Result,
     Stage,
     TrainingSettings,
-    train,
 )
+
+if TYPE_CHECKING:
+    from ontograft.training import Draft
 
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.2, 1400
 # Terms with more children are too valuable as parents to be left out.
@@ -58,6 +59,8 @@ def train_place(
     seed: int = 0,
 ) -> Result:
     """Tune an encoder on an ontology's hierarchy, and write a model folder for `Placer`."""
+    from ontograft.training import InfoNCE, train
+
     budget = budget or Budget()
     terms, hierarchy = number_terms(ontology.terms.values())
     hierarchy = hierarchy.without_shortcuts()
@@ -69,7 +72,7 @@ def train_place(
     seconds = _verdict_seconds(base, terms)
     judged = not budget.minutes or seconds <= VERDICT_SHARE * 60 * budget.minutes
 
-    def finish(draft: Draft) -> None:
+    def finish(draft: "Draft") -> None:
         draft.job["recipe"] = RECIPE
         if not draft.result.improved:
             return
@@ -172,7 +175,7 @@ def _verdict_seconds(base: Encoder, terms: Sequence[Term]) -> float:
     return 2.3 * encoding + fitting + 3
 
 
-def _judge(draft: Draft, ontology: Ontology, seed: int) -> bool:
+def _judge(draft: "Draft", ontology: Ontology, seed: int) -> bool:
     """Whether the tuned views help the ranker itself. If so, that ranker joins the folder."""
     draft.write_settings()
     engine = Engine(ontology, Encoder(draft.path), seed)

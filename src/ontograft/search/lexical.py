@@ -1,6 +1,7 @@
 """The lexical index: TF-IDF over hashed tokens, and names found inside texts."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain
 from zlib import adler32, crc32
@@ -40,11 +41,22 @@ class Tokens:
 
     def __init__(self, texts: Sequence[Sequence[str]], form: Callable[[str], str] = stem) -> None:
         flat = list(chain.from_iterable(texts))
-        forms = {word: form(word).encode() for word in set(flat)}
-        code = {word: crc32(data) << 32 | adler32(data) for word, data in forms.items()}
-        self.codes = np.fromiter(map(code.__getitem__, flat), np.uint64, len(flat))
+        self._words = {word: number for number, word in enumerate(dict.fromkeys(flat))}
+        self._numbers = np.fromiter(map(self._words.__getitem__, flat), np.int32, len(flat))
+        self.codes = self._codes(form)
         self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         self.text, self.place = spans(np.zeros_like(self.lengths), self.lengths)
+
+    def _codes(self, form: Callable[[str], str]) -> np.ndarray:
+        forms = (form(word).encode() for word in self._words)
+        codes = [crc32(data) << 32 | adler32(data) for data in forms]
+        return np.array(codes, np.uint64)[self._numbers]
+
+    def in_form(self, form: Callable[[str], str]) -> "Tokens":
+        """The same words, hashed by another form."""
+        other = copy(self)
+        other.codes = self._codes(form)
+        return other
 
     def hashes(self, first: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The hashes of runs of words, each given by its first token and its length."""
@@ -96,8 +108,9 @@ class LexicalIndex:
         if like:
             self._rarity: np.ndarray = like._rarity
         else:
-            counts = np.bincount(bags.indices, minlength=BUCKETS).astype(np.float32)
-            self._rarity = 1 + np.log((1 + bags.shape[0]) / (1 + counts))
+            used, counts = np.unique(bags.indices, return_counts=True)
+            self._rarity = np.full(BUCKETS, 1 + np.log(1 + bags.shape[0]), np.float32)
+            self._rarity[used] -= np.log1p(counts)
         self._postings = self._weigh(bags).T.tocsr()
 
     def _weigh(self, bags: sparse.csr_array) -> sparse.csr_array:
