@@ -28,6 +28,14 @@ def test_cross_fitted_scores_know_nothing_of_their_own_targets():
     assert np.mean((scores > 0) == targets) < 0.62
 
 
+def test_a_correction_keeps_what_the_offsets_know():
+    features = rng.normal(size=(200, 5, 8)).astype("f")
+    targets = np.eye(5, dtype="f")[rng.integers(5, size=200)]
+    folds, schedule = np.arange(200) % 4, Schedule(hidden=(4,))
+    _, scores = cross_fit(features, targets, folds, listwise, schedule, 0, 6 * targets)
+    assert (scores.argmax(axis=1) == targets.argmax(axis=1)).all()
+
+
 def test_an_average_scores_the_mean_and_survives_storage():
     shapes = [(4, 5), (6, 2), (3, 1)]
     parts = [Network([rng.normal(size=shape).astype("f") for shape in shapes]) for _ in range(3)]

@@ -104,14 +104,20 @@ class Network:
         gradient: Gradient,
         schedule: Schedule,
         rng: np.random.Generator,
+        offsets: np.ndarray | None = None,
     ) -> "Network":
-        """Learn from the given `examples`, which index the first axis."""
+        """Learn from the given `examples`, which index the first axis.
+
+        With `offsets` it learns what to add to those scores, and starts from adding nothing.
+        """
         width = features.shape[-1]
         sample = features[examples[:: len(examples) // (16 * schedule.batch) + 1]]
         sample = sample.reshape(-1, width).astype(np.float32)
         mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + 0.05)
         sizes = pairwise([width, *schedule.hidden, 1])
         network = cls([rng.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in sizes])
+        if offsets is not None:
+            network.layers[-1][:] = 0
         moments = [(np.zeros_like(layer), np.zeros_like(layer)) for layer in network.layers]
         size = min(schedule.batch, len(examples))
         epochs = max(schedule.epochs, -(-schedule.min_steps * size // len(examples)))
@@ -123,7 +129,9 @@ class Network:
             rows *= scale
             activations = network._activations(rows)
             wanted = targets[batch]
-            error = gradient(activations.pop().reshape(wanted.shape), wanted).reshape(-1, 1)
+            scores = activations.pop().reshape(wanted.shape)
+            scores += 0 if offsets is None else offsets[batch]
+            error = gradient(scores, wanted).reshape(-1, 1)
             error = error.astype(np.float32) / len(batch)
             rate = schedule.rate * min(step / 20, 1) * (1 - (step - 1) / len(batches))
             for layer, (first, second) in zip(network.layers[::-1], moments[::-1], strict=True):
@@ -148,6 +156,7 @@ def cross_fit(
     gradient: Gradient,
     schedule: Schedule,
     seed: int,
+    offsets: np.ndarray | None = None,
 ) -> tuple[Network, np.ndarray]:
     """A network for each fold left out: their average, and the scores that each gave its fold."""
     scores = np.zeros(targets.shape, np.float32)
@@ -159,7 +168,7 @@ def cross_fit(
             np.flatnonzero(useful & (folds != fold)),
             np.random.default_rng([seed, fold]),
         )
-        network = Network.fit(features, targets, examples, gradient, schedule, rng)
+        network = Network.fit(features, targets, examples, gradient, schedule, rng, offsets)
         left_out = np.flatnonzero(folds == fold)
         for part in np.array_split(
             left_out, len(left_out) * features[0].size // _VALUES_AT_ONCE + 1
@@ -168,4 +177,4 @@ def cross_fit(
         return network
 
     network = Network.average(list(in_threads(fit, np.unique(folds).tolist())))
-    return network, scores
+    return network, scores if offsets is None else scores + offsets

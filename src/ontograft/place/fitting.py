@@ -26,7 +26,7 @@ from ontograft.place.scene import Scene
 FOLDS = 4
 # Weight decay, times the number of terms. Real releases differ from the hidden families that
 # stand in for them, so their ranker is held simpler.
-DECAY, RELEASE_DECAY = 3000, 9000
+DECAY, RELEASE_DECAY, SECOND_DECAY = 3000, 9000, 5000
 REMOTE_SHARE = 0.01
 
 
@@ -55,9 +55,11 @@ def fit_ranker(
                 if source.fresh
             ]
         )
-        gentle = Schedule(hidden=(32, 16), decay=schedule.decay / 4, min_steps=400)
-        second, scores = cross_fit(features, targets[fresh], folds[fresh], listwise, gentle, seed)
-        scores = listed(scores, targets[fresh])
+        # It learns a correction, so that with few examples it leaves the first pass as it is.
+        gentle = Schedule(hidden=(16,), decay=min(SECOND_DECAY / fresh.sum(), 3), min_steps=200)
+        second, scores = cross_fit(
+            features, targets[fresh], folds[fresh], listwise, gentle, seed, scores[fresh]
+        )
         scores_of_passes.append(scores)
     right = [
         np.take_along_axis(targets[fresh], s.argmax(axis=1)[:, None], 1)[:, 0] > 0

@@ -102,7 +102,7 @@ class Ranker:
         if self.second.layers:
             mates = Mates(s.mate_rows, s.mate_similarity)
             first_new = comparison.first_new
-            scores = self.second(
+            scores = scores + self.second(
                 second_pass_features(scores, s.shortlist, s.extra, mates, first_new)
             )
         chances = self.calibration(logit(softmax(scores)))

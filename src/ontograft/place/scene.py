@@ -79,7 +79,10 @@ class Scene:
     def centroids(self) -> np.ndarray:
         """The direction of each term together with its children."""
         vectors = self.corpus.profile.vectors["full"]
-        return unit(vectors + self.down @ vectors)
+        centroids = self.down @ vectors  # In place from here, since it can be large.
+        centroids += vectors
+        centroids /= np.sqrt(np.vecdot(centroids, centroids))[:, None] + 1e-9
+        return centroids
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
