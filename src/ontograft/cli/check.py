@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
     Encoding,
     Format,
     Language,
     MinConfidence,
-    Model,
     OntologyFile,
     Output,
     Prefix,
@@ -18,10 +18,12 @@ from ontograft.cli.options import (
     With,
 )
 from ontograft.cli.views import show_table, wants_view
+from ontograft.defaults import MIN_CONFIDENCE
 
 _SHOWN = ("term_label", "finding", "confidence", "current_label", "proposed_label", "evidence")
 
 
+@with_encoder_options
 def check(
     ontology_file: OntologyFile,
     output: Output = None,
@@ -29,12 +31,13 @@ def check(
     prefixes: Prefix = None,
     relation: Relation = None,
     format: Format = None,
-    min_confidence: MinConfidence = 0.8,
+    min_confidence: MinConfidence = MIN_CONFIDENCE,
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
-    model: Model = None,
     seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
 ) -> None:
     """Rank wrong parents, missing parents and duplicates, each with its evidence and its fix.
 
@@ -49,7 +52,7 @@ def check(
     change_format(output, format)
     ontology = load_ontology(ontology_file, more, language, encoding, relation)
     check_outputs([output], ontology.sources)
-    findings = check(ontology, model, k=k, prefixes=prefixes or (), seed=seed)
+    findings = check(ontology, encoder.load(), k=k, prefixes=prefixes or (), seed=seed)
     if wants_view(output, format):
         show_table(CHECK_COLUMNS, findings.rows(), only=_SHOWN)
     else:

@@ -19,6 +19,7 @@ from ontograft.cli.options import (
     With,
 )
 from ontograft.cli.views import show_table, wants_view
+from ontograft.defaults import MIN_CONFIDENCE
 
 
 def export(
@@ -28,7 +29,7 @@ def export(
     format: Format = None,
     merged: Merged = None,
     new_ids: NewIds = None,
-    min_confidence: MinConfidence = 0.8,
+    min_confidence: MinConfidence = MIN_CONFIDENCE,
     prefixes: Prefix = None,
     relation: Relation = None,
     more: With = None,

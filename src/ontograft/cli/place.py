@@ -21,6 +21,7 @@ from ontograft.cli.options import (
     With,
 )
 from ontograft.cli.views import printable, wants_view
+from ontograft.defaults import MIN_CONFIDENCE
 from ontograft.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def place(
     format: Format = None,
     merged: Merged = None,
     new_ids: NewIds = None,
-    min_confidence: MinConfidence = 0.8,
+    min_confidence: MinConfidence = MIN_CONFIDENCE,
     label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
     id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
     definition_column: Annotated[str | None, Option(help="The column of definitions.")] = None,

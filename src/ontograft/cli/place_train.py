@@ -1,32 +1,30 @@
 """`ontograft train place`: an encoder that knows one ontology's hierarchy."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from ontograft.cli.options import Encoding, Language, Model, OntologyFile, Relation, Seed, With
+from ontograft.cli.train_options import (
+    Epochs,
+    Minutes,
+    ModelFolder,
+    RecipeSettings,
+    training_budget,
+)
 from ontograft.errors import OntograftError
-
-DEFAULT_MINUTES = 10
 
 
 def train_place(
     ontology_file: OntologyFile,
-    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model folder.")],
-    minutes: Annotated[
-        float | None, Option(help="A limit on the whole command; 10 for the default recipe.")
-    ] = None,
-    epochs: Annotated[
-        int | None, Option(min=1, help="A limit in epochs; alone, it makes the run repeatable.")
-    ] = None,
+    output: ModelFolder,
+    minutes: Minutes = None,
+    epochs: Epochs = None,
     recipe: Annotated[
-        Literal["default", "costc"], Option(help="costc is the published method of that name.")
+        Literal["default", "costc"],
+        Option(help="costc is the published method, and has no time limit."),
     ] = "default",
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="A setting of costc. May be repeated."),
-    ] = None,
+    settings: RecipeSettings = None,
     relation: Relation = None,
     more: With = None,
     language: Language = "en",
@@ -37,9 +35,7 @@ def train_place(
     """Teach an encoder an ontology's hierarchy, for `place --model`."""
     from ontograft.training import Budget
 
-    if recipe == "default" and minutes is None and epochs is None:
-        minutes = DEFAULT_MINUTES
-    budget = Budget(minutes=minutes, epochs=epochs)
+    budget = Budget(minutes, epochs) if recipe == "costc" else training_budget(minutes, epochs)
 
     from ontograft.cli.loading import load_ontology
     from ontograft.place.costc import CostcSettings

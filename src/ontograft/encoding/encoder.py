@@ -74,6 +74,11 @@ class Encoder:
         self.dimension = self._source.pool.dimension
         self.fingerprint = self._source.fingerprint
 
+    @staticmethod
+    def of(model: "Encoder | FilePath | None") -> "Encoder":
+        """The encoder itself, or the one that an id or folder names."""
+        return model if isinstance(model, Encoder) else Encoder(model)
+
     @property
     def precision(self) -> str:
         """The precision in use: "bf16", "int8" or "fp32". Asking loads the model."""

@@ -41,7 +41,7 @@ class Placer:
         if not ontology.terms:
             raise OntograftError("the ontology has no live terms to place new ones among")
         self.ontology = ontology
-        encoder = model if isinstance(model, Encoder) else Encoder(model)
+        encoder = Encoder.of(model)
         is_costc = encoder.settings.job.get("recipe") == COSTC
         self.engine = (
             CostcEngine(ontology, encoder) if is_costc else Engine(ontology, encoder, seed)

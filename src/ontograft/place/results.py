@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ontograft.defaults import MIN_CONFIDENCE
 from ontograft.export import Changes, change_format, write_changes, write_merged
 from ontograft.files import FilePath, check_outputs
 from ontograft.ontology import Ontology, Term
 from ontograft.place.accept import changes_from_rows
-from ontograft.place.sheet import MIN_CONFIDENCE, PLACE_COLUMNS
+from ontograft.place.sheet import PLACE_COLUMNS
 from ontograft.tables import Cell, join_cell, write_table
 
 COLUMNS = (*PLACE_COLUMNS, "match_id", "match_label")

@@ -28,7 +28,6 @@ PLACEABLE = (NEW, HOMONYM)
 # A term that came with no id is called new:1, new:2 and so on.
 PLACEHOLDER = "new:"
 # With no marks, the least confidence at which a leaf slot is exported.
-MIN_CONFIDENCE = 0.8
 
 CHECK_COLUMNS = (
     "rank",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ontograft.defaults import MIN_CONFIDENCE
 from ontograft.errors import InputError
 from ontograft.export import Changes, change_format, check_merged, write_changes, write_merged
 from ontograft.files import FilePath, check_outputs
@@ -11,7 +12,7 @@ from ontograft.place.accept.links import synonym_changes
 from ontograft.place.accept.new_ids import IdRange
 from ontograft.place.accept.positions import position_changes
 from ontograft.place.accept.rows import accepted, numbered, rows_of
-from ontograft.place.sheet import CHECK_COLUMNS, MIN_CONFIDENCE, PLACE_COLUMNS
+from ontograft.place.sheet import CHECK_COLUMNS, PLACE_COLUMNS
 from ontograft.tables import read_table
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ontograft.calibration import logit, sigmoid
+from ontograft.defaults import MIN_CONFIDENCE
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.export import Changes, change_format, write_changes
@@ -21,7 +22,6 @@ from ontograft.place.results import id_and_label
 from ontograft.place.sheet import (
     CHECK_COLUMNS,
     DUPLICATE,
-    MIN_CONFIDENCE,
     MISSING_PARENT,
     WRONG_PARENT,
 )
@@ -107,7 +107,7 @@ def check(
     seed: int = 0,
 ) -> Findings:
     """The `k` likeliest faults. With `prefixes`, only in terms whose ids have one of them."""
-    encoder = model if isinstance(model, Encoder) else Encoder(model)
+    encoder = Encoder.of(model)
     if trained_on(encoder):
         logger.warning("the model has learnt the very edges to check, so its base model is used")
         encoder = base_of(encoder)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
+from ontograft.config import assignments, typed
 from ontograft.errors import OntograftError
 from ontograft.training.plan import require_positive
-
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -57,23 +55,13 @@ class CostcSettings:
             raise OntograftError("pretraining_share must be below 1")
 
     @classmethod
-    def parse(cls, assignments: Iterable[str]) -> "CostcSettings":
+    def parse(cls, texts: Iterable[str]) -> "CostcSettings":
         """Settings from `name=value` texts.
 
         >>> CostcSettings.parse(["hard-mining=false", "ratio = 0.5"]).ratio
         0.5
         """
-        types = {field.name: field.type for field in fields(cls)}
-        values = {}
-        for assignment in assignments:
-            name, equals, text = (part.strip() for part in assignment.partition("="))
-            name = name.lower().replace("-", "_")
-            if not equals or name not in types:
-                raise OntograftError(
-                    f"{assignment!r} is not NAME=VALUE with a name among {', '.join(types)}"
-                )
-            values[name] = _value(name, types[name], text)
-        return cls(**values)
+        return typed(cls, assignments(texts))
 
     def curriculum(self, epoch: float) -> tuple[float, float]:
         """The share r of local negatives and the margin m, after this many epochs.
@@ -83,17 +71,3 @@ class CostcSettings:
         """
         ratio = min(1.0, self.ratio + self.ratio_step * epoch)
         return round(ratio, 9), round(max(0.0, self.margin - self.margin_step * epoch), 9)
-
-
-def _value(name: str, kind: Any, text: str) -> Any:
-    try:
-        if kind is bool:
-            return _TRUTH[text.lower()]
-        if kind in (int, int | None):
-            return int(text)
-        if kind is float:
-            return float(text)
-    except (KeyError, ValueError):
-        expected = {bool: "true or false", float: "a number"}.get(kind, "a whole number")
-        raise OntograftError(f"{name} takes {expected}, not {text!r}") from None
-    return text if kind is str else text.lower()

@@ -1,8 +1,8 @@
 """The CoSTC recipe on the trainer."""
 
-import hashlib
 from dataclasses import asdict, replace
 
+from ontograft.cache import digest
 from ontograft.encoding import Encoder, checkpoint
 from ontograft.encoding.settings import read_json
 from ontograft.errors import OntograftError
@@ -82,7 +82,7 @@ def train_costc(
             "validation positions": len(validation.texts),
             "CoSTC": asdict(settings),
         },
-        digest=hashlib.sha256(ascii(content).encode()).hexdigest(),
+        digest=digest(ascii(content)),
         finish=finish,
         reserve=lambda validation_seconds: validation_seconds + 2,
     )

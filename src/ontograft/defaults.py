@@ -1,0 +1,4 @@
+"""Defaults that the commands show in their help, and so must not need a heavy import."""
+
+MIN_CONFIDENCE = 0.8
+TRAINING_MINUTES = 10
