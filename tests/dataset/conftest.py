@@ -1,24 +1,19 @@
-"""Stand-ins for PubMed, ISTEX and a language model, on loopback. All texts are model-written."""
+"""Stand-ins for PubMed and ISTEX, on loopback. All texts are model-written."""
 
 import json
 import logging
 import re
-import threading
-import time
 from datetime import date, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 
-from ontograft import http_client
 from ontograft.dataset import istex, pubmed
 from ontograft.ontology import Ontology, Restriction, Synonym, Term
 
 
 @pytest.fixture(autouse=True)
-def _no_live_service(monkeypatch, tmp_path, caplog):
+def _no_live_service(monkeypatch, tmp_path, caplog, clock):
     """A test that names no server fails before it connects, and none sees a real key."""
     monkeypatch.setattr(pubmed, "SERVER", "no server was named")
     monkeypatch.setattr(istex, "SERVER", "no server was named")
@@ -29,70 +24,6 @@ def _no_live_service(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(logging.getLogger("ontograft"), "propagate", True)
     monkeypatch.setattr(logging.getLogger("ontograft"), "handlers", [])
     caplog.set_level(logging.INFO, "ontograft")
-
-
-@pytest.fixture(autouse=True)
-def clock(monkeypatch):
-    """The HTTP client's time, in which a wait passes at once."""
-    fake = SimpleNamespace(now=0.0, time=time.time, monotonic=lambda: fake.now)
-    fake.sleep = lambda seconds: setattr(fake, "now", fake.now + seconds)
-    monkeypatch.setattr(http_client, "time", fake)
-    return fake
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        server, url = self.server, urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        fields = json.loads(body) if body.startswith("{") else dict(parse_qsl(body or url.query))
-        request = SimpleNamespace(
-            path=url.path, query=url.query, fields=fields, headers=self.headers, at=server.clock.now
-        )
-        server.requests.append(request)
-        fault = server.faults.pop(0) if server.faults else None
-        if fault == "silence":
-            server.ending.wait(5)
-            return
-        reply = fault if isinstance(fault, tuple) else server.answer(request)
-        status, headers, text = reply if isinstance(reply, tuple) else (200, {}, reply)
-        data = text.encode()
-        half = data[: len(data) // 2]
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.send_header("Content-Length", str(len(half if fault == "half" else data)))
-        self.end_headers()
-        self.wfile.write(half if fault in ("cut", "half") else data)
-
-    do_POST = do_GET
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def serve(clock):
-    """Start a server whose replies come from `answer(request)`: a text, or (status, headers, text).
-
-    Each request first takes an item from `faults`: None, such a tuple, "silence", "cut" (the
-    connection closes early) or "half" (half of the text, sent as if it were whole).
-    """
-    servers = []
-
-    def start(answer):
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.answer, server.clock, server.ending = answer, clock, threading.Event()
-        server.requests, server.faults = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        servers.append(server)
-        return server
-
-    yield start
-    for server in servers:
-        server.ending.set()
-        server.shutdown()
-        server.server_close()
 
 
 FOODS = ("bread", "cheese", "butter", "apple", "rice")
@@ -170,20 +101,6 @@ def fake_istex(serve):
         server = serve(answer)
         server.scrolls_at = server.url
         return server
-
-    return start
-
-
-@pytest.fixture
-def fake_llm(serve):
-    """A chat server whose text is `write(prompt)`."""
-
-    def start(write, finish="stop"):
-        def answer(request):
-            message = {"content": write(request.fields["messages"][0]["content"])}
-            return json.dumps({"choices": [{"message": message, "finish_reason": finish}]})
-
-        return serve(answer)
 
     return start
 
