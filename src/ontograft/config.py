@@ -6,8 +6,6 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any, Literal, TypeVar, get_origin
 
-from pydantic import TypeAdapter, ValidationError
-
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath, decode, read_bytes
 
@@ -47,6 +45,8 @@ def key(name: str) -> str:
 
 def typed(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """A dataclass from named values. An unknown name or a wrong value is refused by name."""
+    from pydantic import TypeAdapter, ValidationError
+
     types = {field.name: field.type for field in fields(kind) if field.init}  # type: ignore[arg-type]
     given: dict[str, Any] = {}
     for name, value in values.items():

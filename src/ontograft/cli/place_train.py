@@ -22,7 +22,7 @@ def train_place(
     epochs: Epochs = None,
     recipe: Annotated[
         Literal["default", "costc"],
-        Option(help="costc is the published method, and has no time limit."),
+        Option(help="costc is the published method; it has no default limit."),
     ] = "default",
     settings: RecipeSettings = None,
     relation: Relation = None,
