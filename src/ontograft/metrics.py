@@ -1,11 +1,13 @@
-"""Scores for ranked answers and for confidences."""
+"""Scores for ranked answers and for confidences, and their bootstrap intervals."""
 
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 CUTOFFS = (1, 5, 10)
+DRAWS = 1000
 
 
 def ranking_metrics(ranks: Sequence[Sequence[float]]) -> dict[str, float]:
@@ -79,3 +81,107 @@ def set_metrics(found: Set[Hashable], gold: Set[Hashable]) -> dict[str, float]:
         "recall": right / max(len(gold), 1),
         "f1": 2 * right / max(len(found) + len(gold), 1),
     }
+
+
+class Detection:
+    """Scores that should be high for the right items, sorted once for every threshold.
+
+    >>> pairs = Detection([0.9, 0.7, 0.7, 0.2], [True, True, False, False])
+    >>> {name: round(score, 2) for name, score in pairs.metrics(0.5).items()}  # doctest: +ELLIPSIS
+    {'accuracy': 0.75, 'precision': 0.67, 'recall': 1.0, 'f1': 0.8, 'roc_auc': 0.88, ...}
+    >>> Detection([0.9, 0.7, 0.3], [True, True, False]).best_threshold()
+    0.5
+    """
+
+    def __init__(self, scores: ArrayLike, right: ArrayLike) -> None:
+        falling, self._level = np.unique(-np.asarray(scores, float), return_inverse=True)
+        self._values, self._right = -falling, np.asarray(right, bool)
+
+    def best_threshold(self) -> float:
+        """The one with the best accuracy, halfway between the scores on either side of it."""
+        right, wrong = self._counts(1.0)
+        best = np.argmax(np.cumsum(right - wrong))
+        return float(self._values[best : best + 2].mean())
+
+    def metrics(self, threshold: float, weights: ArrayLike = 1.0) -> dict[str, float]:
+        """An item is accepted at `threshold` or above. `weights` may come from `resamples`."""
+        right, wrong = self._counts(weights)
+        accepted = self._values >= threshold
+        hits, false = right[accepted].sum(), wrong[accepted].sum()
+        rights, wrongs, above = right.sum(), wrong.sum(), np.cumsum(right)
+        precisions = above / np.maximum(np.cumsum(right + wrong), 1)
+        scores = {
+            "accuracy": (hits + wrongs - false) / (rights + wrongs),
+            "precision": hits / max(hits + false, 1),
+            "recall": hits / max(rights, 1),
+            "f1": 2 * hits / max(hits + false + rights, 1),
+            "roc_auc": np.sum(wrong * (above - right / 2)) / max(rights * wrongs, 1),
+            "avg_precision": np.sum(right * precisions) / max(rights, 1),
+        }
+        return {name: float(score) for name, score in scores.items()}
+
+    def _counts(self, weights: ArrayLike) -> tuple[NDArray[np.float64], ...]:
+        """How many right items, and how many wrong ones, have each score."""
+        sides = (self._right, ~self._right)
+        return tuple(
+            np.bincount(self._level, np.multiply(side, weights)).astype(float) for side in sides
+        )
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval.
+
+    >>> print(Interval(0.5, 0.4, 0.61), f"{Interval(0.1, -0.05, 0.2):+.2f}")
+    0.500 [0.400, 0.610] +0.10 [-0.05, +0.20]
+    """
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, value: float, resampled: ArrayLike) -> "Interval":
+        """From a statistic of the data, and the same statistic of each resample."""
+        low, high = np.quantile(np.asarray(resampled, float), [0.025, 0.975])
+        return cls(float(value), float(low), float(high))
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".3f"
+        return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+def resamples(groups: Sequence[Hashable], seed: int = 0) -> Iterator[NDArray[np.intp]]:
+    """For each bootstrap draw, how often it takes each item. A group is drawn as a whole."""
+    numbers: dict[Hashable, int] = {}
+    group = np.array([numbers.setdefault(name, len(numbers)) for name in groups])
+    random, count = np.random.default_rng(seed), len(numbers)
+    for _ in range(DRAWS):
+        yield np.bincount(random.integers(count, size=count), minlength=count)[group]
+
+
+def mean_interval(
+    scores: ArrayLike, groups: Sequence[Hashable] | None = None, seed: int = 0
+) -> Interval:
+    """The mean of the items' scores. Items that depend on each other should share a group.
+
+    >>> f"{mean_interval([1, 0] * 50):.1f}", f"{mean_interval([1, 0] * 50, 'ab' * 50):.1f}"
+    ('0.5 [0.4, 0.6]', '0.5 [0.0, 1.0]')
+    """
+    values = np.asarray(scores, float)
+    draws = resamples(range(len(values)) if groups is None else groups, seed)
+    return Interval.of(values.mean(), [np.sum(values * times) / times.sum() for times in draws])
+
+
+def paired_interval(
+    scores: ArrayLike, baseline: ArrayLike, groups: Sequence[Hashable] | None = None, seed: int = 0
+) -> Interval:
+    """The mean gain over a baseline that was scored on the same items, in the same order.
+
+    >>> print(paired_interval([0.2, 0.6, 1.0], [0.1, 0.5, 0.9]))
+    0.100 [0.100, 0.100]
+    """
+    return mean_interval(np.subtract(scores, baseline, dtype=float), groups, seed)

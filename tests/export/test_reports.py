@@ -1,0 +1,68 @@
+import re
+from base64 import b64encode
+from hashlib import sha256
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml import etree, html
+from markdown_it import MarkdownIt
+
+from ontograft.export.html import html_table, write_page
+from ontograft.export.plots import bar_plot, histogram, line_plot, scatter_plot
+from ontograft.export.typeset import cell_text, latex_table, markdown_table
+from ontograft.metrics import Interval
+
+MARKUP = st.text("a1 \n\\`*_[]()<>|&~$#{}%^!:/-;", min_size=1).filter(str.strip)
+LABEL = '<b a="1">x & y</b>'
+
+
+@settings(derandomize=True, deadline=None)
+@given(MARKUP)
+def test_a_cell_stays_text(text):
+    markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    for table in (markdown.render(markdown_table(["c"], [[text]])), html_table(["c"], [[text]])):
+        (cell,) = html.fromstring(table).iter("td")
+        assert (cell.text, len(cell)) == (cell_text(text), 0)
+    row = latex_table(["c"], [[text]]).splitlines()[-4].removesuffix(r" \\")
+    assert not re.search(r"[\\{}$&#_%^~\[]", re.sub(r"\\text\w+\{}|\\[{}$&#_%]|\{[\[*]?}", "", row))
+
+
+def test_figures_are_rounded_and_set_right():
+    table = ["model", "score"], [["a", Interval(0.5, 0.25, 0.75)], ["b", None]]
+    assert markdown_table(*table).splitlines()[1:] == [
+        "| --- | ---: |",
+        "| a | 0.500 [0.250, 0.750] |",
+        "| b | - |",
+    ]
+    assert r"\begin{tabular}{lr}" in latex_table(*table)
+
+
+def test_a_page_allows_its_own_script_only(tmp_path):
+    write_page("t", "", tmp_path / "plain.html")
+    assert "script" not in (tmp_path / "plain.html").read_text()
+    write_page("t", "", tmp_path / "page.html", script="let a = 1 < 2;")
+    page = html.parse(tmp_path / "page.html")
+    digest = b64encode(sha256(page.find(".//script").text.encode()).digest()).decode()
+    assert page.xpath("//meta[@http-equiv]/@content")[0].endswith(f"script-src 'sha256-{digest}'")
+
+
+@pytest.mark.parametrize("values", [[], [0.5], [2, 2], [-3, float("nan"), 1e6], [1e-7, 3e-7]])
+def test_plots_hold_any_values_and_keep_labels_as_text(values):
+    plots = [
+        bar_plot({f"{LABEL}{n}": value for n, value in enumerate(values)}, LABEL),
+        line_plot({LABEL: (range(len(values)), values), "b": ([], [])}, LABEL, LABEL, LABEL),
+        histogram({LABEL: values, "b": values}, LABEL, LABEL),
+        scatter_plot([(value, value) for value in values], LABEL, tips=[LABEL] * len(values)),
+    ]
+    for plot in plots:
+        svg = etree.fromstring(plot)
+        assert svg.get("aria-label") == LABEL
+        assert not svg.findall(".//b")
+        assert "nan" not in plot
+
+
+def test_bars_are_as_long_as_their_values():
+    svg = etree.fromstring(bar_plot({"a": 0.2, "b": Interval(0.8, 0.7, 0.9)}, "t", limits=(0, 1)))
+    short, long = (float(bar.get("width")) for bar in svg.iter("rect"))
+    assert long / short == pytest.approx(4, abs=0.01)
