@@ -52,11 +52,16 @@ def read_document(path: FilePath, encoding: str | None) -> Document:
 
 
 def read_content(path: FilePath, encoding: str | None) -> "Document | Rdf":
-    """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from.
+    """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from."""
+    return parse_content(read_bytes(path), path, encoding)
+
+
+def parse_content(data: bytes, path: FilePath, encoding: str | None) -> "Document | Rdf":
+    """Like `read_content`, for content that is already read.
 
     Each reader is imported only when it is needed, since some are slow to import.
     """
-    data, source = read_bytes(path), source_name(path)
+    source = source_name(path)
     format = _opening(data) or ONTOLOGY_EXTENSIONS.get(extension(path))
     if format is None:
         from ontograft.ontology.taxonomy import read_taxonomy

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pyoxigraph import Quad, QuadParser, RdfFormat, parse
@@ -28,19 +29,13 @@ class Rdf:
 
     def quads(self) -> tuple[list[Quad], dict[str, str]]:
         """All the statements, and the prefixes."""
-        quads = self._parse()
-        return list(quads), {**self.prefixes, **quads.prefixes}
+        with self._parse() as quads:
+            return list(quads), {**self.prefixes, **quads.prefixes}
 
     def document(self) -> Document:
         document = Document(self.source, self.format, base=file_base(self.source))
-        quads = self._parse()
-        try:
+        with self._parse() as quads:
             read_triples(quads, document)
-        except SyntaxError as error:
-            place = _PLACE.match(error.msg)
-            cause = f"not valid {self.format}: {_PLACE.sub('', error.msg)[:200]}"
-            line = place[1] if place and self.syntax == RdfFormat.TURTLE else ""
-            raise InputError(self.source, cause, line and f"line {line}") from error
         document.prefixes = {
             prefix: namespace
             for prefix, namespace in {**quads.prefixes, **self.prefixes}.items()
@@ -51,9 +46,16 @@ class Rdf:
         document.base = default or _usual_namespace(document.terms) or document.base
         return document
 
-    def _parse(self) -> QuadParser:
-        # Lenient, because published ontologies hold spaces in IRIs, and malformed language tags.
-        return parse(self.data, self.syntax, base_iri=file_base(self.source), lenient=True)
+    @contextmanager
+    def _parse(self) -> Iterator[QuadParser]:
+        try:
+            # Lenient, because published ontologies hold spaces in IRIs and malformed language tags.
+            yield parse(self.data, self.syntax, base_iri=file_base(self.source), lenient=True)
+        except SyntaxError as error:
+            place = _PLACE.match(error.msg)
+            cause = f"not valid {self.format}: {_PLACE.sub('', error.msg)[:200]}"
+            line = place[1] if place and self.syntax == RdfFormat.TURTLE else ""
+            raise InputError(self.source, cause, line and f"line {line}") from error
 
 
 def _usual_namespace(iris: Iterable[str]) -> str:
