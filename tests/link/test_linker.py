@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
@@ -94,6 +95,36 @@ def test_examples_count_at_once(ontology, encoder):
     linker = Linker(ontology, encoder, examples=examples)
     found = [best(linker, text) for text in ("advil", "DM", "salt", sentence)]
     assert found == ["C:ibuprofen", "D:myotonic", "no match", "F:pearjuice"]
+
+
+def test_learning_counts_at_once_and_can_be_undone(ontology, encoder):
+    linker = Linker(ontology, encoder)
+    sentence = "The orchard's harvest was pressed and bottled in autumn."
+    texts = ["advil tablet", "tablets of Advil", "salt", "bass", "apple", sentence, "pears"]
+    before = linker.link(texts)
+    linker.learn(
+        [
+            LabelledText("Advil tablets", (Tag("C:ibuprofen"),)),
+            LabelledText("salt", (Tag("F:salt"),)),
+            LabelledText("salt", (), negatives=(Tag("F:salt"),)),
+            LabelledText("bass", (), negatives=(Tag("F:bass"),)),
+            LabelledText("apple", (Tag("F:applejuice"),)),
+            LabelledText(sentence, (Tag("F:pearjuice"),), sentence=True),
+        ]
+    )
+    assert [best(linker, text) for text in texts] == [
+        *("C:ibuprofen", "C:ibuprofen", "no match", "M:bass", "F:applejuice", "F:pearjuice"),
+        "F:pear",
+    ]
+    linker.learn([])
+    assert linker.link(texts) == before
+
+
+def test_threads_share_a_linker(ontology, encoder, linker):
+    texts = [f"{word} {n}" for word in ("pears", "renal cysts") for n in ("raw", "big", "old")]
+    fresh = Linker(ontology, encoder)
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(lambda text: fresh.link([text])[0], texts)) == linker.link(texts)
 
 
 def test_a_repeated_text_is_computed_once(linker):

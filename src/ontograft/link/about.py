@@ -58,8 +58,7 @@ def terms_about(
                 *matcher.initials.votes(pieces[at].text, document.abbreviations),
             ]
             wholes += zip(topics[at].tolist(), ranking.names[at].tolist(), strict=True)
-        barred = matcher.rejected.get(matcher.names.phrase(requests[row].text).key, ())
-        yield row, _combined([spans, wholes], matcher.names, barred)
+        yield row, _combined([spans, wholes], matcher.names, matcher.barred(requests[row]))
 
 
 def _votes(readings: Sequence[Reading]) -> Iterator[Vote]:

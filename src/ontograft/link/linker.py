@@ -1,7 +1,9 @@
 """Ranked terms for phrases and sentences."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from ontograft.link.lessons import fit_ranker
 from ontograft.link.matcher import Matcher, Request
 from ontograft.link.ranker import Ranker
 from ontograft.link.results import Candidate, Link, Status
+from ontograft.link.verdicts import Verdicts
 from ontograft.ontology import Ontology
 from ontograft.sentences import windows
 
@@ -29,7 +32,7 @@ _AT_ONCE, _REMEMBERED = 80_000, 500_000
 
 
 class Linker:
-    """Links texts to the terms of an ontology.
+    """Links texts to the terms of an ontology. Threads may share it.
 
     Args:
         model: An encoder, or the id or folder of one.
@@ -50,6 +53,8 @@ class Linker:
         self.ontology, self._model, self._seed = ontology, model, seed
         self.examples = load_examples(examples, ontology)
         self.names = known_names(ontology, under, self.examples)
+        self._verdicts: Verdicts | None = None
+        self._busy = Lock()
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -80,6 +85,16 @@ class Linker:
             dict(zip(weights.FIT, stored["fit"], strict=True)),
         )
 
+    def learn(self, examples: Examples) -> None:
+        """Take accepted and rejected links at once, in place of those of the last call.
+
+        An accepted term comes first for that text and is drawn to similar phrases. A rejected one
+        comes last. Nothing is rebuilt or refitted, and `learn([])` forgets them all.
+        """
+        given = load_examples(examples, self.ontology)
+        with self._busy:
+            self._verdicts = Verdicts(given, self.matcher) if given else None
+
     def link(
         self,
         texts: Sequence[str],
@@ -107,11 +122,12 @@ class Linker:
         check_columns(texts, contexts, docs)
         if k < 1:
             raise OntograftError(f"k must be at least 1, not {k}")
-        ranker = self.ranker  # Fitted first, so that its index is gone before ours is built.
+        with self._busy:  # The ranker is fitted first, so its index is gone before ours is built.
+            ranker, matcher, verdicts = self.ranker, self.matcher, self._verdicts
         around = texts
         if contexts:
             around = [c if t in c else f"{t}\n\n{c}" for t, c in zip(texts, contexts, strict=True)]
-        documents = Documents(around, docs, self.matcher.dictionary)
+        documents = Documents(around, docs, matcher.dictionary)
         done: dict[tuple[str, str, str], Link] = {}
         for rows in _batches(texts, k):
             if len(done) * k > _REMEMBERED:
@@ -124,44 +140,63 @@ class Linker:
                 Request(text, context, documents[row] if context or doc else None)
                 for (text, context, doc), row in new.items()
             ]
-            done.update(zip(new, self._link(requests, ranker, k), strict=True))
+            with self._busy:
+                if verdicts:
+                    links = _link_with(verdicts, requests, matcher, ranker, k)
+                else:
+                    links = _link(requests, matcher, ranker, k)
+            done.update(zip(new, links, strict=True))
             yield from (done[key] for key in keys)
 
-    def _link(self, requests: Sequence[Request], ranker: Ranker, k: int) -> list[Link]:
-        links = [Link(r.text, "no match" if r.text.strip() else "empty", ()) for r in requests]
-        pieces = [
-            (row, Request(text, request.context, request.document))
-            for row, request in enumerate(requests)
-            for window in windows(request.text, self.ontology.language)
-            if self.matcher.names.phrase(text := request.text[window.start : window.end]).key
-        ]
-        if not pieces:
-            return links
-        ranking = ranker(self.matcher.shortlists([piece for _, piece in pieces], k))
-        fit = sigmoid(ranking.fit[:, 0])
-        names = ranking.names[:, :k].tolist()
-        chances = (ranking.shares[:, :k] * fit[:, None]).tolist()
-        close = (ranking.features["both_covers"] > 0.5) & (ranking.features["sentence"] == 0)
-        exact = (ranking.features["same_words"][:, :k] > 0).tolist()
-        sentences: dict[int, list[int]] = {}
-        for at, (row, piece) in enumerate(pieces):
-            if piece.text != requests[row].text or (not close[at, 0] and is_sentence(piece.text)):
-                sentences.setdefault(row, []).append(at)
-                continue
-            own = zip(names[at], chances[at], exact[at], strict=True)
-            candidates = tuple(self._candidate(*found) for found in own if found[0] >= 0)
-            links[row] = Link(piece.text, "match" if fit[at] >= MATCH else "no match", candidates)
-        whole = [piece for _, piece in pieces]
-        for row, votes in terms_about(requests, whole, sentences, ranking, self.matcher, ranker):
-            candidates = tuple(self._candidate(name, chance, False) for chance, name in votes[:k])
-            status: Status = "match" if candidates[0].confidence >= weights.ASSERTED else "no match"
-            links[row] = Link(requests[row].text, status, candidates, sentence=True)
-        return links
 
-    def _candidate(self, index: int, chance: float, exact: bool) -> Candidate:
-        name = self.matcher.names.names[index]
-        label = self.ontology.terms[name.term].label
-        return Candidate(name.term, label, round(chance, 3), name.text, name.via, exact)
+def _link_with(
+    verdicts: Verdicts, requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int
+) -> list[Link]:
+    requests = [replace(request, barred=verdicts.rejected(request.text)) for request in requests]
+    links = _link(requests, matcher, ranker, k)
+    similar = [Link(request.text, "no match", ()) for request in requests]
+    if verdicts.matcher:
+        alone = [Request(request.text, barred=request.barred) for request in requests]
+        similar = _link(alone, verdicts.matcher, Ranker.default(), k)
+    return [verdicts.applied(*pair, k) for pair in zip(links, similar, strict=True)]
+
+
+def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int) -> list[Link]:
+    links = [Link(r.text, "no match" if r.text.strip() else "empty", ()) for r in requests]
+    pieces = [
+        (row, replace(request, text=text))
+        for row, request in enumerate(requests)
+        for window in windows(request.text, matcher.ontology.language)
+        if matcher.names.phrase(text := request.text[window.start : window.end]).key
+    ]
+    if not pieces:
+        return links
+    ranking = ranker(matcher.shortlists([piece for _, piece in pieces], k))
+    fit = sigmoid(ranking.fit[:, 0])
+    names = ranking.names[:, :k].tolist()
+    chances = (ranking.shares[:, :k] * fit[:, None]).tolist()
+    close = (ranking.features["both_covers"] > 0.5) & (ranking.features["sentence"] == 0)
+    exact = (ranking.features["same_words"][:, :k] > 0).tolist()
+    sentences: dict[int, list[int]] = {}
+    for at, (row, piece) in enumerate(pieces):
+        if piece.text != requests[row].text or (not close[at, 0] and is_sentence(piece.text)):
+            sentences.setdefault(row, []).append(at)
+            continue
+        own = zip(names[at], chances[at], exact[at], strict=True)
+        candidates = tuple(_candidate(matcher, *found) for found in own if found[0] >= 0)
+        links[row] = Link(piece.text, "match" if fit[at] >= MATCH else "no match", candidates)
+    whole = [piece for _, piece in pieces]
+    for row, votes in terms_about(requests, whole, sentences, ranking, matcher, ranker):
+        candidates = tuple(_candidate(matcher, name, chance, False) for chance, name in votes[:k])
+        status: Status = "match" if candidates[0].confidence >= weights.ASSERTED else "no match"
+        links[row] = Link(requests[row].text, status, candidates, sentence=True)
+    return links
+
+
+def _candidate(matcher: Matcher, index: int, chance: float, exact: bool) -> Candidate:
+    name = matcher.names.names[index]
+    label = matcher.ontology.terms[name.term].label
+    return Candidate(name.term, label, round(chance, 3), name.text, name.via, exact)
 
 
 def _batches(texts: Sequence[str], k: int) -> Iterator[range]:

@@ -37,6 +37,8 @@ class Request:
     text: str
     context: str = ""
     document: Document | None = None
+    barred: Collection[str] = ()
+    """The terms that are known to be wrong for it."""
 
 
 class Matcher:
@@ -83,12 +85,16 @@ class Matcher:
         for row, (request, text) in enumerate(zip(requests, full, strict=True)):
             if self._is_name(request, text):
                 self._add_as_written(lists, row, found, rows[request.text])
-            if barred := self.rejected and self.rejected.get(self.names.phrase(request.text).key):
+            if barred := self.barred(request):
                 lists.features["rejected"][row] = self.right(lists.names[row, None], [barred])[0]
             if request.document:
                 self._add_surroundings(lists, row, text, request.context, request.document)
         self._add_topics(lists, requests)
         return lists
+
+    def barred(self, request: Request) -> Collection[str]:
+        known = self.rejected and self.rejected.get(self.names.phrase(request.text).key)
+        return {*known, *request.barred} if known else request.barred
 
     def _written_out(self, request: Request) -> str:
         defined = request.document.abbreviations if request.document else {}

@@ -1,0 +1,80 @@
+"""Accepted and rejected links, kept beside the index so that they can change at any time."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ontograft.link.examples import LabelledText
+from ontograft.link.matcher import Matcher
+from ontograft.link.names import Key, Kind, Name
+from ontograft.link.results import Candidate, Link
+
+_SURE = 0.999
+
+
+class Verdicts:
+    """What was decided about some texts. Where two examples disagree, the later one holds.
+
+    Attributes:
+        matcher: Finds the accepted phrases that a text is like; None if there are none.
+    """
+
+    def __init__(self, examples: Iterable[LabelledText], main: Matcher) -> None:
+        self._main = main
+        self._accepted: dict[Key, dict[str, str]] = defaultdict(dict)
+        self._rejected: dict[Key, set[str]] = defaultdict(set)
+        terms, phrases = set(main.evidence.terms), set()
+        for example in examples:
+            if not (words := main.names.phrase(example.text).words):
+                continue
+            for tag in example.negatives:
+                self._accepted[words].pop(tag.id, None)
+                self._rejected[words].add(tag.id)
+            for id in (tag.id for tag in example.terms if tag.id in terms):
+                self._accepted[words][id] = example.text
+                self._rejected[words].discard(id)
+            if not example.sentence:
+                phrases.add(words)
+        names = [
+            Name(text, id, Kind.LABEL)
+            for words in sorted(phrases)
+            for id, text in self._accepted[words].items()
+        ]
+        self.matcher = Matcher(main.ontology, names, main.index.encoder) if names else None
+
+    def rejected(self, text: str) -> Collection[str]:
+        return self._rejected.get(self._main.names.phrase(text).words, ())
+
+    def applied(self, link: Link, similar: Link, k: int) -> Link:
+        """A link with the terms accepted for its text, or else for the phrases that it is like."""
+        accepted = self._accepted.get(self._main.names.phrase(link.text).words, {})
+        more = [
+            Candidate(id, self._main.ontology.terms[id].label, _SURE, text, exact=not link.sentence)
+            for id, text in accepted.items()
+        ]
+        if not more and similar.status == "match":
+            more = list(similar.candidates[: k if link.sentence else 1])
+        if not more:
+            return link
+        own = link.candidates
+        if not link.sentence:  # One term is right, so the two opinions share one chance.
+            mine, theirs = _odds(own), 1e6 if accepted else _odds(more)
+            own = _scaled(own, (1 + mine) / (1 + mine + theirs))
+            more = list(_scaled(more, (1 + theirs) / (1 + mine + theirs)))
+        best: dict[str, Candidate] = {}
+        for found in sorted([*more, *own], key=lambda candidate: -candidate.confidence):
+            first = best.setdefault(found.term_id, found)
+            if first is not found and not link.sentence:
+                total = min(round(first.confidence + found.confidence, 3), _SURE)
+                best[found.term_id] = replace(first, confidence=total)
+        ranked = sorted(best.values(), key=lambda candidate: -candidate.confidence)
+        return replace(link, status="match", candidates=tuple(ranked[:k]))
+
+
+def _odds(candidates: Iterable[Candidate]) -> float:
+    chance = min(sum(candidate.confidence for candidate in candidates), _SURE)
+    return chance / (1 - chance)
+
+
+def _scaled(candidates: Iterable[Candidate], factor: float) -> tuple[Candidate, ...]:
+    return tuple(replace(c, confidence=round(c.confidence * factor, 3)) for c in candidates)
