@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+from ontograft import InputError
+from ontograft.sparql.splits import divide, read_split, write_records, write_split
+
+
+@pytest.fixture
+def records(tmp_path):
+    """Twenty-five queries with one answer, five pairs, and five queries alone."""
+    groups = [0] * 25 + [1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 10]
+    write_records(tmp_path / "r.jsonl.gz", ((f"q{n}", [[g]]) for n, g in enumerate(groups)))
+    return read_split(tmp_path / "r.jsonl.gz")
+
+
+def positives(split):
+    first, second = np.nonzero(split.against_all(np.arange(len(split))) >= 0.8)
+    return {
+        (split.queries[i], split.queries[j]) for i, j in zip(first, second, strict=True) if i != j
+    }
+
+
+def test_the_pair_file_restores_what_the_anchor_file_leaves_out(records, tmp_path):
+    write_split(records, tmp_path / "g-train.json")
+    write_split(records, tmp_path / "g-test.json", pair_file=True)
+    entries = json.loads((tmp_path / "g-test.json").read_text())
+    assert [len(e["positive_queries"]) for e in entries] == [20] * 25 + [1] * 10 + [0] * 5
+    anchors_only = read_split(tmp_path / "g-train.json")
+    assert not anchors_only.is_complete
+    assert positives(anchors_only) < positives(records)
+    for name in ("g-test.json", "g-test-rq3.json"):
+        split = read_split(tmp_path / name)
+        assert split.is_complete and positives(split) == positives(records)
+        assert np.sum(split.stored.jaccard >= 0.8) == 25 * 20 + 10
+
+
+def test_parts_have_their_shares_and_cut_no_component():
+    components = np.concatenate([np.repeat(np.arange(100), 3), np.arange(100, 300)])
+    parts = divide(components, [0.8, 0.1, 0.1], seed=1)
+    assert [len(part) for part in parts] == [400, 50, 50]
+    assert [np.sum(part < 300) for part in parts] == [240, 30, 30]
+    assert sum(len(set(components[part])) for part in parts) == 300
+
+
+def test_a_subset_keeps_the_labels_among_its_queries(records, tmp_path):
+    write_split(records, tmp_path / "g.json")
+    for split in (records, read_split(tmp_path / "g.json")):
+        kept = np.array([split.queries.index(query) for query in ("q26", "q27", "q25")])
+        assert positives(split.subset(kept)) == {("q25", "q26"), ("q26", "q25")}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"query": "a"}', "no column 'answers'"),
+        ('{"query": "a", "answers": 3}', "line 1: 'answers' is not a list"),
+        ('{"query": "a", "answers": []}', "no record has both"),
+        ('["a", "b"]', "no labels"),
+        ('[{"anchor_query": "a", "positive_queries": ["b"]}]', "record 1: expected an anchor"),
+        ('{"queries": [{"query": "a"}], "positive_pairs": [[0, 1, 1]]}', "expected 'queries'"),
+    ],
+)
+def test_bad_files_name_their_fault(tmp_path, content, cause):
+    (tmp_path / "bad.json").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read_split(tmp_path / "bad.json")
