@@ -1,0 +1,125 @@
+"""One key for the spellings of a query, and never for two queries.
+
+No step makes a faulty query sound, so that a faulty one still gets the endpoint's own error.
+Where engines might disagree on a step, it is left out; the last resort is the exact text.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from ontograft.sparql.syntax.query import CLOSING, OPENING, Query
+from ontograft.sparql.syntax.tokens import QUERY_FORMS, Token
+
+_PRAGMA = re.compile(r"#\s*pragma", re.IGNORECASE)  # Stardog takes options in comments.
+_DOT_SEGMENT = re.compile(r"[/:]\.\.?[/?#>]")  # Removed from an IRI, but not from a prefixed name.
+_WHERE = Token("keyword", "WHERE")
+
+
+class Key(NamedTuple):
+    """Queries with one `text` have one answer, but for the names in `columns`."""
+
+    text: str
+    columns: tuple[str, ...] = ()
+
+
+def query_key(query: Query, *, keep_names: bool = False) -> Key:
+    """The key of a query. With `keep_names`, other names of variables make another key.
+
+    >>> query_key(Query("prefix : <http://x/> select ?name { ?name :p ?o . }"))
+    Key(text='SELECT ?0 WHERE { ?0 <http://x/p> ?1 }', columns=('name',))
+    """
+    if query.form not in QUERY_FORMS or not query.certain or _PRAGMA.search(query.text):
+        return Key("#" + query.text)
+    if _can_expand(query):
+        tokens = _bases(query.prologue) + _with_optional_parts_settled(query.tokens)
+    else:
+        tokens = query.prologue + _with_optional_parts_settled(query.written)
+    if keep_names or _names_matter(query):
+        return Key("=" + " ".join(text for _, text in tokens))
+    numbers: dict[str, str] = {}
+    texts = (
+        numbers.setdefault(text, f"?{len(numbers)}") if kind == "variable" else text
+        for kind, text in tokens
+    )
+    return Key(" ".join(texts), query.columns or ())
+
+
+def _bases(prologue: list[Token]) -> list[Token]:
+    starts = (at for at, token in enumerate(prologue) if token.text == "BASE")
+    return [token for at in starts for token in prologue[at : at + 2]]
+
+
+def _can_expand(query: Query) -> bool:
+    """Whether the PREFIX lines do nothing but shorten IRIs."""
+    declared = sum(token.text == "PREFIX" for token in query.prologue)
+    if declared != len(query.prefixes) or not query.keywords.isdisjoint(["PREFIX", "BASE"]):
+        return False
+    if not all(map(_plain_namespace, query.prefixes.values())):
+        return False
+    for written, (kind, text) in zip(query.written, query.tokens, strict=True):
+        if written.kind != "name":
+            continue
+        if kind == "iri":
+            # Oxigraph ends a name at its second run of dots.
+            if _DOT_SEGMENT.search(text) or written.text.count(".") > 1:
+                return False
+        # An undeclared prefix may be a keyword and a declared one: `a:b` for `a :b`.
+        elif text.partition(":")[0].endswith(tuple(query.prefixes)):
+            return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _plain_namespace(iri: str) -> bool:
+    try:
+        NamedNode(iri)
+    except ValueError:  # Relative, or faulty.
+        return False
+    # AllegroGraph takes options as prefixes that are never used.
+    return not (iri.startswith("franz:") or _DOT_SEGMENT.search(iri + ">"))
+
+
+def _names_matter(query: Query) -> bool:
+    if query.form == "SELECT" and query.columns is None:
+        return True
+    # QLever binds variables whose names it makes from those of others.
+    return any(text.startswith("?ql_") for _, text in query.written)
+
+
+@dataclass
+class _Level:
+    """What has been seen inside one pair of brackets."""
+
+    takes_dot: bool = False
+    where_is_due: bool = False
+    values_are_due: bool = False
+
+
+def _with_optional_parts_settled(tokens: list[Token]) -> list[Token]:
+    """With every optional WHERE, and with no dot at the end of a pattern."""
+    settled: list[Token] = []
+    levels = [_Level()]
+    for token in tokens:
+        text, level = token.text, levels[-1]
+        if text in ("SELECT", "ASK", "DESCRIBE"):
+            level.where_is_due, level.takes_dot = True, False
+        elif text == "VALUES":
+            level.values_are_due = True
+        elif text == "{":
+            if level.where_is_due and settled[-1] != _WHERE:
+                settled.append(_WHERE)
+            levels.append(_Level(takes_dot=not level.values_are_due))
+            level.where_is_due = len(settled) == 1 and settled[0].text == "CONSTRUCT"
+            level.values_are_due = False
+        elif text in OPENING:
+            levels.append(_Level())
+        elif text in CLOSING and len(levels) > 1:
+            if level.takes_dot and settled[-1].text == "." and settled[-2].text not in ("{", "."):
+                settled.pop()
+            levels.pop()
+        settled.append(token)
+    return settled

@@ -1,0 +1,209 @@
+"""What can be known of a query without a parser, which would refuse an endpoint's dialect."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import pairwise
+
+from ontograft.errors import OntograftError
+from ontograft.sparql.syntax.tokens import QUERY_FORMS, UPDATE_VERBS, Token, tokenise
+
+MAX_LENGTH = 1_000_000
+MAX_NESTING = 100
+OPENING, CLOSING = frozenset("({["), frozenset(")}]")
+
+_CODE_POINT = re.compile(r"\\u+([0-9A-Fa-f]{4})|\\U0000([0-9A-Fa-f]{4})")
+# Engines disagree on whether an escape can end a string or a comment, and on what ends a line.
+_DISPUTED = re.compile(
+    r"\\u(?!(?!00[0-7])[0-9A-Fa-f]{4})|\\U(?!(?!000000[0-7])[0-9A-Fa-f]{8})"
+    r"|\r(?!\n)|[\0\ud800-\udfff]"
+)
+_HIERARCHICAL = re.compile(r"<[A-Za-z][A-Za-z0-9+.-]*://")
+_VERBS = "|".join([*UPDATE_VERBS, "MODIFY", "ENTAILMENTS"])
+_VERB_ANYWHERE = re.compile(_VERBS, re.IGNORECASE)
+_VERB_ALONE = re.compile(rf"(?<![\w?$:/#])(?:{_VERBS})\b", re.IGNORECASE)
+_VOLATILE = frozenset(["RAND", "NOW", "UUID", "STRUUID", "BNODE"])
+# The same under engines' own names, and Virtuoso's stored procedures.
+_VOLATILE_NAME = (
+    r"(?:rand(?:om)?|rnd|now|uuid|bnode|getdate|cur(?:rent|utc|date|time)[\w-]{0,30}"
+    r"|\bsql:[\w.]{1,99})>?"
+)
+_VOLATILE_FUNCTION = re.compile(_VOLATILE_NAME + r"\Z", re.IGNORECASE)
+_VOLATILE_CALL = re.compile(_VOLATILE_NAME + r"\s*[(#]", re.IGNORECASE)
+
+
+class LimitError(OntograftError):
+    """A query is too long, or nested too deeply."""
+
+
+class Query:
+    """A query, an update, or text that is neither. Past the limits it raises LimitError.
+
+    `prologue` holds the tokens of the opening declarations, and `written` the rest. `tokens` is
+    `written` with each prefixed name as an IRI, if the text or `prefixes` declares its prefix.
+    `form` is SELECT, ASK, CONSTRUCT, DESCRIBE, UPDATE, or empty if it is none of them.
+
+    >>> query = Query("PREFIX : <http://x/> select ?s { ?s :p wd:Q5 }")
+    >>> query.form, query.columns, [token.text for token in query.tokens[4:6]]
+    ('SELECT', ('s',), ['<http://x/p>', 'wd:Q5'])
+    """
+
+    def __init__(
+        self, text: str, prefixes: Mapping[str, str] | None = None, max_length: int = MAX_LENGTH
+    ) -> None:
+        if len(text) > max_length:
+            raise LimitError(f"the query is longer than the limit of {max_length:,} characters")
+        self.text, self.prefixes = text, dict(prefixes or {})
+        tokens = tokenise(text)
+        _check_nesting(tokens)
+        start = self._read_prologue(tokens)
+        self.prologue, self.written = tokens[:start], tokens[start:]
+        first = self.written[0].text if self.written else ""
+        self.form = first if first in QUERY_FORMS else ""
+        if first in (*UPDATE_VERBS, "WITH"):
+            self.form = "UPDATE"
+
+    def _read_prologue(self, tokens: list[Token]) -> int:
+        at = 0
+        while at + 1 < len(tokens):
+            word, second, third = tokens[at].text.upper(), tokens[at + 1], tokens[at + 2 : at + 3]
+            if (word, second.kind) in (("BASE", "iri"), ("VERSION", "string")):
+                at += 2
+            elif word == "DEFINE" and second.kind == "name" and third:
+                at += 3
+            elif word == "PREFIX" and second.kind == "name" and third and third[0].kind == "iri":
+                prefix, _, local = second.text.partition(":")
+                if local:
+                    break
+                self.prefixes[prefix] = third[0].text[1:-1]
+                at += 3
+            else:
+                break
+        return at
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return [self._expanded(token) if token.kind == "name" else token for token in self.written]
+
+    def _expanded(self, name: Token) -> Token:
+        prefix, _, local = name.text.partition(":")
+        if prefix not in self.prefixes:
+            return name
+        return Token("iri", "<" + self.prefixes[prefix] + local.replace("\\", "") + ">")
+
+    @cached_property
+    def keywords(self) -> frozenset[str]:
+        return frozenset(text for kind, text in self.written if kind == "keyword")
+
+    @cached_property
+    def certain(self) -> bool:
+        """Whether every engine splits the text into these tokens."""
+        if _DISPUTED.search(self.text) or any(kind == "other" for kind, _ in self.prologue):
+            return False
+        brackets, after_operand = [""], False
+        for kind, text in self.written:
+            if kind == "other":
+                return False
+            if text in OPENING:
+                brackets.append(text)
+            elif text in CLOSING and len(brackets) > 1:
+                brackets.pop()
+            elif kind == "iri" and after_operand and brackets[-1] == "(":
+                # In `(?a<?b&&?c>?d)` some engines see two comparisons, and others an IRI.
+                if not _HIERARCHICAL.match(text):
+                    return False
+            after_operand = kind != "symbol" or text in CLOSING
+        return True
+
+    @cached_property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names that a SELECT gives its columns; None for `*`, or if it leaves one unnamed."""
+        if self.form != "SELECT":
+            return None
+        names, depth = [], 0
+        for at, (kind, text) in enumerate(self.written[1:], 1):
+            if depth or text == "(":
+                depth += (text == "(") - (text == ")")
+                if not depth:
+                    word, name = self.written[at - 2 : at]
+                    if word.text != "AS" or name.kind != "variable":
+                        return None
+                    names.append(name.text[1:])
+            elif kind == "variable":
+                names.append(text[1:])
+            elif at > 1 or text not in ("DISTINCT", "REDUCED"):
+                return tuple(names) if text in ("{", "WHERE", "FROM") else None
+        return None
+
+    @cached_property
+    def limit(self) -> int | None:
+        """The LIMIT of the outermost query."""
+        depth = 0
+        for (_, text), (_, following) in pairwise(self.written):
+            depth += (text == "{") - (text == "}")
+            if text == "LIMIT" and not depth and re.fullmatch("[0-9]{1,18}", following):
+                return int(following)
+        return None
+
+    @cached_property
+    def may_update(self) -> bool:
+        """Whether some engine might change its data on reading this text."""
+        if self.form not in QUERY_FORMS:
+            return bool(_VERB_ANYWHERE.search(self._unescaped))
+        if self.certain:
+            return not self.keywords.isdisjoint(UPDATE_VERBS)
+        if _DISPUTED.search(self.text):
+            return bool(_VERB_ALONE.search(self._unescaped))
+        return any(
+            kind in ("keyword", "other") and _VERB_ALONE.search(text) for kind, text in self.written
+        )
+
+    @cached_property
+    def may_call_out(self) -> bool:
+        """Whether running it might reach another server, through SERVICE or LOAD."""
+        words = ("service",) if self.form in QUERY_FORMS else ("service", "load")
+        if not any(word in self._unescaped.lower() for word in words):
+            return False
+        if not self.certain or not self.keywords.isdisjoint(["SERVICE", "LOAD"]):
+            return True
+        # Oxigraph needs no space after a keyword: it reads `service:x {}` as `SERVICE :x {}`.
+        before = ""
+        for at, (kind, text) in enumerate(self.written):
+            if kind in ("name", "blank"):
+                prefix, _, local = text.lower().partition(":")
+                if "load" in words and prefix.startswith("load") and before in ("", ";"):
+                    return True
+                glued = "service" in local.partition(".")[2]
+                if glued or ("service" in prefix and before != "GRAPH"):
+                    marks = (t.text for t in self.written[at + 1 : at + 4] if t.kind == "symbol")
+                    if next(marks, "") == "{":
+                        return True
+            before = text
+        return False
+
+    @cached_property
+    def volatile(self) -> bool:
+        """Whether its answer may change while the data stays the same."""
+        if self.may_call_out or not self.keywords.isdisjoint(_VOLATILE):
+            return True
+        if not self.certain and _VOLATILE_CALL.search(self._unescaped):
+            return True
+        return any(
+            following.text == "(" and kind in ("iri", "name") and _VOLATILE_FUNCTION.search(text)
+            for (kind, text), following in pairwise(self.tokens)
+        )
+
+    @cached_property
+    def _unescaped(self) -> str:
+        return _CODE_POINT.sub(lambda match: chr(int(match[1] or match[2], 16)), self.text)
+
+
+def _check_nesting(tokens: list[Token]) -> None:
+    depth = 0
+    for _, text in tokens:
+        if text in OPENING or text == "<<":
+            depth += 1
+            if depth > MAX_NESTING:
+                raise LimitError(f"the query is nested deeper than the limit of {MAX_NESTING}")
+        elif depth and (text in CLOSING or text == ">>"):
+            depth -= 1
