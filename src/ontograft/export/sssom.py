@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 
 from ontograft.cache import digest
 from ontograft.files import FilePath
@@ -12,7 +13,7 @@ from ontograft.tables import Cell, write_output
 from ontograft.tables.delimited import delimited_lines
 
 NO_TERM = "sssom:NoTermFound"
-_BUILT_IN = {
+BUILT_IN = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
@@ -22,9 +23,13 @@ _BUILT_IN = {
 }
 # In the order that the specification gives them.
 _COLUMNS = (
-    *("subject_id", "subject_label", "predicate_id", "object_id", "object_label"),
-    *("mapping_justification", "subject_type", "confidence", "match_string"),
+    *("subject_id", "subject_label", "predicate_id", "predicate_modifier"),
+    *("object_id", "object_label", "mapping_justification", "subject_type", "object_type"),
+    *("confidence", "match_string", "comment"),
 )
+_ONLY_IF_GIVEN = {"predicate_modifier", "object_type", "comment"}
+# An ontology, or the IRI of each id.
+Iris = Ontology | Mapping[str, str]
 
 
 def is_sssom(path: FilePath | None, format: str | None) -> bool:
@@ -38,10 +43,12 @@ def is_sssom(path: FilePath | None, format: str | None) -> bool:
 
 
 def write_sssom(
-    mappings: Sequence[Mapping[str, Cell]], sides: Mapping[str, Ontology], path: FilePath | None
+    mappings: Sequence[Mapping[str, Cell]], sides: Mapping[str, Iris], path: FilePath | None
 ) -> None:
     """Write mappings, given by column. `sides` says whose ids each column of ids holds."""
-    prefixes = dict(_BUILT_IN)
+    prefixes = {base: prefix for prefix, base in BUILT_IN.items()}
+    unused = _ONLY_IF_GIVEN.difference(*mappings)
+    columns = [column for column in _COLUMNS if column not in unused]
 
     def cell(mapping: Mapping[str, Cell], column: str) -> Cell:
         value = mapping.get(column, "")
@@ -49,26 +56,31 @@ def write_sssom(
             return _curie(str(value), sides[column], prefixes)
         return value
 
-    rows = [[cell(mapping, column) for column in _COLUMNS] for mapping in mappings]
+    rows = [[cell(mapping, column) for column in columns] for mapping in mappings]
+    declared = sorted((prefix, base) for base, prefix in prefixes.items())
     metadata = [
         "curie_map:",
-        *(f"  {_scalar(prefix)}: {_scalar(base)}" for prefix, base in sorted(prefixes.items())),
+        *(f"  {_scalar(prefix)}: {_scalar(base)}" for prefix, base in declared),
         f"mapping_set_id: https://w3id.org/sssom/mappings/{digest(rows)}",
         "license: https://w3id.org/sssom/license/unspecified",
         "mapping_tool: ontograft",
     ]
-    lines = [*(f"# {line}\n" for line in metadata), *delimited_lines([_COLUMNS, *rows], "\t")]
+    lines = [*(f"# {line}\n" for line in metadata), *delimited_lines([columns, *rows], "\t")]
     write_output(path, "".join(lines).encode())
 
 
-def _curie(id: str, ontology: Ontology, prefixes: dict[str, str]) -> str:
-    """An id as a CURIE, whose prefix is added. An IRI, or a prefix in use, gets a new one."""
-    iri, prefix = ontology.iri(id), prefix_of(id)
-    base = ontology.prefixes.get(prefix) or re.sub(r"[^/#:]*$", "", iri)
-    name, number = prefix or "ns", 1
-    while prefixes.setdefault(name, base) != base:
-        name, number = f"{prefix or 'ns'}{number}", number + 1
-    return f"{name}:{iri[len(base) :]}"
+def _curie(id: str, iris: Iris, prefixes: dict[str, str]) -> str:
+    """An id as a CURIE. A namespace gets one prefix: its own if that is free, or else a new one."""
+    iri, prefix = iris.iri(id) if isinstance(iris, Ontology) else iris[id], prefix_of(id)
+    local = id[len(prefix) + 1 :]
+    if not prefix or not iri.endswith(local):
+        local = re.findall(r"[^/#:]*[/#:]*$", iri)[0]
+    base = iri.removesuffix(local)
+    if base not in prefixes:
+        taken, stem = set(prefixes.values()), prefix or "ns"
+        names = chain([stem], (f"{stem}{number}" for number in count(1)))
+        prefixes[base] = next(name for name in names if name not in taken)
+    return f"{prefixes[base]}:{local}"
 
 
 def _scalar(text: str) -> str:

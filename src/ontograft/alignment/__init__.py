@@ -1,0 +1,30 @@
+"""Aligning two ontologies, and scoring an alignment."""
+
+from ontograft.alignment.aligner import align
+from ontograft.alignment.evaluation import (
+    Evaluation,
+    Mistake,
+    evaluate_align,
+    label_retrieval,
+    read_reference,
+)
+from ontograft.alignment.mappings import SHEET_COLUMNS, Entity, Mapping, write_mappings
+from ontograft.alignment.reading import Statement, read_mappings
+from ontograft.alignment.results import Alignment, Repair
+
+__all__ = [
+    "SHEET_COLUMNS",
+    "Alignment",
+    "Entity",
+    "Evaluation",
+    "Mapping",
+    "Mistake",
+    "Repair",
+    "Statement",
+    "align",
+    "evaluate_align",
+    "label_retrieval",
+    "read_mappings",
+    "read_reference",
+    "write_mappings",
+]

@@ -1,0 +1,134 @@
+"""One mapping, and the formats that a list of them is written in."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ontograft.errors import OntograftError
+from ontograft.export.oaei import write_oaei
+from ontograft.export.sssom import write_sssom
+from ontograft.files import FilePath, extension
+from ontograft.ontology import Ontology
+from ontograft.tables import Cell, table_format, write_table
+
+EXACT, BROAD = "skos:exactMatch", "skos:broadMatch"
+EQUIVALENT = {EXACT, "owl:equivalentClass", "owl:equivalentProperty", "owl:sameAs"}
+MANUAL = "semapv:ManualMappingCuration"
+SHEET_COLUMNS = (
+    *("subject_id", "subject_label", "predicate_id", "object_id", "object_label"),
+    *("status", "confidence", "evidence", "accept", "subject_iri", "object_iri"),
+)
+_OAEI_NAMES = {"oaei", "rdf", "xml"}
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Entity:
+    """A class or property. `id` is as its ontology's users write it."""
+
+    id: str
+    label: str
+    iri: str
+
+    @classmethod
+    def of(cls, id: str, ontology: Ontology) -> "Entity":
+        return cls(id, (ontology.terms.get(id) or ontology.properties[id]).label, ontology.iri(id))
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.label})" if self.label else self.id
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Mapping:
+    """`confidence` is the probability that it holds, and `evidence` says why in words."""
+
+    subject: Entity
+    object: Entity
+    predicate: str = EXACT
+    confidence: float = 1.0
+    evidence: str = ""
+    justification: str = "semapv:CompositeMatching"
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.subject.id, self.object.id
+
+    @property
+    def is_equivalence(self) -> bool:
+        return self.predicate in EQUIVALENT
+
+    def row(self, status: str, accept: str = "") -> list[Cell]:
+        """Its cells under `SHEET_COLUMNS`."""
+        subject, object = self.subject, self.object
+        return [
+            *(subject.id, subject.label, self.predicate, object.id, object.label),
+            *(status, self.confidence, self.evidence, accept, subject.iri, object.iri),
+        ]
+
+
+def mapping_format(path: FilePath | None, format: str | None = None) -> str:
+    """The format that `format` or else the file's name asks for. TSV is always SSSOM.
+
+    >>> [mapping_format(name) for name in (None, "a.sssom.tsv", "a.RDF", "a.xlsx")]
+    ['sssom', 'sssom', 'oaei', 'xlsx']
+    """
+    name = format.lower() if format else extension(path or "")
+    if name in _OAEI_NAMES:
+        return "oaei"
+    try:
+        name = name if name == "sssom" else table_format(path, format)
+    except OntograftError:
+        known = "sssom (.tsv), oaei (.rdf), csv, json, jsonl, xlsx"
+        raise OntograftError(
+            f"cannot write mappings as {name!r}; the formats are {known}"
+        ) from None
+    return "sssom" if name == "tsv" else name
+
+
+def write_mappings(
+    mappings: Sequence[Mapping],
+    path: FilePath | None,
+    format: str | None = None,
+    *,
+    rejected: Sequence[Mapping] = (),
+) -> None:
+    """Write SSSOM, OAEI's RDF or a table. OAEI's format has no place for the `rejected`."""
+    name = mapping_format(path, format)
+    if name == "oaei":
+        cells = ((m.subject.iri, _plain(m), m.object.iri, m.confidence) for m in mappings)
+        write_oaei(cells, path)
+    elif name == "sssom":
+        records = [_record(mapping) for mapping in mappings]
+        records += [_record(mapping) | {"predicate_modifier": "Not"} for mapping in rejected]
+        every = [*mappings, *rejected]
+        sides = {
+            "subject_id": _iris(mapping.subject for mapping in every),
+            "object_id": _iris(mapping.object for mapping in every),
+        }
+        write_sssom(records, sides, path)
+    else:
+        rows = [
+            m.row("accepted", "x") if m.justification == MANUAL else m.row("mapped")
+            for m in mappings
+        ]
+        write_table(SHEET_COLUMNS, rows + [m.row("rejected", "no") for m in rejected], path, name)
+
+
+def _plain(mapping: Mapping) -> str:
+    return EXACT if mapping.is_equivalence else mapping.predicate
+
+
+def _iris(entities: Iterable[Entity]) -> dict[str, str]:
+    return {entity.id: entity.iri for entity in entities}
+
+
+def _record(mapping: Mapping) -> dict[str, Cell]:
+    # SSSOM's readers take a file line by line, so no cell may span two.
+    return {
+        "subject_id": mapping.subject.id,
+        "subject_label": " ".join(mapping.subject.label.split()),
+        "predicate_id": mapping.predicate,
+        "object_id": mapping.object.id,
+        "object_label": " ".join(mapping.object.label.split()),
+        "mapping_justification": mapping.justification,
+        "confidence": mapping.confidence,
+        "comment": " ".join(mapping.evidence.split()),
+    }

@@ -1,0 +1,39 @@
+"""Mappings as the Alignment RDF of the OAEI campaigns."""
+
+from collections.abc import Iterable
+from xml.sax.saxutils import escape, quoteattr
+
+from ontograft.files import FilePath
+from ontograft.tables import write_output
+
+RELATIONS = {"skos:exactMatch": "=", "skos:broadMatch": "<", "skos:narrowMatch": ">"}
+_HEAD = """<?xml version="1.0" encoding="utf-8"?>
+<rdf:RDF xmlns="http://knowledgeweb.semanticweb.org/heterogeneity/alignment"
+  xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<Alignment>
+  <xml>yes</xml>
+  <level>0</level>
+  <type>**</type>
+"""
+_CELL = """  <map>
+    <Cell>
+      <entity1 rdf:resource={}/>
+      <entity2 rdf:resource={}/>
+      <measure rdf:datatype="http://www.w3.org/2001/XMLSchema#float">{}</measure>
+      <relation>{}</relation>
+    </Cell>
+  </map>
+"""
+
+
+def write_oaei(cells: Iterable[tuple[str, str, str, float]], path: FilePath | None) -> None:
+    """Write cells, each a subject's IRI, a predicate, an object's IRI and a confidence."""
+    body = "".join(
+        _CELL.format(quoteattr(subject), quoteattr(object), confidence, _relation(predicate))
+        for subject, predicate, object, confidence in cells
+    )
+    write_output(path, f"{_HEAD}{body}</Alignment>\n</rdf:RDF>\n".encode())
+
+
+def _relation(predicate: str) -> str:
+    return escape(RELATIONS.get(predicate, predicate))
