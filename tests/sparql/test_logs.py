@@ -142,7 +142,11 @@ def test_any_text_survives_an_access_log(tmp_path_factory, query):
 
 @pytest.mark.parametrize(
     ("name", "requests"),
-    [("commonVirtuoso.dbpedia.20160411-1000.log", 999), ("wikidata.wikidata.20170612-10.log", 9)],
+    [
+        ("commonVirtuoso.dbpedia.20160411-1000.log", 999),
+        ("dbpedia.log-20100502", 1690),
+        ("wikidata.wikidata.20170612-10.log", 9),
+    ],
 )
 def test_real_logs(shared_data, name, requests):
     assert len(read_log(shared_data / "sparql/logs" / name).requests) == requests

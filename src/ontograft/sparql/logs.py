@@ -28,7 +28,7 @@ _OPENS_LIST = re.compile(rb"[^\n]*\[\s*\n|\W*\[\s*\{")
 _SAMPLE_LINES = 1000
 
 _APACHE = re.compile(r'[^"]*\] "[A-Z]+ (?P<url>.*?)(?: HTTP/[\d.]+)?" (?P<status>\d{3})(?:\s|$)')
-_VIRTUOSO = re.compile(r'[^"]*\] "[^"]*" "(?P<url>/.*)"\s*$')
+_VIRTUOSO = re.compile(r'[^"]*\] "[^"]*" "(?P<url>(?:/|https?://).*)"\s*$')
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])')
 _WIKIDATA = re.compile(r"(anonymizedQuery)\t|(\S*%7[Bb]\S*)\t\d{4}-\d\d-\d\d")
 _FUSEKI = re.compile(
