@@ -78,9 +78,12 @@ def connect(server: httpx2.URL, timeout: float) -> httpx2.Client:
 class HttpClient:
     """Requests to one server, at most `per_second` of them. `key` is kept out of messages."""
 
-    def __init__(self, server: str, *, per_second: float, key: str = "") -> None:
-        self.server = server_url(server)
-        self._connection = connect(self.server, TIMEOUT)
+    def __init__(
+        self, server: str, *, per_second: float, key: str = "", timeout: float | None = None
+    ) -> None:
+        """A `timeout` bounds each whole reply. Without it, only a silence is bounded."""
+        self.server, self._timeout = server_url(server), timeout
+        self._connection = connect(self.server, timeout or TIMEOUT)
         self._interval, self._key = 1 / per_second, key
         self._next_start = 0.0
 
@@ -106,14 +109,14 @@ class HttpClient:
         for attempt in range(RETRIES + 1):
             status, wait = None, FIRST_WAIT * 2**attempt
             try:
-                response, body = self._send(path, params, form)
+                response, body = self.send(path, params, form)
                 if response.is_success:
                     return parse(body)
-                status, wait = response.status_code, max(wait, _retry_after(response))
+                status, wait = response.status_code, max(wait, retry_after(response))
                 detail = response.headers.get("Location") or body.decode(errors="replace")
                 cause = f"HTTP {status} {response.reason_phrase} {detail}"
             except httpx2.TimeoutException:
-                cause = f"no reply in {TIMEOUT:g} s"
+                cause = f"no reply in {self._timeout or TIMEOUT:g} s"
             except httpx2.RequestError as error:
                 cause = f"the connection failed ({error})"
             except InputError as error:
@@ -128,18 +131,29 @@ class HttpClient:
                 time.sleep(wait)
         raise ServiceError(self.server, f"{cause}; gave up after {RETRIES + 1} tries", status)
 
-    def _send(
+    def pause(self, seconds: float) -> None:
+        """Start the next request no sooner than this."""
+        self._next_start = max(self._next_start, time.monotonic() + seconds)
+
+    def send(
         self,
         path: str,
         params: Mapping[str, str | int] | None,
         form: Mapping[str, str | int] | None,
+        headers: Mapping[str, str] | None = None,
     ) -> tuple[httpx2.Response, bytes]:
+        """One request at the polite rate, whatever its status, with no retry."""
         time.sleep(max(self._next_start - time.monotonic(), 0))
         method, body = "POST" if form else "GET", bytearray()
+        deadline = time.monotonic() + (self._timeout or float("inf"))
         try:
-            with self._connection.stream(method, path, params=params, data=form) as response:
+            with self._connection.stream(
+                method, path, params=params, data=form, headers=headers
+            ) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
+                    if time.monotonic() > deadline:
+                        raise httpx2.ReadTimeout("the reply is too slow")
                     if len(body) > MAX_REPLY_BYTES:
                         cause = f"a reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB"
                         raise ServiceError(self.server, cause)
@@ -149,7 +163,7 @@ class HttpClient:
         return response, bytes(body)
 
 
-def _retry_after(response: httpx2.Response) -> float:
+def retry_after(response: httpx2.Response) -> float:
     """The seconds that the server asks for, as a number or as a date."""
     value = response.headers.get("Retry-After", "0")
     with suppress(ValueError):

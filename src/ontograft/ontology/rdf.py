@@ -15,6 +15,7 @@ from ontograft.ontology.nesting import TURTLE_TOKENS, check_nesting
 from ontograft.ontology.triples import read_triples
 
 _PLACE = re.compile(r"Parser error (?:at|between) line (\d+)[^:]*: ")
+_NOT_REWRITTEN = ("Turtle", "N-Triples", "TriG", "N-Quads")
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ class Rdf:
 
     def quads(self) -> tuple[list[Quad], dict[str, str]]:
         """All the statements, and the prefixes."""
-        with self._parse() as quads:
+        with self.parse() as quads:
             return list(quads), {**self.prefixes, **quads.prefixes}
 
     def document(self) -> Document:
         document = Document(self.source, self.format, base=file_base(self.source))
-        with self._parse() as quads:
+        with self.parse() as quads:
             read_triples(quads, document)
         document.prefixes = {
             prefix: namespace
@@ -47,14 +48,15 @@ class Rdf:
         return document
 
     @contextmanager
-    def _parse(self) -> Iterator[QuadParser]:
+    def parse(self) -> Iterator[QuadParser]:
+        """The statements one by one. A fault met inside the block becomes an InputError."""
         try:
             # Lenient, because published ontologies hold spaces in IRIs and malformed language tags.
             yield parse(self.data, self.syntax, base_iri=file_base(self.source), lenient=True)
         except SyntaxError as error:
             place = _PLACE.match(error.msg)
             cause = f"not valid {self.format}: {_PLACE.sub('', error.msg)[:200]}"
-            line = place[1] if place and self.syntax == RdfFormat.TURTLE else ""
+            line = place[1] if place and self.format in _NOT_REWRITTEN else ""
             raise InputError(self.source, cause, line and f"line {line}") from error
 
 

@@ -14,7 +14,8 @@ from pyoxigraph import NamedNode
 from ontograft.sparql.syntax.query import CLOSING, OPENING, Query
 from ontograft.sparql.syntax.tokens import QUERY_FORMS, Token
 
-_PRAGMA = re.compile(r"#\s*pragma", re.IGNORECASE)  # Stardog takes options in comments.
+# Stardog takes options in comments, and Oxigraph refuses a comment between empty brackets.
+_WEIGHTY_COMMENT = re.compile(r"#\s*+pragma|[(\[]\s*+#", re.IGNORECASE)
 _DOT_SEGMENT = re.compile(r"[/:]\.\.?[/?#>]")  # Removed from an IRI, but not from a prefixed name.
 _WHERE = Token("keyword", "WHERE")
 
@@ -32,7 +33,7 @@ def query_key(query: Query, *, keep_names: bool = False) -> Key:
     >>> query_key(Query("prefix : <http://x/> select ?name { ?name :p ?o . }"))
     Key(text='SELECT ?0 WHERE { ?0 <http://x/p> ?1 }', columns=('name',))
     """
-    if query.form not in QUERY_FORMS or not query.certain or _PRAGMA.search(query.text):
+    if query.form not in QUERY_FORMS or not query.certain or _WEIGHTY_COMMENT.search(query.text):
         return Key("#" + query.text)
     if _can_expand(query):
         tokens = _bases(query.prologue) + _with_optional_parts_settled(query.tokens)

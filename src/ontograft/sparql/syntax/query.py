@@ -108,10 +108,10 @@ class Query:
                 brackets.append(text)
             elif text in CLOSING and len(brackets) > 1:
                 brackets.pop()
-            elif kind == "iri" and after_operand and brackets[-1] == "(":
-                # In `(?a<?b&&?c>?d)` some engines see two comparisons, and others an IRI.
-                if not _HIERARCHICAL.match(text):
-                    return False
+            # In `(?a<?b&&?c>?d)` some engines see two comparisons, and others an IRI.
+            compares = kind == "iri" and after_operand and brackets[-1] == "("
+            if compares and not _HIERARCHICAL.match(text):
+                return False
             after_operand = kind != "symbol" or text in CLOSING
         return True
 

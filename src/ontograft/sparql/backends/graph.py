@@ -1,0 +1,160 @@
+"""A graph from a file, in processes that can be killed and that cannot reach the network.
+
+Oxigraph cannot stop a query, so one process holds the graph and runs none. It forks workers, which
+share its memory; a worker that is killed is replaced in milliseconds, whatever the graph's size.
+"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+from typing import Any, Self
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+from ontograft.http_client import MAX_REPLY_BYTES
+from ontograft.sparql.backends.results import JSON, QueryError, Row, read_rows, read_select
+from ontograft.sparql.syntax import Query
+
+_HOLDER = "ontograft.sparql.backends.holder"
+
+
+class Graph:
+    """An RDF file in memory. Queries read the union of its graphs unless they name a dataset.
+
+    `size` is the number of triples in the file. Several threads may run queries at once.
+    """
+
+    def __init__(
+        self, path: FilePath, *, timeout: float = 120, encoding: str | None = None
+    ) -> None:
+        if not hasattr(os, "fork"):
+            raise OntograftError("a local graph needs Linux or macOS; use an endpoint")
+        self.timeout = timeout
+        self._idle: list[Connection] = []
+        self._holding, self._updating = threading.Lock(), threading.Lock()
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self._holder = subprocess.Popen(
+                [sys.executable, "-P", "-m", _HOLDER, str(theirs.fileno()), path, encoding or ""],
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        try:
+            with self._control.makefile("rb") as lines:
+                loaded = json.loads(lines.readline() or "{}")
+            if "size" not in loaded:
+                raise InputError(*loaded.get("error", (path, "the reader stopped; too large?")))
+        except BaseException:
+            self.close()
+            raise
+        self.size: int = loaded["size"]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._holder.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._holder.pid, signal.SIGKILL)
+            self._holder.wait()
+        self._control.close()
+        self._drop_workers()
+
+    def select(self, text: str) -> list[Row]:
+        body = bytearray()
+        with closing(self.stream(read_select(text), JSON)) as chunks:
+            for chunk in chunks:
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise QueryError("too large", f"the answer is over {MAX_REPLY_BYTES >> 20} MiB")
+        return read_rows(bytes(body))
+
+    def stream(
+        self,
+        query: Query,
+        media: str,
+        default_graphs: Sequence[str] = (),
+        named_graphs: Sequence[str] = (),
+    ) -> Generator[bytes, None, None]:
+        """A query's answer in a media type, piece by piece. QueryError may come at any point."""
+        job = {
+            "query": query.text,
+            "media": media,
+            "union": "FROM" not in query.keywords,
+            "default_graphs": default_graphs,
+            "named_graphs": named_graphs,
+        }
+        worker, pool = self._worker(query)
+        try:
+            yield from self._run(worker, job)
+            pool.append(worker)
+        except QueryError as error:
+            if error.reason == "invalid":
+                pool.append(worker)
+            else:
+                worker.close()
+            raise
+        except BaseException:
+            worker.close()
+            raise
+
+    def update(self, update: Query) -> None:
+        """Change the graph in memory, wholly or not at all. The file stays as it is."""
+        job = {"update": update.text}
+        with self._updating:
+            # Tried first on a worker's copy, since killing the holder would lose the graph.
+            with self._worker(update)[0] as trial:
+                list(self._run(trial, job))
+            with self._holding:
+                try:
+                    with self._ask_holder(b"U") as holder:
+                        list(self._run(holder, job))
+                finally:
+                    self._drop_workers()
+
+    def _worker(self, query: Query) -> tuple[Connection, list[Connection]]:
+        """A worker, and the list to put it back in, which an update may have retired by then."""
+        if query.may_call_out:
+            raise QueryError("refused", "a local graph never calls out through SERVICE or LOAD")
+        with self._holding:
+            return self._idle.pop() if self._idle else self._ask_holder(b"F"), self._idle
+
+    def _ask_holder(self, order: bytes) -> Connection:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            try:
+                socket.send_fds(self._control, [order], [theirs.fileno()])
+            except OSError as error:
+                raise OntograftError("the process that held the graph has ended") from error
+            return Connection(ours.detach())
+
+    def _drop_workers(self) -> None:
+        retired, self._idle = self._idle, []
+        for worker in retired:
+            worker.close()
+
+    def _run(self, worker: Connection, job: dict[str, Any]) -> Generator[bytes, None, None]:
+        start = time.monotonic()
+        try:
+            worker.send_bytes(json.dumps({**job, "timeout": self.timeout}).encode())
+            while chunk := worker.recv_bytes():
+                yield chunk
+            fault = json.loads(worker.recv_bytes())
+        except (EOFError, OSError) as error:
+            if time.monotonic() - start >= self.timeout:
+                message = f"the query was stopped after {self.timeout:g} s"
+                raise QueryError("timeout", message) from error
+            raise QueryError("failed", "the query ran out of memory, or of stack") from error
+        if fault:
+            raise QueryError(*fault)

@@ -1,0 +1,180 @@
+"""The program behind `Graph`. Its arguments are a control socket, a file and its encoding.
+
+It answers with one line of JSON once the file is loaded. Each order then comes with a connection:
+F forks a worker for it, and U applies one update from it. A job is a message of JSON. Its reply
+is the answer's pieces, an empty message, and then null or a fault as [reason, message].
+"""
+
+import io
+import json
+import os
+import resource
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import (
+    BlankNode,
+    NamedNode,
+    Quad,
+    QueryResultsFormat,
+    QueryTriples,
+    RdfFormat,
+    Store,
+)
+
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import decode, extension, read_bytes
+from ontograft.ontology.formats import read_content
+from ontograft.ontology.ids import file_base
+from ontograft.ontology.rdf import Rdf, read_turtle
+
+_QUERY_MEMORY = 4 << 30
+_STACK = 7 << 20  # Less than the holder has, so an update that passes its trial is safe there.
+_PIECE = 1 << 16
+_LONGEST_ALARM = 1e8
+_DATASETS = {"nq": RdfFormat.N_QUADS, "nquads": RdfFormat.N_QUADS, "trig": RdfFormat.TRIG}
+
+
+def load(path: str, encoding: str | None) -> Store:
+    content: object
+    if syntax := _DATASETS.get(extension(path)):
+        text = decode(read_bytes(path, allow_empty=True), path, encoding)
+        content = replace(read_turtle(text, path, syntax.name), syntax=syntax)
+    elif Path(path).is_file() and not Path(path).stat().st_size:
+        return Store()
+    else:
+        content = read_content(path, encoding)
+    if not isinstance(content, Rdf):
+        raise InputError(path, "not RDF; use Turtle, N-Triples, TriG, N-Quads, RDF/XML or JSON-LD")
+    store = Store()
+    with content.parse() as quads:
+        store.extend(_with_stable_blanks(quads))
+    return store
+
+
+def _with_stable_blanks(quads: Iterator[Quad]) -> Iterator[Quad]:
+    """The parser names anonymous nodes at random, so answers would differ from run to run."""
+    names: dict[BlankNode, BlankNode] = {}
+
+    def stable(term: Any) -> Any:
+        if isinstance(term, BlankNode) and len(term.value) > 24:
+            return names.setdefault(term, BlankNode(f"anonymous.node.{len(names):010}"))
+        return term
+
+    for quad in quads:
+        terms = tuple(quad)  # type: ignore[var-annotated, arg-type]
+        yield Quad(*map(stable, terms)) if BlankNode in map(type, terms) else quad
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        if data:
+            self.connection.send_bytes(data)
+        return len(data)
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    """Oxigraph has no switch for SERVICE and LOAD, but it needs a new socket for them."""
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def _query(store: Store, job: dict[str, Any], base: str, output: Any) -> None:
+    dataset: dict[str, Any] = {"use_default_graph_as_union": job["union"]}
+    if job["default_graphs"] or job["named_graphs"]:
+        dataset = {
+            "default_graph": list(map(NamedNode, job["default_graphs"])),
+            "named_graphs": list(map(NamedNode, job["named_graphs"])),
+        }
+    answer = store.query(job["query"], base_iri=base, **dataset)
+    if isinstance(answer, QueryTriples):
+        answer.serialize(output, RdfFormat.from_media_type(job["media"]))
+    else:
+        answer.serialize(output, QueryResultsFormat.from_media_type(job["media"]))
+
+
+def _do(store: Store, job: dict[str, Any], base: str, connection: Connection) -> None:
+    fault, output = None, io.BufferedWriter(_Pipe(connection), _PIECE)
+    try:
+        with _offline():
+            if "update" in job:
+                store.update(job["update"], base_iri=base)
+            else:
+                _query(store, job, base, output)
+    except (SyntaxError, ValueError) as error:
+        fault = "invalid", str(error)
+    except (RuntimeError, OSError) as error:
+        fault = "failed", str(error)
+    output.close()
+    connection.send_bytes(b"")
+    connection.send_bytes(json.dumps(fault).encode())
+
+
+def _work(store: Store, base: str, connection: Connection) -> None:
+    """Run jobs until the connection closes. The alarm has no handler, so it kills the process."""
+    memory = 2048 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + _QUERY_MEMORY
+    if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+    def run_jobs() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                job = json.loads(connection.recv_bytes())
+                signal.setitimer(signal.ITIMER_REAL, min(job["timeout"], _LONGEST_ALARM))
+                _do(store, job, base, connection)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+
+    # A new thread has its own random numbers; in this one, all workers would give the same UUIDs.
+    threading.stack_size(_STACK)
+    thread = threading.Thread(target=run_jobs)
+    thread.start()
+    thread.join()
+
+
+def main(control: socket.socket, path: str, encoding: str | None) -> None:
+    try:
+        store, base = load(path, encoding), file_base(path)
+    except OntograftError as error:
+        fault = error if isinstance(error, InputError) else InputError(path, str(error))
+        control.sendall(json.dumps({"error": [path, fault.cause, fault.place]}).encode() + b"\n")
+        return
+    control.sendall(json.dumps({"size": len(store)}).encode() + b"\n")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        order, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        if not order:
+            os.killpg(os.getpid(), signal.SIGKILL)  # The parent is gone; take the workers along.
+        with Connection(descriptors[0]) as connection:
+            if order == b"U":
+                _do(store, json.loads(connection.recv_bytes()), base, connection)
+            elif os.fork() == 0:
+                try:
+                    control.close()
+                    _work(store, base, connection)
+                finally:
+                    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])), sys.argv[2], sys.argv[3] or None)

@@ -1,0 +1,146 @@
+"""Reading answers, and telling a whole one from one that was cut but sent as a success."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from lxml import etree
+from pyoxigraph import RdfFormat, parse
+
+from ontograft.errors import OntograftError
+from ontograft.sparql.syntax import LimitError, Query
+
+Reason = Literal["refused", "invalid", "failed", "timeout", "cut", "too large"]
+Row = tuple[tuple[str, str, str, str] | None, ...]
+JSON = "application/sparql-results+json"
+RESULTS = "{http://www.w3.org/2005/sparql-results#}"
+TABLE_FORMATS = {
+    JSON: "json",
+    "application/json": "json",
+    "application/sparql-results+xml": "xml",
+    "application/xml": "xml",
+    "text/xml": "xml",
+    "text/csv": "csv",
+    "text/tab-separated-values": "tsv",
+}
+# The caps that Virtuoso and DBpedia have had. A graph is cut one triple later than a table.
+KNOWN_CAPS = frozenset(
+    cap + extra for cap in (10_000, 40_000, 50_000, 100_000, 1_048_576) for extra in (0, 1)
+)
+_CUT_HEADERS = ("x-sparql-maxrows", "x-sql-state")
+_STACK_TRACE = b"\njava.util.concurrent."  # Blazegraph appends one to what it has sent.
+_STRING = "http://www.w3.org/2001/XMLSchema#string"
+_FAULTS = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError)
+
+
+class QueryError(OntograftError):
+    """One query has no whole answer; others may.
+
+    `reason` is "refused" if it was never run, and "invalid" if the engine rejected its text.
+    """
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def read_select(text: str) -> Query:
+    """The query, if it is certainly a SELECT and within the limits."""
+    try:
+        query = Query(text)
+    except LimitError as error:
+        raise QueryError("refused", str(error)) from error
+    if query.may_update:
+        raise QueryError("refused", "it may be an update")
+    if query.form != "SELECT":
+        raise QueryError("refused", "it is not a SELECT query")
+    return query
+
+
+def read_rows(body: bytes) -> list[Row]:
+    """A JSON answer: for each column in order, None or (type, value, language, datatype)."""
+    try:
+        answer = json.loads(body)
+        columns = answer["head"]["vars"]
+        return [
+            tuple(_term(row[name]) if name in row else None for name in columns)
+            for row in answer["results"]["bindings"]
+        ]
+    except _FAULTS as error:
+        raise QueryError("cut", "the answer is cut, or is not SPARQL's JSON") from error
+
+
+def _term(cell: dict[str, Any]) -> tuple[str, str, str, str]:
+    kind, value = cell["type"].removeprefix("typed-"), cell["value"]
+    language, datatype = cell.get("xml:lang", "").lower(), cell.get("datatype", "")
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    return kind, text, language, "" if language or datatype == _STRING else datatype
+
+
+def media_type(headers: Mapping[str, str]) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def at_a_cap(query: Query, headers: Mapping[str, str], count: int) -> bool:
+    """Whether an endpoint says that it cut an answer of `count` rows, or may have done so."""
+    if any(name in headers for name in _CUT_HEADERS):
+        return True
+    return count in KNOWN_CAPS and count != query.limit
+
+
+def count_rows(query: Query, media: str, body: bytes) -> int | None:
+    """The rows or triples in an answer. None if it is cut, or in a format that cannot show that."""
+    try:
+        if query.form in ("CONSTRUCT", "DESCRIBE") and "sparql-results" not in media:
+            return _count_triples(media, body)
+        format = TABLE_FORMATS[media]
+        if format == "json":
+            answer = json.loads(body, object_hook=_without_terms)
+            return 1 if "boolean" in answer else len(answer["results"]["bindings"])
+        if format == "xml":
+            return _count_elements(body)
+        return 1 if query.form == "ASK" and _is_boolean(body) else _count_lines(format, body)
+    except (*_FAULTS, csv.Error):
+        return None
+
+
+def _without_terms(value: dict[str, Any]) -> dict[str, Any] | None:
+    return None if isinstance(value.get("value"), str) else value  # They would fill the memory.
+
+
+def _is_boolean(body: bytes) -> bool:
+    return body.strip() in (b"true", b"false")
+
+
+def _count_elements(body: bytes) -> int | None:
+    count, tags = 0, (RESULTS + "result", RESULTS + "boolean")
+    elements = etree.iterparse(io.BytesIO(body), tag=tags, resolve_entities=False)
+    for _, element in elements:
+        count += 1
+        element.clear()
+    return count if etree.QName(elements.root).localname == "sparql" else None
+
+
+def _count_lines(format: str, body: bytes) -> int | None:
+    if not body.endswith(b"\n") or _STACK_TRACE in body:
+        return None
+    if format == "csv":
+        rows = csv.reader(io.StringIO(body.decode(), newline=""), strict=True)
+        widths = [len(row) or 1 for row in rows]
+    else:
+        widths = [line.count(b"\t") for line in body.split(b"\n")[:-1]]
+    return len(widths) - 1 if len(set(widths)) == 1 else None
+
+
+def _count_triples(media: str, body: bytes) -> int | None:
+    format = RdfFormat.from_media_type(media)
+    if format is None:
+        return None
+    # Oxigraph's parsers trust these two formats not to be cut, or nested without end.
+    if format == RdfFormat.RDF_XML:
+        etree.fromstring(body, etree.XMLParser(resolve_entities="internal"))
+    elif format == RdfFormat.JSON_LD:
+        json.loads(body)
+    return sum(1 for _ in parse(body, format, base_iri="http://example.org/", lenient=True))
