@@ -3,15 +3,39 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+Watcher = Callable[[str, float], None]
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watched(watcher: Watcher) -> Iterator[None]:
+    """Within the block, this thread draws no bar and tells `watcher` each task's share done."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
 
 
 @contextmanager
 def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
     """A bar for the length of the block; call the yielded function with each amount done."""
+    if watcher := _watcher.get():
+        done = 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            watcher(description, done / (total or 1))
+
+        advance(0)
+        yield advance
+        return
     if not sys.stderr.isatty():
         yield lambda amount: None
         return

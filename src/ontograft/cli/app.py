@@ -18,6 +18,7 @@ from ontograft.cli.link_train import train_link
 from ontograft.cli.place import place
 from ontograft.cli.place_evaluate import evaluate_place
 from ontograft.cli.place_train import train_place
+from ontograft.cli.serve import serve
 from ontograft.cli.sparql import sparql
 from ontograft.errors import OntograftError
 
@@ -34,6 +35,7 @@ app.command()(link)
 app.command()(annotate)
 app.command()(export)
 app.command()(embed)
+app.command()(serve)
 app.add_typer(dataset, name="dataset")
 app.add_typer(sparql, name="sparql")
 

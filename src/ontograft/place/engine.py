@@ -53,10 +53,20 @@ class Engine:
         self.trained_on = trained_on(encoder)
         self.encoder = base_of(encoder) if self.trained_on else encoder
         self.models = Models(self.encoder, encoder if self.trained_on else None)
+        self._fitted: Engine | None = None
+
+    def over(self, ontology: Ontology) -> "Engine":
+        """An engine for an ontology much like this one, which borrows all that was fitted."""
+        engine = Engine(ontology, self._given, self._seed)
+        engine._fitted, engine.encoder, engine.models = self, self.encoder, self.models
+        return engine
 
     @cached_property
     def scene(self) -> Scene:
         scene = Scene(Corpus(Profile(self.terms, self.models)), self.hierarchy.without_shortcuts())
+        if self._fitted:
+            scene.to_parent = self._fitted.scene.to_parent
+            return scene
         key = digest(self._content, self.encoder.fingerprint, self._given.fingerprint)
         scene.to_parent = dict(cached_arrays(RANKERS_FOLDER, key, lambda: scene.to_parent))
         return scene
@@ -81,6 +91,8 @@ class Engine:
         return [rankings[row] for row in range(len(sheet))]
 
     def ranker(self, mode: Mode) -> Ranker:
+        if self._fitted:
+            return self._fitted.ranker(mode)
         if mode not in self._rankers:
             arrays = load_arrays(self.stored_path(mode)) if self.trained_on else None
             key = digest(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
+from ontograft.export import Changes
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.place.accept import is_own
@@ -46,6 +47,13 @@ class Placer:
         self.engine = (
             CostcEngine(ontology, encoder) if is_costc else Engine(ontology, encoder, seed)
         )
+
+    def with_changes(self, changes: Changes) -> "Placer":
+        """A placer for the ontology with some changes made. Nothing is fitted again."""
+        placer = object.__new__(Placer)
+        placer.ontology = changes.applied_to(self.ontology)
+        placer.engine = self.engine.over(placer.ontology)
+        return placer
 
     @cached_property
     def _registry(self) -> Registry:
@@ -85,7 +93,7 @@ class Placer:
         if k < 1:
             raise OntograftError(f"k must be at least 1, not {k}")
         prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
-        sheet = _with_ids([terms] if isinstance(terms, str) else terms)
+        sheet = _with_ids([terms] if isinstance(terms, str) else terms, self.ontology)
         if len(sheet) > MAX_TOGETHER and not independent:
             raise OntograftError(
                 f"a sheet that is placed as a whole holds at most {MAX_TOGETHER:,} terms, not "
@@ -126,7 +134,7 @@ class Placer:
         return np.array([not term.id or is_own(term.id, prefixes) for term in terms])
 
 
-def _with_ids(terms: Iterable[Term | str]) -> list[Term]:
+def _with_ids(terms: Iterable[Term | str], ontology: Ontology) -> list[Term]:
     """The sheet, with a placeholder for each missing id."""
     sheet = [Term("", term) if isinstance(term, str) else term for term in terms]
     owners: dict[str, Term] = {}
@@ -135,7 +143,8 @@ def _with_ids(terms: Iterable[Term | str]) -> list[Term]:
             raise OntograftError(f"new term {row} needs a label of 1 to {MAX_LABEL:,} characters")
         if term.id and owners.setdefault(term.id, term) != term:
             raise OntograftError(f"the id {term.id} is given to two different new terms")
-    free = (id for n in count(1) if (id := f"{PLACEHOLDER}{n}") not in owners)
+    placeholders = (f"{PLACEHOLDER}{n}" for n in count(1))
+    free = (id for id in placeholders if id not in owners and id not in ontology.terms)
     return [term if term.id else replace(term, id=next(free)) for term in sheet]
 
 

@@ -22,6 +22,9 @@ class CostcEngine:
         self.encoder, self._ranker = encoder, CostcRanker(ontology, encoder)
         self.trained_on = trained_on(encoder)
 
+    def over(self, ontology: Ontology) -> "CostcEngine":
+        return CostcEngine(ontology, self.encoder)
+
     def rank(
         self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
     ) -> list[Ranking]:

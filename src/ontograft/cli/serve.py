@@ -1,0 +1,69 @@
+"""`ontograft serve`: the review page and the HTTP API."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from typer import Option
+
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
+from ontograft.cli.options import Encoding, Language, OntologyFile, Prefix, Relation, Seed, With
+from ontograft.errors import OntograftError
+
+logger = logging.getLogger(__name__)
+
+_SHORTEST_TOKEN = 16
+
+
+@with_encoder_options
+def serve(
+    ontology_file: OntologyFile,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    target: Annotated[
+        Path | None, Option(metavar="ONTOLOGY", help="The ontology that mappings lead to.")
+    ] = None,
+    reconcile: Annotated[
+        bool, Option("--reconcile", help="Also serve OpenRefine, at /reconcile.")
+    ] = False,
+    host: Annotated[str, Option(help="Any address but loopback needs --token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(envvar="ONTOGRAFT_TOKEN", help="A secret that every request must carry.")
+    ] = None,
+    allowed_hosts: Annotated[
+        list[str] | None,
+        Option("--allow-host", metavar="NAME", help="A name of this server. May be repeated."),
+    ] = None,
+    prefixes: Prefix = None,
+    relation: Relation = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
+) -> None:
+    """Review suggestions in the browser, and serve place, link, annotate and search as JSON."""
+    from ontograft import serving
+    from ontograft.cli.loading import load_ontology
+    from ontograft.review import Workbench
+    from ontograft.web import create_app
+
+    names = [host, *(allowed_hosts or ())]
+    if not all(map(serving.is_loopback, names)) and len(token or "") < _SHORTEST_TOKEN:
+        raise OntograftError(
+            f"other machines could reach this server, so it needs a secret of {_SHORTEST_TOKEN} "
+            "characters or more, in ONTOGRAFT_TOKEN or --token"
+        )
+    with serving.listen(host, port) as listener:
+        bench = Workbench(
+            load_ontology(ontology_file, more, language, encoding, relation),
+            encoder.load(),
+            target=load_ontology(target, None, language, encoding) if target else None,
+            prefixes=prefixes or (),
+            seed=seed,
+        )
+        app = create_app(bench, reconcile=reconcile, token=token, hosts=names)
+        query = f"?token={quote(token, safe='')}" if token else ""
+        logger.info("Open %s/%s  (Ctrl-C stops the server)", serving.address(listener), query)
+        serving.run(app, listener)

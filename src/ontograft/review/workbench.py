@@ -1,0 +1,121 @@
+"""One ontology with its jobs, built when first needed and shared by a server's threads."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Any, Generic, TypeVar
+
+from ontograft.encoding import Encoder
+from ontograft.export import Changes
+from ontograft.files import FilePath
+from ontograft.link import Annotator, LabelledText, Link, Linker, Mention
+from ontograft.ontology import Ontology, Term
+from ontograft.place.placer import Placer
+from ontograft.place.results import Placements
+from ontograft.review.term_search import Hit, TermSearch
+
+T = TypeVar("T")
+
+
+class Once(Generic[T]):
+    """A value that the first caller builds while the others wait. A failure is not kept."""
+
+    def __init__(self, build: Callable[[], T]) -> None:
+        self._build, self._lock = build, Lock()
+        self.value: T | None = None
+
+    def __call__(self) -> T:
+        with self._lock:
+            if self.value is None:
+                self.value = self._build()
+            return self.value
+
+
+class Workbench:
+    """Places, links, annotates and searches, with what curators have decided so far.
+
+    Args:
+        model: An encoder, or the id or folder of one.
+        target: The ontology that mappings lead to.
+        prefixes: The id prefixes of the user's own terms. No others are changed.
+
+    Attributes:
+        model: The encoder's name and fingerprint, as a decision records it.
+        accepted_changes, decided_links: Asked before each job, for what it must take into account.
+            They give the very same object for as long as nothing changes.
+    """
+
+    def __init__(
+        self,
+        ontology: Ontology,
+        model: Encoder | FilePath | None = None,
+        *,
+        target: Ontology | None = None,
+        prefixes: Sequence[str] = (),
+        seed: int = 0,
+    ) -> None:
+        self.ontology, self.target, self.prefixes, self.seed = ontology, target, prefixes, seed
+        self.encoder = Encoder.of(model)
+        self.model = f"{_model_name(self.encoder.folder)}@{self.encoder.fingerprint[:8]}"
+        self.accepted_changes: Callable[[], Changes | None] = lambda: None
+        self.decided_links: Callable[[], Sequence[LabelledText]] = tuple
+
+        self._placer = Once(lambda: Placer(ontology, self.encoder, seed=seed))
+        self._linker = Once(self._warm_linker)
+        self._annotator = Once(lambda: Annotator(ontology, self.encoder, seed=seed))
+        self._search = Once(lambda: TermSearch(ontology.terms.values()))
+        self._placing, self._teaching, self._annotating = Lock(), Lock(), Lock()
+        self._changed: tuple[Changes, Placer] | None = None
+        self._taught: Sequence[LabelledText] = ()
+
+    def place(self, terms: Iterable[Term | str], **options: Any) -> Placements:
+        """`Placer.place_all`, where accepted new terms count as part of the ontology."""
+        with self._placing:
+            placer = self._placer()
+            if changes := self.accepted_changes():
+                if not self._changed or self._changed[0] is not changes:
+                    self._changed = changes, placer.with_changes(changes)
+                placer = self._changed[1]
+            return placer.place_all(terms, **{"prefixes": self.prefixes} | options)
+
+    def linker(self) -> Linker:
+        """The linker, which has learnt every accepted and rejected link."""
+        linker = self._linker()
+        with self._teaching:
+            if (examples := self.decided_links()) is not self._taught:
+                linker.learn(examples)
+                self._taught = examples
+        return linker
+
+    @property
+    def can_link_at_once(self) -> bool:
+        return self._linker.value is not None
+
+    def link(self, texts: Sequence[str], k: int = 5, **options: Any) -> list[Link]:
+        """`Linker.link`."""
+        return self.linker().link(texts, k, **options)
+
+    def annotate(
+        self, texts: Sequence[str], docs: Sequence[str] | None = None
+    ) -> list[list[Mention]]:
+        """`Annotator.annotate`."""
+        with self._annotating:
+            return self._annotator().annotate(texts, docs=docs)
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The ontology's terms by label, synonym, id or IRI, or by the starts of their words."""
+        return self._search()(self.ontology.id(query.strip()), limit)
+
+    def _warm_linker(self) -> Linker:
+        linker = Linker(self.ontology, self.encoder, seed=self.seed)
+        linker.link(["a first text"])
+        return linker
+
+
+def _model_name(folder: Path) -> str:
+    """
+    >>> _model_name(Path("hub/models--acme--mini/snapshots/1f3a")), _model_name(Path("runs/tuned"))
+    ('mini', 'tuned')
+    """
+    cached = [part for part in folder.parts if part.startswith("models--")]
+    return cached[-1].rpartition("--")[2] if cached else folder.resolve().name

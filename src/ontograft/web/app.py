@@ -1,0 +1,47 @@
+"""The application: its routes, behind one guard and with one form of error."""
+
+from collections.abc import Collection
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from ontograft.errors import OntograftError
+from ontograft.review import Workbench
+from ontograft.web.guard import Guard
+
+
+def create_app(
+    bench: Workbench,
+    *,
+    reconcile: bool = False,
+    token: str | None = None,
+    hosts: Collection[str] = (),
+) -> FastAPI:
+    """The ASGI application. Every error is `{"detail": "one line"}`.
+
+    Args:
+        reconcile: Also answer the Reconciliation API, to pages of any origin.
+        token: What every request must carry, if anything.
+        hosts: The names that the server goes by, besides loopback and its own address.
+    """
+    app = FastAPI(title="ontograft", docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token, hosts=hosts, public=["/reconcile"] * reconcile)
+    app.exception_handler(OntograftError)(_cannot_be_done)
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.state.bench = bench
+    return app
+
+
+def _cannot_be_done(request: Request, error: OntograftError) -> JSONResponse:
+    return _error(400, str(error))
+
+
+def _malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    return _error(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+
+
+def _error(status: int, cause: str) -> JSONResponse:
+    # A message may quote the request, and JSON can hold half of a surrogate pair.
+    return JSONResponse({"detail": cause.encode(errors="replace").decode()}, status)
