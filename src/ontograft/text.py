@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import Stemmer
 
-_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_CAMEL_CASE = re.compile(
+    r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?:(?<=[A-Z]{2})|(?<=[a-z]{2}[A-Z][a-z]))(?=[A-Z][a-z]{2})"
+)
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
@@ -16,6 +18,8 @@ def readable(name: str) -> str:
 
     >>> readable("MeatyPizza"), readable("sea_ice"), readable("mRNA decay")
     ('Meaty Pizza', 'sea ice', 'mRNA decay')
+    >>> readable("DayOfWeek"), readable("NaCl")
+    ('Day Of Week', 'NaCl')
     """
     if " " not in name:
         name = _CAMEL_CASE.sub(" ", name)
