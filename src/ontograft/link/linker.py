@@ -1,6 +1,6 @@
 """Ranked terms for phrases and sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import Lock
@@ -14,6 +14,7 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link import weights
 from ontograft.link.about import is_sentence, terms_about
+from ontograft.link.candidates import near_labels, near_words
 from ontograft.link.documents import Documents
 from ontograft.link.evidence import SHORTLIST
 from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
@@ -94,6 +95,21 @@ class Linker:
         given = load_examples(examples, self.ontology)
         with self._busy:
             self._verdicts = Verdicts(given, self.matcher) if given else None
+
+    def candidates(
+        self, texts: Sequence[str], k: int, among: Container[str], *, by_meaning: bool = False
+    ) -> list[list[str]]:
+        """For each text, the ids of up to `k` of the terms `among` whose names are nearest to it.
+
+        A light search, with no ranker. By words it needs no encoder; `by_meaning`, it encodes only
+        the texts and those terms' labels.
+        """
+        names = [name for name in self.names if name.term in among]
+        return (
+            near_labels(texts, names, k, self.encoder)
+            if by_meaning
+            else near_words(texts, names, k)
+        )
 
     def link(
         self,

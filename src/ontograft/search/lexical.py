@@ -9,10 +9,12 @@ from zlib import adler32, crc32
 import numpy as np
 from scipy import sparse
 
+from ontograft.search.topk import best_of_groups
 from ontograft.text import stem
 
 BUCKETS = 1 << 20
 MAX_NAME_WORDS = 8
+_POSTINGS_PER_BAG, _BAGS_AT_ONCE = 3000, 1000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -122,6 +124,31 @@ class LexicalIndex:
     def scores(self, bags: sparse.csr_array) -> np.ndarray:
         """A row per indexed text, and a column per bag."""
         return (self._weigh(bags) @ self._postings).T.toarray(order="C")
+
+    def nearest(self, bags: sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a bag and one of its `k` best texts, without a score for every text.
+
+        Only a bag's rarer tokens are looked up, so the time does not grow with the index.
+        """
+        queries = self._weigh(bags)
+        row = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
+        sizes = np.diff(self._postings.indptr)[bags.indices]
+        order = np.lexsort((sizes, row))
+        before = np.cumsum(sizes[order]) - sizes[order]
+        queries.data[order[before - before[bags.indptr[row]] > _POSTINGS_PER_BAG]] = 0
+        queries = queries.copy()
+        queries.eliminate_zeros()
+        found = [np.zeros((2, 0), np.int64)]
+        for start in range(0, bags.shape[0], _BAGS_AT_ONCE):
+            scores = queries[start : start + _BAGS_AT_ONCE] @ self._postings
+            counts = np.diff(scores.indptr)
+            best = np.maximum.reduceat(scores.data, scores.indptr[:-1][counts > 0])
+            near = np.flatnonzero(scores.data >= 0.5 * np.repeat(best, counts[counts > 0]))
+            bag, text = np.searchsorted(scores.indptr, near, "right") - 1, scores.indices[near]
+            kept = best_of_groups(bag, scores.data[near], k)
+            found.append(np.array([bag[kept] + start, text[kept]]))
+        bag, text = np.hstack(found)
+        return bag, text
 
     def covered(self, bags: sparse.csr_array) -> np.ndarray:
         """Likewise, the share of each indexed text's weight that each bag holds."""

@@ -13,3 +13,14 @@ def top_k(scores: np.ndarray, k: int) -> np.ndarray:
     best = np.sort(np.argpartition(-scores, k - 1, axis=1)[:, :k], axis=1)
     order = np.argsort(-np.take_along_axis(scores, best, 1), axis=1, kind="stable")
     return np.take_along_axis(best, order, 1)
+
+
+def best_of_groups(groups: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of each group's `k` highest scores, by group and then best first.
+
+    >>> best_of_groups(np.array([7, 3, 7, 7]), np.array([0.1, 0.2, 0.9, 0.5]), 2).tolist()
+    [1, 2, 3]
+    """
+    order = np.lexsort((-scores, groups))
+    ordered = groups[order]
+    return order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < k]

@@ -1,0 +1,50 @@
+"""A light search for the terms near some texts, for callers that do their own ranking."""
+
+from collections.abc import Sequence
+
+from scipy import sparse
+
+from ontograft.link.index import encoded
+from ontograft.link.names import Kind, Name
+from ontograft.link.words import SKIPPED, forms, root
+from ontograft.parallel import in_threads
+from ontograft.search.lexical import LexicalIndex, Tokens
+from ontograft.search.topk import top_k
+from ontograft.text import readable
+from ontograft.training import Encodes
+
+_SCORES_AT_ONCE = 1 << 23
+
+
+def near_words(texts: Sequence[str], names: Sequence[Name], k: int) -> list[list[str]]:
+    """The terms of the `k` names that share most with each text: words, or their two ends."""
+    found: list[dict[str, None]] = [{} for _ in texts]
+    distinct = list({(encoded(name.text), name.term): name for name in names}.values())
+    index = LexicalIndex(_bags([name.text for name in distinct]))
+    rows, places = index.nearest(_bags(texts), k)
+    for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+        found[row][distinct[place].term] = None
+    return list(map(list, found))
+
+
+def near_labels(
+    texts: Sequence[str], names: Sequence[Name], k: int, encoder: Encodes
+) -> list[list[str]]:
+    """The terms of the `k` labels whose vectors are nearest to each text's."""
+    labels = [name for name in names if name.kind == Kind.LABEL]
+    if not labels or not texts:
+        return [[] for _ in texts]
+    vectors = encoder.encode([*map(encoded, texts), *(encoded(name.text) for name in labels)])
+    queries, known = vectors[: len(texts)], vectors[len(texts) :]
+    step = _SCORES_AT_ONCE // len(labels) + 1
+    blocks = in_threads(
+        lambda start: top_k(queries[start : start + step] @ known.T, k), range(0, len(texts), step)
+    )
+    return [[labels[at].term for at in row] for block in blocks for row in block.tolist()]
+
+
+def _bags(texts: Sequence[str]) -> sparse.csr_array:
+    words = [[word for word in forms(readable(text)) if word not in SKIPPED] for text in texts]
+    tokens = Tokens(words, root)
+    starts, ends = tokens.in_form(lambda w: f"<{w[:3]}"), tokens.in_form(lambda w: f"{w[-5:]}>")
+    return tokens.bags() + starts.bags(0.7) + ends.bags(0.5)
