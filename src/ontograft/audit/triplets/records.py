@@ -1,0 +1,184 @@
+"""The triplet record, and the files and folders that hold it: ours and AVA's."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rapidfuzz.fuzz import token_set_ratio
+
+from ontograft.audit.triplets.sources import Source
+from ontograft.errors import InputError
+from ontograft.files import FilePath, decode, read_bytes, source_name, write_bytes
+
+SPLITS = ("train", "validation", "test")
+REPORT = "report.json"
+FORMAT_VERSION = 1
+HARD_SCORE = 90
+
+_SENTENCES = ("anchor", "positive", "negative")
+_ORIGIN = ("subgraph_id", "source")
+_SCORES = ("anchor_positive_score", "anchor_negative_score", "positive_negative_score")
+_LOGIC = ("fact", "fact_kind", "perturbation", "negative_fact", "negative_status")
+
+
+@dataclass(frozen=True, slots=True)
+class Triplet:
+    """A true sentence, a paraphrase, and a sentence that does not follow from the ontology.
+
+    `fact` and `negative_fact` are axioms, as "subject relation object", whose ids belong to
+    `source`. `negative_status` is "contradicted" or "not entailed". AVA's files leave these empty.
+    """
+
+    anchor: str
+    positive: str
+    negative: str
+    anchor_positive_score: float
+    anchor_negative_score: float
+    positive_negative_score: float
+    subgraph_id: str = ""
+    source: str = ""
+    fact: str = ""
+    fact_kind: str = ""
+    perturbation: str = ""
+    negative_fact: str = ""
+    negative_status: str = ""
+
+    @classmethod
+    def of(cls, anchor: str, positive: str, negative: str, **fields: str) -> Triplet:
+        """A triplet with the RapidFuzz scores of its sentences.
+
+        >>> Triplet.of("An oak is a tree.", "Oaks are trees.", "An oak is a fern.").hard_negative
+        False
+        """
+        pairs = (anchor, positive), (anchor, negative), (positive, negative)
+        first, second, third = (token_set_ratio(*pair) for pair in pairs)
+        return cls(anchor, positive, negative, first, second, third, **fields)
+
+    @property
+    def hard_negative(self) -> bool:
+        return self.anchor_negative_score >= HARD_SCORE
+
+    def to_json(self) -> dict[str, Any]:
+        """The record, with the scores' names misspelt as in AVA's files."""
+        return {
+            **{name: getattr(self, name) for name in (*_SENTENCES, *_ORIGIN)},
+            **{_misspelt(name): getattr(self, name) for name in _SCORES},
+            "hard_negative": self.hard_negative,
+            **{name: getattr(self, name) for name in _LOGIC},
+        }
+
+
+@dataclass(frozen=True)
+class TripletSet:
+    """Triplets by split. A split may be empty, and AVA's files have no `sources` or `report`."""
+
+    train: Sequence[Triplet] = ()
+    validation: Sequence[Triplet] = ()
+    test: Sequence[Triplet] = ()
+    sources: Sequence[Source] = ()
+    report: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{len(triplets):,} {name}" for name, triplets in self.splits.items())
+        return f"<TripletSet of {counts}>"
+
+    @property
+    def splits(self) -> dict[str, Sequence[Triplet]]:
+        return {name: getattr(self, name) for name in SPLITS}
+
+    def write(self, folder: FilePath) -> None:
+        """Write train.json, validation.json, test.json and report.json."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, triplets in self.splits.items():
+            write_bytes(Path(folder) / f"{name}.json", _json_lines(triplets))
+        sources = [source.to_json() for source in self.sources]
+        report = {"format_version": FORMAT_VERSION, **self.report, "sources": sources}
+        text = json.dumps(report, ensure_ascii=False, indent=2) + "\n"
+        write_bytes(Path(folder) / REPORT, text.encode())
+
+
+def read_triplets(path: FilePath, splits: Sequence[str] = SPLITS) -> TripletSet:
+    """The given splits of a folder of ours or AVA's; or one file, which is the test split."""
+    folder = Path(path)
+    if not folder.is_dir():
+        return TripletSet(test=read_records(path))
+    files = {file.name.lower().removesuffix(".gz"): file for file in sorted(folder.iterdir())[::-1]}
+    found = {name: files[f"{name}.json"] for name in SPLITS if f"{name}.json" in files}
+    if not found:
+        raise InputError(path, "the folder has no train.json, validation.json or test.json")
+    sources, report = _read_report(files[REPORT]) if REPORT in files else ([], {})
+    train, validation, test = (
+        read_records(found[name]) if name in found and name in splits else [] for name in SPLITS
+    )
+    return TripletSet(train, validation, test, sources, report)
+
+
+def read_records(path: FilePath) -> list[Triplet]:
+    """The triplets in a JSON list. Scores may have either spelling; missing ones are computed."""
+    records = _read_json(path)
+    if not isinstance(records, list):
+        raise InputError(source_name(path), "not a JSON list of triplets")
+    triplets = []
+    for number, record in enumerate(records, 1):
+        try:
+            triplets.append(_triplet(record))
+        except ValueError as error:
+            raise InputError(source_name(path), str(error), f"record {number}") from error
+    return triplets
+
+
+def _triplet(record: object) -> Triplet:
+    if not isinstance(record, dict):
+        raise ValueError("not an object with anchor, positive and negative")
+    for name in _SENTENCES:
+        if not isinstance(record.get(name), str) or not record[name].strip():
+            raise ValueError(f"'{name}' is missing, empty or not text")
+    fields: dict[str, Any] = {name: record[name] for name in _SENTENCES}
+    fields |= {name: str(record[name]) for name in (*_ORIGIN, *_LOGIC) if record.get(name)}
+    scores = {name: record.get(_misspelt(name), record.get(name)) for name in _SCORES}
+    scores = {name: score for name, score in scores.items() if score is not None}
+    for name, score in scores.items():
+        if not isinstance(score, int | float) or not math.isfinite(score):
+            raise ValueError(f"'{name}' is not a number")
+    if len(scores) < len(_SCORES):
+        computed = Triplet.of(**fields)
+        scores = {name: getattr(computed, name) for name in _SCORES} | scores
+    return Triplet(**fields, **scores)
+
+
+def _read_report(path: Path) -> tuple[list[Source], dict[str, Any]]:
+    report = _read_json(path)
+    try:
+        if report.pop("format_version") > FORMAT_VERSION:
+            raise InputError(path, "written by a newer ontograft; upgrade to read it")
+        return [Source.from_json(source) for source in report.pop("sources")], report
+    except (AttributeError, LookupError, TypeError) as error:
+        raise InputError(path, "not the report that `ontograft triplets` writes") from error
+
+
+def _read_json(path: FilePath) -> Any:
+    name = source_name(path)
+    try:
+        return json.loads(decode(read_bytes(path), name))
+    except json.JSONDecodeError as error:
+        raise InputError(name, f"not JSON ({error.msg})", f"line {error.lineno}") from error
+    except RecursionError as error:
+        raise InputError(name, "the JSON is nested too deeply") from error
+
+
+def _json_lines(triplets: Sequence[Triplet]) -> Iterator[bytes]:
+    """A JSON list with a record on each line."""
+    yield b"["
+    for number, triplet in enumerate(triplets):
+        record = json.dumps(triplet.to_json(), ensure_ascii=False)
+        yield f"{',' if number else ''}\n{record}".encode()
+    yield b"\n]\n"
+
+
+def _misspelt(name: str) -> str:
+    return name.replace("negative", "negaive")
