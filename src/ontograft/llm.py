@@ -1,4 +1,4 @@
-"""The one client for language models, on any server with OpenAI's chat API."""
+"""The one client for language and embedding models, on any server with OpenAI's API."""
 
 import json
 import logging
@@ -7,8 +7,11 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
+
+import numpy as np
 
 from ontograft.errors import MissingExtraError
 from ontograft.http_client import RETRIES, ServiceError, connect, excerpt, read_key, server_url
@@ -23,6 +26,7 @@ TIMEOUT = 300.0
 ATTEMPTS = 2
 _FAILURES_IN_A_ROW = 5
 _SHORTEST_SECRET = 8
+_TEXTS_PER_REQUEST = 32  # Some servers take no more.
 _PLAIN_HEADERS = {"Accept", "Content-Type", "User-Agent"}
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
@@ -35,22 +39,20 @@ class Reply:
     cut: bool
 
 
-class LanguageModel:
+class _ServedModel:
     """A model on the server at `url`, such as http://localhost:11434/v1. There is no default.
 
     The key is read from ONTOGRAFT_LLM_KEY. OPENAI_API_KEY is used for OpenAI's own server only.
     """
 
-    def __init__(self, url: str, model: str, *, max_tokens: int = 1000, workers: int = 4) -> None:
+    def __init__(self, url: str, model: str, *, workers: int = 4) -> None:
         try:
             import openai
         except ImportError as error:
-            raise MissingExtraError("llm", "Using a language model") from error
+            raise MissingExtraError("llm", "Using a model on a server") from error
         self.server, self.model, self._workers = server_url(url), model, workers
-        official = (self.server.scheme, self.server.host) == ("https", "api.openai.com")
-        self._key = read_key(KEY_VARIABLE) or (read_key("OPENAI_API_KEY") if official else "")
-        # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
-        self._limit = {"max_completion_tokens" if official else "max_tokens": max_tokens}
+        self._official = (self.server.scheme, self.server.host) == ("https", "api.openai.com")
+        self._key = read_key(KEY_VARIABLE) or (read_key("OPENAI_API_KEY") if self._official else "")
         self._client = openai.OpenAI(
             base_url=self.server,
             api_key=self._key or "none",
@@ -59,9 +61,73 @@ class LanguageModel:
             max_retries=RETRIES,
         )
         # The library adds headers from the OPENAI_ variables, which other servers must not see.
-        added = set() if official else set(self._client.default_headers) - _PLAIN_HEADERS
+        added = set() if self._official else set(self._client.default_headers) - _PLAIN_HEADERS
         self._headers: dict[str, Any] = dict.fromkeys(added, openai.omit)
         self._headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.omit
+
+    def _post(self, endpoint: Any, request: dict[str, Any]) -> bytes:
+        import openai
+
+        try:
+            return endpoint.with_raw_response.create(**request, extra_headers=self._headers).content
+        except openai.APIStatusError as error:
+            cause = f"HTTP {error.status_code} {excerpt(error.response.text, self._key)}"
+            raise ServiceError(self.server, cause, error.status_code) from None
+        except openai.APITimeoutError:
+            raise ServiceError(self.server, f"no reply in {TIMEOUT:g} s") from None
+        except openai.APIError as error:
+            cause = f"the connection failed ({excerpt(str(error.__cause__ or error), self._key)})"
+            raise ServiceError(self.server, cause) from None
+
+    def _unexpected(self, wanted: str, body: bytes) -> ServiceError:
+        start = excerpt(body.decode(errors="replace"), self._key)
+        return ServiceError(self.server, f"not {wanted}: {start}")
+
+
+class EmbeddingModel(_ServedModel):
+    """An encoder on a server. Nothing is cached, since the model behind a name can change."""
+
+    def encode(
+        self, texts: Sequence[str], *, role: str | None = None, max_tokens: int | None = None
+    ) -> np.ndarray:
+        """A unit vector for each text. Prompts and limits are left to the server."""
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        distinct, size = list(rows), _TEXTS_PER_REQUEST
+        batches = [distinct[start : start + size] for start in range(0, len(rows), size)]
+        # The first goes alone, so that a wrong key or name costs one request.
+        parts = [self._vectors(batch) for batch in batches[:1]]
+        pool = ThreadPoolExecutor(self._workers)
+        try:
+            with progress("Encoding", len(batches) - 1) as advance:
+                for part in pool.map(self._vectors, batches[1:]):
+                    parts.append(part)
+                    advance(1)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if len({part.shape[1] for part in parts}) > 1:
+            raise ServiceError(self.server, "its vectors differ in length")
+        return np.vstack(parts)[[rows[text] for text in texts]] if parts else np.zeros((0, 0))
+
+    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
+        sent = [text.encode(errors="replace").decode() for text in texts]
+        request = {"model": self.model, "input": sent, "encoding_format": "float"}
+        body = self._post(self._client.embeddings, request)
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            items = sorted(json.loads(body)["data"], key=lambda item: item.get("index", 0))
+            vectors = np.array([item["embedding"] for item in items], np.float32)
+            lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+            if lengths.shape == (len(texts), 1) and np.isfinite(lengths).all() and lengths.all():
+                return vectors / lengths
+        raise self._unexpected("one vector for each text", body)
+
+
+class LanguageModel(_ServedModel):
+    """A chat model on a server, whose replies are cached."""
+
+    def __init__(self, url: str, model: str, *, max_tokens: int = 1000, workers: int = 4) -> None:
+        super().__init__(url, model, workers=workers)
+        # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
+        self._limit = {"max_completion_tokens" if self._official else "max_tokens": max_tokens}
         self._cache = ReplyCache(self.server)
 
     def announce(self, prompts: Sequence[str], *, seed: int = 0) -> int:
@@ -140,25 +206,12 @@ class LanguageModel:
         return Reply(_THINKING.sub("", saved["text"]).strip(), saved["cut"])
 
     def _send(self, request: dict[str, Any]) -> dict[str, Any]:
-        import openai
-
-        create = self._client.chat.completions.with_raw_response.create
-        try:
-            body = create(**request, extra_headers=self._headers).content
-        except openai.APIStatusError as error:
-            cause = f"HTTP {error.status_code} {excerpt(error.response.text, self._key)}"
-            raise ServiceError(self.server, cause, error.status_code) from None
-        except openai.APITimeoutError:
-            raise ServiceError(self.server, f"no reply in {TIMEOUT:g} s") from None
-        except openai.APIError as error:
-            cause = f"the connection failed ({excerpt(str(error.__cause__ or error), self._key)})"
-            raise ServiceError(self.server, cause) from None
+        body = self._post(self._client.chat.completions, request)
         try:
             choice = json.loads(body)["choices"][0]
             text = (choice["message"]["content"] or "").encode(errors="replace").decode()
         except (ValueError, LookupError, TypeError, AttributeError):
-            cause = f"not a chat completion: {excerpt(body.decode(errors='replace'), self._key)}"
-            raise ServiceError(self.server, cause) from None
+            raise self._unexpected("a chat completion", body) from None
         if len(self._key) >= _SHORTEST_SECRET:  # A stand-in such as "x" would spoil the text.
             text = text.replace(self._key, "[key]")
         return {"text": text, "cut": choice.get("finish_reason") == "length"}

@@ -71,7 +71,7 @@ def _bag_of_words(test: Sequence[Sentences], train: Sequence[Sentences], seed: i
     if train:
         rounds = [(len(test) + np.arange(len(train)), rows)]
     else:
-        facts = np.unique([t.fact for t in test], return_inverse=True)[1]
+        facts = np.unique([t.fact or t.anchor for t in test], return_inverse=True)[1]
         fold = random.permutation(len(test))[facts] % _FOLDS
         rounds = [(rows[fold != n], rows[fold == n]) for n in range(_FOLDS)]
     scores = np.zeros((len(test), 2))

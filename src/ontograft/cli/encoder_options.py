@@ -38,9 +38,13 @@ class EncoderOptions:
 
 
 def with_encoder_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `EncoderOptions` in place of the parameter `encoder`."""
-    group = signature(EncoderOptions).parameters
-    own = [p for p in signature(command).parameters.values() if p.name != "encoder"]
+    """Show Typer the fields of `EncoderOptions` in place of the parameter `encoder`.
+
+    A field that the command declares itself is left to it.
+    """
+    declared = signature(command).parameters
+    group = {n: p for n, p in signature(EncoderOptions).parameters.items() if n not in declared}
+    own = [p for p in declared.values() if p.name != "encoder"]
     parameters = [*own, *(p.replace(kind=Parameter.KEYWORD_ONLY) for p in group.values())]
 
     @wraps(command)
