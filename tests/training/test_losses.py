@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from ontograft.training import DPO, InfoNCE, Margin, PoincareTriplet, Triplet
+from ontograft.training import DPO, InfoNCE, Keep, Margin, PoincareTriplet, Triplet
 from ontograft.training.losses import Batch
 
 
@@ -73,6 +73,12 @@ def test_dpo():
     gain = (cos(20) - cos(70)) - (cos(50) - cos(40))
     expected = -math.log(1 / (1 + math.exp(-0.5 * gain)))
     assert DPO(beta=0.5)(current).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_keep_asks_the_base_model_only_for_anchors_with_no_positive():
+    current = batch(at(0, 10, 20, length=2), at(90), ".", "p", ".")
+    current.base = lambda texts: at(*({0: 30, 2: 80}[text] for text in texts))
+    assert Keep()(current).item() == pytest.approx((1 - cos(30) + 1 - cos(60)) / 2, rel=1e-5)
 
 
 @pytest.mark.parametrize("row", ["pk", "pn", "np"])

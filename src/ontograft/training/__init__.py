@@ -15,7 +15,7 @@ from ontograft.training.plan import Budget, Job, Result, Stage, TrainingSettings
 
 if TYPE_CHECKING:
     from ontograft.training.folder import Draft
-    from ontograft.training.losses import DPO, InfoNCE, Loss, Margin, PoincareTriplet, Triplet
+    from ontograft.training.losses import DPO, InfoNCE, Keep, Loss, Margin, PoincareTriplet, Triplet
     from ontograft.training.run import train
 
 # By default torch's threads spin for long while they wait for each other. If another program
@@ -32,6 +32,7 @@ __all__ = [
     "HardNegatives",
     "InfoNCE",
     "Job",
+    "Keep",
     "Loss",
     "Margin",
     "PoincareTriplet",

@@ -1,13 +1,14 @@
 """The losses. A stage takes several, and adds them up by their weights."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, relu, softplus
+from torch.nn.functional import cosine_similarity, normalize, relu, softplus
 
 
 @dataclass
@@ -21,8 +22,16 @@ class Batch:
     """Each anchor's own listed negatives."""
     true: Tensor
     """Positives and other known matches."""
-    reference: "Batch | None" = None
-    """The same texts as the base model sees them."""
+    base: Callable[[Sequence[int]], Tensor] | None = None
+    """The base model's vectors of some texts, numbered from the anchors on to the candidates."""
+
+    @cached_property
+    def reference(self) -> "Batch":
+        """The same texts as the base model sees them."""
+        assert self.base is not None
+        count = len(self.anchors)
+        fixed = self.base(range(count + len(self.candidates)))
+        return replace(self, anchors=fixed[:count], candidates=fixed[count:])
 
     @cached_property
     def cosines(self) -> Tensor:
@@ -124,9 +133,20 @@ class DPO(Loss):
     needs_reference: ClassVar[bool] = True
 
     def __call__(self, batch: Batch) -> Tensor:
-        assert batch.reference is not None
         gain = batch.gaps(batch.cosines - batch.reference.cosines)
         return _mean(softplus(-self.beta * gain))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keep(Loss):
+    """The cosine distance from the base model's vector, for each anchor that has no positive."""
+
+    needs_reference: ClassVar[bool] = True
+
+    def __call__(self, batch: Batch) -> Tensor:
+        assert batch.base is not None
+        alone = (~batch.positive.any(dim=1)).nonzero().flatten().tolist()
+        return _mean(1 - cosine_similarity(batch.anchors[alone], batch.base(alone)))
 
 
 def _mean(values: Tensor) -> Tensor:

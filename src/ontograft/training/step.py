@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -43,9 +42,13 @@ def embed_batch(
     count = len(anchors)
     batch = Batch(vectors[:count], vectors[count:], *torch.from_numpy(masks).to(vectors.device))
     if reference:
-        with torch.no_grad():
-            fixed = devices.share(distinct, reference.embed)[rows]
-        batch.reference = replace(batch, anchors=fixed[:count], candidates=fixed[count:])
+
+        @torch.no_grad()
+        def base(texts: Sequence[int]) -> Tensor:
+            wanted, order = np.unique(np.array(rows)[list(texts)], return_inverse=True)
+            return devices.share([distinct[row] for row in wanted], reference.embed)[order]
+
+        batch.base = base
     return batch
 
 
