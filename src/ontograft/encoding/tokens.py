@@ -79,6 +79,11 @@ class Tokenizer:
             result.append(Tokens(ids, self._pooled(ids, skipped, mask_first=MASK in parts[0])))
         return result
 
+    def words(self) -> list[str]:
+        """The tokens that are words, or that may start one."""
+        texts = self._backend.decode_batch([[id] for id in range(self.vocabulary_size)])
+        return sorted({word for word in map(str.strip, texts) if len(word) > 2 and word.isalpha()})
+
     def _cased(self, text: str, keep: str = "") -> str:
         """A text in the model's case; `keep` marks where a prompt wants the model's mask token."""
         pieces = text.split(keep) if keep else [text]
