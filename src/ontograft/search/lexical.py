@@ -113,9 +113,10 @@ class LexicalIndex:
             used, counts = np.unique(bags.indices, return_counts=True)
             self._rarity = np.full(BUCKETS, 1 + np.log(1 + bags.shape[0]), np.float32)
             self._rarity[used] -= np.log1p(counts)
-        self._postings = self._weigh(bags).T.tocsr()
+        self._postings = self.weigh(bags).T.tocsr()
 
-    def _weigh(self, bags: sparse.csr_array) -> sparse.csr_array:
+    def weigh(self, bags: sparse.csr_array) -> sparse.csr_array:
+        """The bags as TF-IDF vectors of unit length."""
         values = np.log1p(bags.data) * self._rarity[bags.indices]
         text = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
         values /= np.sqrt(np.bincount(text, values**2))[text] + 1e-9
@@ -123,14 +124,14 @@ class LexicalIndex:
 
     def scores(self, bags: sparse.csr_array) -> np.ndarray:
         """A row per indexed text, and a column per bag."""
-        return (self._weigh(bags) @ self._postings).T.toarray(order="C")
+        return (self.weigh(bags) @ self._postings).T.toarray(order="C")
 
     def nearest(self, bags: sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a bag and one of its `k` best texts, without a score for every text.
 
         Only a bag's rarer tokens are looked up, so the time does not grow with the index.
         """
-        queries = self._weigh(bags)
+        queries = self.weigh(bags)
         row = np.repeat(np.arange(bags.shape[0]), np.diff(bags.indptr))
         sizes = np.diff(self._postings.indptr)[bags.indices]
         order = np.lexsort((sizes, row))
