@@ -86,7 +86,12 @@ class Split:
         """A row for each of `some`, with its overlap with every query; 0 where none is known."""
         if self.answers is not None:
             return self.answers.against_all(some)
-        return self._matrix[some].toarray()
+        equal = self._equal
+        return self._matrix[equal[some]].toarray()[:, equal]
+
+    def overlaps(self, some: np.ndarray, lists: np.ndarray) -> np.ndarray:
+        """Likewise, with only the queries in its row of `lists`."""
+        return np.take_along_axis(self.against_all(some), lists, axis=1)
 
     def subset(self, kept: np.ndarray) -> "Split":
         """The queries with these numbers, and the labels among them."""
@@ -113,7 +118,17 @@ class Split:
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:
-        return sparse.csr_array((self._known.jaccard, self._known[:2]), (len(self), len(self)))
+        """The known overlaps between the groups of `_equal`."""
+        own = Pairs(self._equal, self._equal, np.ones(len(self)))
+        first, second, jaccard = self._known
+        pairs = Pairs.join([own, Pairs(self._equal[first], self._equal[second], jaccard)])
+        pairs = pairs.where(np.unique(pairs.first * len(self) + pairs.second, return_index=True)[1])
+        return sparse.csr_array((pairs.jaccard, pairs[:2]), (len(self), len(self)))
+
+    @cached_property
+    def _equal(self) -> np.ndarray:
+        """Groups of queries with one answer: what a file says of one is true of them all."""
+        return self._known.where(self._known.jaccard == 1).components(len(self))
 
 
 def divide(components: np.ndarray, shares: Sequence[float], seed: int = 0) -> list[np.ndarray]:

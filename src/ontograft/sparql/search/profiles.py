@@ -1,0 +1,133 @@
+"""All that search keeps of a query."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from ontograft.cache import digest
+from ontograft.sparql.search.structure import read_structure
+from ontograft.sparql.search.terms import (
+    guess_prefixes,
+    is_constant,
+    is_iri,
+    is_variable,
+    read_terms,
+    split_iri,
+)
+from ontograft.sparql.search.views import VIEWS, Graph, read_facts
+from ontograft.sparql.syntax import LimitError, Query, query_key
+
+logger = logging.getLogger(__name__)
+
+NO_LIMIT = 100_000
+_AGGREGATES = frozenset(["COUNT", "SUM", "MIN", "MAX", "AVG", "GROUP_CONCAT", "SAMPLE"])
+_FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE", "UPDATE", "")
+_UNSAID = frozenset(["SELECT", "WHERE", "DISTINCT", "BY", "AS", "ASC", ".", "(", ")", ","])
+_TEXT_TOKENS = 120
+
+
+class Shape(NamedTuple):
+    form: int
+    columns: int
+    limit: int
+    offset: int
+    distinct: bool
+    triples: int
+    filters: int
+    aggregates: bool
+    ordered: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """A query as evidence.
+
+    Attributes:
+        facts: Sorted codes, with the view's number above the 32 bits of the fact's hash.
+        brief: A short text for the encoder.
+        key: Equal for two spellings of one query, and empty if its answer can change by itself.
+        template: Equal for queries that differ only in their constants and variable names.
+    """
+
+    text: str
+    facts: np.ndarray
+    shape: Shape
+    brief: str
+    key: str
+    template: str
+
+    @classmethod
+    def of(cls, query: Query, prefixes: Mapping[str, str]) -> "Profile":
+        terms = read_terms(query, prefixes)
+        found = read_structure(terms)
+        graph = Graph(found)
+        facts = read_facts(terms, found, graph)
+        codes = [
+            number << 32 | crc32(fact.encode(errors="replace"))
+            for number, view in enumerate(VIEWS)
+            for fact in facts[view]
+        ]
+        shape = Shape(
+            _FORMS.index(query.form),
+            len(graph.columns),
+            min(found.number("LIMIT") or NO_LIMIT, NO_LIMIT),
+            found.number("OFFSET") or 0,
+            found.distinct,
+            len(found.triples),
+            len(found.filters),
+            not _AGGREGATES.isdisjoint(terms),
+            "ORDER" in found.clauses,
+        )
+        named = _renamed(terms, graph.columns)
+        predicates = {triple.predicate for triple in found.triples}
+        template = ["_" if is_constant(t) and t not in predicates else t for t in named if t != "."]
+        key = "" if query.volatile or query.may_update else digest(query_key(query).text)
+        facts_in_order = np.unique(np.array(codes, np.int64))
+        return cls(query.text, facts_in_order, shape, _brief(named), key, digest(template))
+
+
+def read_profiles(
+    texts: Sequence[str], known: Mapping[str, str]
+) -> tuple[dict[str, Profile], dict[str, str]]:
+    """The profiles by text, and what undeclared prefixes were taken for, with the `known` ones.
+
+    A text that is too long or too deeply nested is left out, with a warning.
+    """
+    queries = []
+    for text in texts:
+        try:
+            queries.append(Query(text))
+        except LimitError as error:
+            logger.warning("Left out %r: %s", text[:40], error)
+    prefixes = guess_prefixes(queries) | dict(known)
+    queries.reverse()  # Taken from the end, so that each one's tokens are freed at once.
+    each = (Profile.of(queries.pop(), prefixes) for _ in range(len(queries)))
+    return {profile.text: profile for profile in each}, prefixes
+
+
+def _renamed(terms: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """The columns as ?a, ?b and so on, and the other variables from ?z backwards."""
+    names = {column: "?" + chr(ord("a") + n) for n, column in enumerate(columns)}
+    others = dict.fromkeys(term for term in terms if is_variable(term) and term not in names)
+    for n, term in enumerate(others):
+        names[term] = "?" + chr(ord("z") - n % 10) + str(n // 10 or "")
+    return [names[term] if is_variable(term) else term for term in terms]
+
+
+def _brief(terms: Sequence[str]) -> str:
+    """No prefixes, namespaces or idle words. A long query loses its middle, and not its end."""
+    shown = (
+        split_iri(term)[1] if is_iri(term) else term[is_variable(term) :]
+        for term in terms
+        if term not in _UNSAID
+    )
+    pieces = re.findall(r"\w{1,24}|\S", " ".join(shown).replace("_", " ").lower())
+    # An estimate that errs high, since the text is the same for every tokenizer.
+    ends = np.cumsum([1 + len(piece.encode(errors="replace")) // 3 for piece in pieces])
+    kept = (ends <= _TEXT_TOKENS // 2) | (ends > ends[-1:].sum() - _TEXT_TOKENS // 2)
+    return " ".join(piece for piece, keep in zip(pieces, kept, strict=True) if keep)
