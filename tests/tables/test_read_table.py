@@ -1,25 +1,64 @@
 import gzip
 import io
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pytest
 
 from ontograft.errors import InputError, OntograftError
-from ontograft.tables import read_table
+from ontograft.files import decode
+from ontograft.tables import parse_table, read_table
+from ontograft.tables.spool import spool
 
 EXPECTED = ("id", "label", "name", "definition")
 ROWS = [["007", "crème fraîche"], ["NA", "bread, rye; dark"]]
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["in memory", "on disk"])
+def read(tmp_path, request, monkeypatch):
     def read(content, name="terms.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, expected=EXPECTED, **options)
+        table = read_table(path, expected=EXPECTED, on_disk=request.param == "on disk", **options)
+        return replace(table, rows=list(table.rows))
 
+    def one_block(data, source, encoding):
+        blocks = spool()
+        blocks.append(decode(data, source, encoding))
+        return blocks
+
+    monkeypatch.setattr("ontograft.tables.read._BLOCK_BYTES", 0)
+    monkeypatch.setattr("ontograft.tables.read._blocks", one_block)
     return read
+
+
+@pytest.mark.parametrize(
+    ("name", "opening", "row", "ending"),
+    [
+        ("a.csv", "Title\n\nid,label\n", '7,"cr\u00e8me\r\nfra\u00eeche"\r\n\n', "Total,60\n"),
+        ("a.tsv", "```\nid\tlabel\n", "7\t'=tea\n", '8\t"5 inch\n```\n'),
+        ("a.txt", "", "- tea\n", ""),
+        ("a.jsonl", "", '{"id": 7}\n\n', '{"label": "tea"}'),
+        ("a.jsonl", "", '{"id":\n7}\n', ""),
+        ("a.json", "[", '{"id": 7},\n', "{}]"),
+        ("a.jsonl", "", '{"id": 7}\n', '{"id": 7,\n 8}'),
+        ("a.csv", "id,label\n", "7,tea\n", "8,tea,green\n"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_table_read_in_blocks_is_the_same(monkeypatch, name, opening, row, ending, encoding):
+    def outcome(on_disk):
+        try:
+            data = (opening + row * 60 + ending).encode(encoding)
+            table = parse_table(data, name, expected=EXPECTED, on_disk=on_disk)
+        except InputError as error:
+            return str(error)
+        assert isinstance(table.rows, list) != on_disk
+        return replace(table, rows=list(table.rows))
+
+    monkeypatch.setattr("ontograft.tables.read._BLOCK_BYTES", 101)
+    assert outcome(True) == outcome(False)
 
 
 def workbook(**sheets):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ontograft.export.sssom import NO_TERM, write_sssom
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
@@ -25,9 +26,23 @@ class Texts:
     """A table, with its columns of texts, contexts and document ids picked out."""
 
     table: Table
-    texts: list[str]
-    contexts: list[str] | None = None
-    docs: list[str] | None = None
+    texts: Sequence[str]
+    contexts: Sequence[str] | None = None
+    docs: Sequence[str] | None = None
+
+
+class _Column(Sequence[str]):
+    """A view, so that the rows of a large table stay on disk."""
+
+    def __init__(self, table: Table, at: int) -> None:
+        self._rows, self._at = table.rows, at
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        found = self._rows[row]
+        return [cells[self._at] for cells in found] if isinstance(row, slice) else found[self._at]
 
 
 def read_texts(
@@ -41,16 +56,14 @@ def read_texts(
     """The texts of a table or a list. The keywords name columns other than the usual ones."""
     names = [text] if text else TEXT_COLUMNS
     expected = [*names, *filter(None, (context, doc))]
-    table = read_table(path, expected=expected, encoding=encoding, keep_empty=True)
+    table = read_table(path, expected=expected, encoding=encoding, keep_empty=True, on_disk=True)
 
-    def column(named: str | None, usual: str) -> list[str] | None:
+    def column(named: str | None, usual: str) -> _Column | None:
         at = table.require(named) if named else table.find(usual)
-        return None if at is None else [row[at] for row in table.rows]
+        return None if at is None else _Column(table, at)
 
     at = 0 if len(table.columns) == 1 and not text else table.require(*names)
-    return Texts(
-        table, [row[at] for row in table.rows], column(context, "context"), column(doc, "doc")
-    )
+    return Texts(table, _Column(table, at), column(context, "context"), column(doc, "doc"))
 
 
 def is_document(path: FilePath, encoding: str | None = None) -> bool:

@@ -10,6 +10,7 @@ from itertools import islice
 from ontograft.errors import InputError
 from ontograft.files import MAX_BYTES
 from ontograft.tables.header import HEADER_WITHIN, Row, known_names, named_header, usual_width
+from ontograft.tables.spool import NewList
 from ontograft.tables.table import Table
 
 SEPARATORS = "\t,;|"
@@ -25,10 +26,13 @@ _UNGUARD = re.compile(rf"\A'(?={_RISKY})|(?<=[\r\n])'(?='*#)")
 csv.field_size_limit(MAX_BYTES)
 
 
-def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -> Table:
-    """All rows of the text, title rows and header included."""
-    if not text.strip(SEPARATORS + ' "\r\n'):
+def read_delimited(
+    blocks: Sequence[str], source: str, extension: str, expected: Set[str], new: NewList
+) -> Table:
+    """All rows of a text, title rows and header included. Its first block decides its form."""
+    if not any(block.strip(SEPARATORS + ' "\r\n') for block in blocks):
         raise InputError(source, "the table is empty")
+    text = blocks[0]
     separator = _separator(text, extension, expected)
     one_column = separator == _NO_SEPARATOR
     grid = Table(source, [], [], [], format="csv", separator=separator)
@@ -43,29 +47,31 @@ def read_delimited(text: str, source: str, extension: str, expected: Set[str]) -
         and named_header(_first_rows(text, separator), expected) is None
     )
     try:
-        _fill(grid, text, separator, quoted=not bare_list)
+        _fill(grid, blocks, separator, new, quoted=not bare_list, guarded=not bare_list)
     except InputError:
         if separator not in ("\t", _NO_SEPARATOR):
             raise
         # Many programs write TSV with no quoting, so that a quote is just a character.
-        _fill(grid, text, separator, quoted=False)
-    if not bare_list and "'" in text:
-        grid.rows = [[_UNGUARD.sub("", c) if "'" in c else c for c in row] for row in grid.rows]
+        _fill(grid, blocks, separator, new, quoted=False, guarded=not bare_list)
     return grid
 
 
-def _fill(grid: Table, text: str, separator: str, *, quoted: bool) -> None:
+def _fill(
+    grid: Table, blocks: Iterable[str], separator: str, new: NewList, *, quoted: bool, guarded: bool
+) -> None:
     reader = csv.reader(
-        (line[0] for line in _LINE.finditer(text)),  # StringIO would take four bytes a letter.
+        # StringIO would take four bytes a letter.
+        (line[0] for block in blocks for line in _LINE.finditer(block)),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=separator in ",;|",
         strict=True,
     )
-    grid.rows, grid.lines, line = [], [], 1
+    grid.rows, grid.lines, line = new(), [], 1
     try:
         for row in reader:
-            grid.rows.append(row)
+            plain = not guarded or "'" not in "".join(row)
+            grid.rows.append(row if plain else [_UNGUARD.sub("", cell) for cell in row])
             grid.lines.append(line)
             line = reader.line_num + 1
     except csv.Error as error:

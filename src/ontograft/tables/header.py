@@ -6,8 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Set
 from dataclasses import replace
+from itertools import islice
 
 from ontograft.errors import InputError
+from ontograft.tables.spool import NewList
 from ontograft.tables.table import Table, column_key
 
 logger = logging.getLogger(__name__)
@@ -69,7 +71,7 @@ def usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], -width), default=0)
 
 
-def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
+def arrange(grid: Table, expected: Set[str], keep_empty: bool, new: NewList = list) -> Table:
     """Split a sheet's raw rows into title rows, header and records."""
     rows = grid.rows
     header = named_header(rows, expected)
@@ -84,10 +86,10 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
         columns, margin = [cell.strip() for cell in rows[header]], 0
         if first < len(rows) and _RULE.fullmatch("".join(map(str.strip, rows[first]))):
             first += 1  # As under the header of a Markdown table.
-    table = replace(grid, columns=columns, rows=[], lines=[], preamble=preamble)
+    table = replace(grid, columns=columns, rows=new(), lines=[], preamble=preamble)
     width = len(columns)
     keep_empty = keep_empty and filled(columns) <= 1
-    end = max(index for index, row in enumerate(rows) if row) + 1
+    end = next(index for index in reversed(range(len(rows))) if rows[index]) + 1
     for index in range(first, end):
         row = rows[index][margin:] if margin else rows[index]
         if not keep_empty and not "".join(row).strip():
@@ -110,7 +112,7 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
             *(grid.source, grid.place(header), "".join(columns)),
         )
     if table.is_list:
-        _drop_bullets([row for row in table.rows if filled(row)])
+        _drop_bullets(table.rows)
     if _ends_in_totals(table.rows):
         logger.warning("%s, %s: left out a row of totals", grid.source, table.place(-1))
         del table.rows[-1], table.lines[-1]
@@ -119,9 +121,10 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool) -> Table:
 
 def _drop_bullets(rows: list[Row]) -> None:
     """A dash or number that opens every entry of a list is no part of the entries."""
-    if len(rows) > 1 and all(_BULLET.match(row[0]) for row in rows):
-        for row in rows:
-            row[0] = _BULLET.sub(r"\1", row[0], count=1)
+    entries = (row[0] for row in rows if filled(row))
+    if all(map(_BULLET.match, entries)) and sum(map(filled, rows)) > 1:
+        for index, [entry] in enumerate(rows):
+            rows[index] = [_BULLET.sub(r"\1", entry, count=1) if _BULLET.match(entry) else entry]
 
 
 def _ends_in_totals(rows: list[Row]) -> bool:
@@ -133,7 +136,10 @@ def _ends_in_totals(rows: list[Row]) -> bool:
     return all(_NUMBER.fullmatch(text) for _, text in cells[1:]) and any(
         math.isclose(_number(text), total, rel_tol=0.005)
         for column, text in cells[1:]
-        for total in (len(rows) - 1, sum(_number(row[column]) for row in rows[:-1]))
+        for total in (
+            len(rows) - 1,
+            sum(_number(row[column]) for row in islice(rows, len(rows) - 1)),
+        )
     )
 
 

@@ -5,15 +5,18 @@ from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import replace
 
+from ontograft.errors import InputError
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
 from ontograft.tables.delimited import read_delimited
-from ontograft.tables.header import arrange, filled
+from ontograft.tables.header import arrange
 from ontograft.tables.records import is_json, read_records
+from ontograft.tables.spool import NewList, spool
 from ontograft.tables.table import Table, column_key
 from ontograft.tables.workbook import is_workbook, read_workbook
 
 # Around a table that was pasted from a chat or a Markdown page. Line numbers stay as they are.
-_FENCED = re.compile(r"(\s*)```+[\w-]*[ \t]*([\r\n].*[\r\n])```+\s*", re.DOTALL)
+_OPENING_FENCE = re.compile(r"(\s*)```+[\w-]*[ \t]*(?=[\r\n])")
+_BLOCK_BYTES = 1 << 22
 
 
 def read_table(
@@ -22,15 +25,24 @@ def read_table(
     expected: Collection[str],
     encoding: str | None = None,
     keep_empty: bool = False,
+    on_disk: bool = False,
 ) -> Table:
     """The table in a file, or on standard input for "-".
 
     `expected` are column names by which the header is recognised, below any title rows. One column
     with none of them is a plain list. Empty rows are skipped, unless `keep_empty` is set and they
     can be records with no text: in JSON, or in a table of one column.
+
+    With `on_disk`, the rows of a large text file are kept in a temporary file, and not in memory.
+    Their cells are then plain text.
     """
     return parse_table(
-        read_bytes(path), path, expected=expected, encoding=encoding, keep_empty=keep_empty
+        read_bytes(path),
+        path,
+        expected=expected,
+        encoding=encoding,
+        keep_empty=keep_empty,
+        on_disk=on_disk,
     )
 
 
@@ -41,20 +53,42 @@ def parse_table(
     expected: Collection[str],
     encoding: str | None = None,
     keep_empty: bool = False,
+    on_disk: bool = False,
 ) -> Table:
     """Like `read_table`, for content that is already read: a pipe gives it only once."""
     source = source_name(path)
     keys = {column_key(name) for name in expected} - {""}
     if is_workbook(data):
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
-    text, bom = decode(data, source, encoding), BOM_UTF8 * data.startswith(BOM_UTF8)
+    new: NewList = spool if on_disk and len(data) > _BLOCK_BYTES else list
+    bom = BOM_UTF8 * data.startswith(BOM_UTF8)
+    # In UTF-16, which has zeros, the byte of a line end may be half of another letter.
+    whole = new is list or b"\0" in data
+    blocks = [decode(data, source, encoding)] if whole else _blocks(data, source, encoding)
     del data  # A large file is not held twice.
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1] + fenced[2]
-    if not is_json(text, extension(path)):
-        grid = read_delimited(text, source, extension(path), keys)
-        return arrange(replace(grid, bom=bom), keys, keep_empty)
-    table = read_records(text, source)
-    kept = [index for index, row in enumerate(table.rows) if keep_empty or filled(row)]
-    table.rows, table.lines = [table.rows[i] for i in kept], [table.lines[i] for i in kept]
-    return table
+    _drop_fence(blocks)
+    if is_json(blocks[0], extension(path)):
+        return read_records(blocks, source, keep_empty, new)
+    grid = read_delimited(blocks, source, extension(path), keys, new)
+    return arrange(replace(grid, bom=bom), keys, keep_empty, new)
+
+
+def _blocks(data: bytes, source: str, encoding: str | None) -> list[str]:
+    """The text on disk, in pieces that end where lines do."""
+    blocks, start = spool(), 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+        try:
+            blocks.append(decode(data[start:end], source, encoding))
+        except InputError:
+            return [decode(data, source, encoding)]  # So that the message has the right line.
+        start = end
+    return blocks
+
+
+def _drop_fence(blocks: list[str]) -> None:
+    opening, closed = _OPENING_FENCE.match(blocks[0]), blocks[-1].rstrip()
+    inside = closed.rstrip("`")
+    if opening and closed.endswith("```") and inside[-1:] in "\r\n":
+        blocks[-1] = inside
+        blocks[0] = opening[1] + blocks[0][opening.end() :]

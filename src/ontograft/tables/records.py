@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ontograft.errors import InputError
+from ontograft.tables.header import filled
+from ontograft.tables.spool import NewList
 from ontograft.tables.table import Table, Typed, join_cell
 
 MAX_NESTING = 20
@@ -19,13 +21,16 @@ def is_json(text: str, extension: str) -> bool:
     return extension in ("json", "jsonl", "ndjson") or bool(_OPENS_JSON.match(text))
 
 
-def read_records(text: str, source: str) -> Table:
+def read_records(blocks: Sequence[str], source: str, keep_empty: bool, new: NewList) -> Table:
     """A list of objects or of strings, alone or as the only list in an object, or one to a line."""
-    values, lines = _values(text, source)
+    values, lines = new(), []
+    for value, line in _values(iter(blocks), source):
+        values.append(value)
+        lines.append(line)
     table = Table(source, [""], [], lines, format="jsonl")
-    if len(values) == 1 and (records := _only_list(values[0])) is not None:
-        if isinstance(values[0], dict):
-            table.envelope = {k: ... if v is records else v for k, v in values[0].items()}
+    if len(values) == 1 and (records := _only_list(value)) is not None:
+        if isinstance(value, dict):
+            table.envelope = {k: ... if v is records else v for k, v in value.items()}
         values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
     if not values:
         raise InputError(source, "the list is empty")
@@ -38,35 +43,42 @@ def read_records(text: str, source: str) -> Table:
             raise InputError(source, f"nested deeper than {MAX_NESTING} levels", table.place(index))
     if objects:
         table.columns = list(dict.fromkeys(key for value in values for key in value))
-        table.rows = [[_text(value.get(key, ...)) for key in table.columns] for value in values]
-    else:
-        table.rows = [[_text(value)] for value in values]
+    places, table.rows, table.lines = table.lines, new(), []
+    for value, place in zip(values, places, strict=True):
+        row = [_text(value.get(key, ...)) for key in table.columns] if objects else [_text(value)]
+        if keep_empty or filled(row):
+            table.rows.append(row if new is list else list(map(str, row)))
+            table.lines.append(place)
     return table
 
 
-def _values(text: str, source: str) -> tuple[list[Any], list[int]]:
+def _values(blocks: Iterator[str], source: str) -> Iterator[tuple[Any, int]]:
     """Each top-level value, and the line that it starts on."""
-    decoder, content = json.JSONDecoder(), re.compile(r"\S")
-    values, lines, line, start, end = [], [], 1, 0, 0
-    while found := content.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-            if "\\ud" in text[start:end].lower():
-                json.dumps(value, ensure_ascii=False).encode()
-        except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
-            raise InputError(source, f"not valid JSON: {error.msg}", place) from error
-        except RecursionError as error:
-            cause = f"nested deeper than {MAX_NESTING} levels"
-            raise InputError(source, cause, f"line {line}") from error
-        except ValueError as error:
-            cause = "holds half of a Unicode surrogate pair, or a number of thousands of digits"
-            raise InputError(source, cause, f"line {line}") from error
-        values.append(value)
-        lines.append(line)
-    return values, lines
+    decoder, content, line = json.JSONDecoder(), re.compile(r"\S"), 1
+    for text in blocks:
+        start = end = 0
+        while found := content.search(text, end):
+            line += text.count("\n", start, found.start())
+            start = found.start()
+            try:
+                value, end = decoder.raw_decode(text, start)
+                if "\\ud" in text[start:end].lower():
+                    json.dumps(value, ensure_ascii=False).encode()
+            except json.JSONDecodeError as error:
+                if error.pos == len(text) and (rest := "".join(blocks)):
+                    text += rest  # A value of several lines goes on in the next block.
+                    continue
+                lines = text.count("\n", start, error.pos)
+                place = f"line {line + lines}, column {error.colno}"
+                raise InputError(source, f"not valid JSON: {error.msg}", place) from error
+            except RecursionError as error:
+                cause = f"nested deeper than {MAX_NESTING} levels"
+                raise InputError(source, cause, f"line {line}") from error
+            except ValueError as error:
+                cause = "holds half of a Unicode surrogate pair, or a number of thousands of digits"
+                raise InputError(source, cause, f"line {line}") from error
+            yield value, line
+        line += text.count("\n", start)
 
 
 def _only_list(value: object) -> list[Any] | None:
