@@ -66,7 +66,7 @@ class Annotator:
         """Like `annotate`, but it gives each result when it is ready."""
         check_columns(texts, docs)
         found: list[Mention] = []
-        for batch in self._batches(texts, Documents(texts, docs, self._dictionary)):
+        for batch in self._batches(texts, Documents(texts.__getitem__, docs, self._dictionary)):
             passages = [passage for passage, *_ in batch]
             readings = self._read(passages, [document for _, document, *_ in batch])
             for (passage, _, window, is_last), own in zip(batch, readings, strict=True):

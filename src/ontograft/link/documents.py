@@ -1,7 +1,7 @@
 """What the rest of a document says about a phrase in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from ontograft.link.abbreviations import definitions, short_forms
@@ -58,17 +58,16 @@ class Documents:
     """The documents of some rows. Only the last few are kept ready, so memory stays level."""
 
     def __init__(
-        self, texts: Sequence[str], docs: Sequence[str] | None, dictionary: Dictionary
+        self, text_of: Callable[[int], str], docs: Sequence[str] | None, dictionary: Dictionary
     ) -> None:
-        self._texts, self._docs = texts, docs
-        grouped: dict[str, list[str]] = {}
-        for text, doc in zip(texts, docs, strict=True) if docs else ():
+        self._text_of, self._docs = text_of, docs
+        rows: dict[str, list[int]] = {}
+        for row, doc in enumerate(docs or ()):
             if doc:
-                grouped.setdefault(doc, []).append(text)
-        self._shared = lru_cache(4096)(lambda doc: Document(grouped[doc], dictionary))
+                rows.setdefault(doc, []).append(row)
+        self._shared = lru_cache(4096)(lambda doc: Document(map(text_of, rows[doc]), dictionary))
         self._alone = lru_cache(4096)(lambda text: Document([text], dictionary))
 
     def __getitem__(self, row: int) -> Document:
-        if self._docs and self._docs[row]:
-            return self._shared(self._docs[row])
-        return self._alone(self._texts[row])
+        doc = self._docs[row] if self._docs else ""
+        return self._shared(doc) if doc else self._alone(self._text_of(row))

@@ -8,17 +8,18 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy import sparse
 
+from ontograft.link.composer import compose
 from ontograft.link.index import Index, Queries, Runs
 from ontograft.link.names import Kind, Phrase
 from ontograft.link.thesaurus import usual_cosine
 from ontograft.link.words import forms, root
 from ontograft.ontology import Ontology
 from ontograft.parallel import in_threads
-from ontograft.search.lexical import spans
+from ontograft.search.topk import best_of_groups
 
 Columns = dict[str, np.ndarray]
-SHORTLIST = 20
-_CELLS = 1 << 24
+SHORTLIST = 12
+_CELLS, _PAIRS_AT_ONCE = 1 << 24, 256
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Evidence:
             [range(a, a + n) for a, n in zip(self._labels, self._sizes, strict=True)], len(names)
         )
         self._floor = usual_cosine(index.vectors)
-        self._lengths = np.linalg.norm(members @ index.vectors, axis=1)
+        self._centres = compose(index.vectors, members)
         terms = [ontology.terms[id] for id in self.terms]
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
         self._parents = _matrix(parents, len(terms))
@@ -73,34 +74,35 @@ class Evidence:
 
     def shortlists(self, phrases: Sequence[Phrase], k: int = 1) -> Shortlists:
         """The candidates of phrases that each have a word: `k` or more, if there are so many."""
-        vectors = self.index.vectors_of(phrases)
-        self.index.thesaurus.likeness(list({word: 0 for p in phrases for word in p.words}))
+        self.index.thesaurus.meet(list({word: 0 for p in phrases for word in p.words}))
         step = min(max(_CELLS // len(self.term_of), 16), 512)
-        batches = (
-            (Queries(phrases[at : at + step], self.index.thesaurus), vectors[at : at + step])
+        queries = (
+            Queries(phrases[at : at + step], self.index.thesaurus)
             for at in range(0, len(phrases), step)
         )
+        batches = ((some, self.index.vectors_of(some)) for some in queries)
         parts = list(in_threads(lambda batch: self._shortlists(*batch, k), batches))
         features = {f: np.concatenate([p.features[f] for p in parts]) for f in parts[0].features}
         return Shortlists(np.concatenate([part.names for part in parts]), features)
 
     def _shortlists(self, queries: Queries, vectors: np.ndarray, k: int) -> Shortlists:
-        cosines = vectors @ self.index.vectors.T
-        query, name = self.index.search(queries, cosines, self._labels, k)
+        query, name = self.index.search(queries, vectors, self._labels, k)
         pairs = self._of_names(queries, query, name)
-        pairs["cosine"] = self._scaled(cosines[query, name])
+        pairs["cosine"] = self._cosines(vectors, query, self.index.vectors, name)
         first = 2 * pairs["cosine"] + pairs["text_cover"] + pairs["name_cover"]
         first += pairs["same_words"] * (1 + pairs["uses"]) - 0.01 * self._kind[name]
         # Each term's best name, and then each query's best terms.
         group = query * len(self.terms) + self.term_of[name]
-        best = np.lexsort((-first, group))[np.flatnonzero(np.diff(group, prepend=-1))]
-        best = best[np.lexsort((-first[best], query[best]))]
-        rank = np.arange(len(best)) - np.searchsorted(query[best], query[best])
+        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        best = best_of_groups(group, first, 1)
         width = max(k, SHORTLIST)
-        best, rank = best[rank < width], rank[rank < width]
+        chosen = best_of_groups(query[best], first[best], width)
+        best, nearest = best[chosen], np.maximum.reduceat(pairs["cosine"], starts)[chosen]
+        rank = np.arange(len(best)) - np.searchsorted(query[best], query[best])
         query, name = query[best], name[best]
         columns = {feature: values[best] for feature, values in pairs.items()}
-        columns |= self._of_terms(queries, cosines, query, self.term_of[name])
+        columns |= self._of_terms(queries, vectors, query, self.term_of[name])
+        columns["best_cosine"] = np.maximum(nearest, columns["label_cosine"])
         columns |= self._of_relatives(query, self.term_of[name], first[best], rank)
         gap = np.maximum(columns["text_lost"], columns["name_lost"])
         columns["complete"] = np.maximum(1 - 2 * gap, 0) * ~columns["swapped"]
@@ -117,7 +119,12 @@ class Evidence:
         features = {feature: padded(values, 0, np.float32) for feature, values in columns.items()}
         return Shortlists(padded(name, -1, np.int64), features)
 
-    def _scaled(self, cosines: np.ndarray) -> np.ndarray:
+    def _cosines(
+        self, vectors: np.ndarray, query: np.ndarray, others: np.ndarray, other: np.ndarray
+    ) -> np.ndarray:
+        """For pairs of rows, on a scale where unrelated texts have 0."""
+        parts = (slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(query), _PAIRS_AT_ONCE))
+        cosines = np.concatenate([np.vecdot(vectors[query[p]], others[other[p]]) for p in parts])
         return (cosines - self._floor) / (1 - self._floor)
 
     def _of_names(self, queries: Queries, query: np.ndarray, name: np.ndarray) -> Columns:
@@ -148,11 +155,8 @@ class Evidence:
         }
 
     def _of_terms(
-        self, queries: Queries, cosines: np.ndarray, query: np.ndarray, term: np.ndarray
+        self, queries: Queries, vectors: np.ndarray, query: np.ndarray, term: np.ndarray
     ) -> Columns:
-        sizes = self._sizes[term]
-        pair, name = spans(self._labels[term], sizes)
-        every, starts = cosines[query[pair], name], np.cumsum(sizes) - sizes
         runs = queries.runs
         pair, place = runs.of(query)
         roots = np.array([self._roots.get(root(word), 0) for word in queries.vocabulary])
@@ -163,9 +167,8 @@ class Evidence:
             return np.bincount(pair, found * runs.weight[place]) / runs.mass[query]
 
         return {
-            "best_cosine": self._scaled(np.maximum.reduceat(every, starts)),
-            "mean_cosine": self._scaled(np.add.reduceat(every, starts) / self._lengths[term]),
-            "label_cosine": self._scaled(every[starts]),
+            "mean_cosine": self._cosines(vectors, query, self._centres, term),
+            "label_cosine": self._cosines(vectors, query, self.index.vectors, self._labels[term]),
             "in_names": share(named),
             "in_definition": share(self._defined[cell] * (1 - named)),
             "in_parents": share(self._inherited[cell] * (1 - named)),

@@ -1,20 +1,24 @@
 """The names as arrays, and the search for the names that are nearest to a phrase."""
 
 from collections.abc import Sequence
-from itertools import chain, combinations
 
 import numpy as np
 from scipy import sparse
 
-from ontograft.link.names import Key, Names, Phrase
+from ontograft.cache import Arrays, cached_arrays
+from ontograft.link.composer import compose, distil
+from ontograft.link.names import Names, Phrase
 from ontograft.link.thesaurus import Thesaurus
 from ontograft.search.lexical import spans
-from ontograft.search.topk import top_k
+from ontograft.search.topk import highest, top_k
 from ontograft.text import readable
 from ontograft.training import Encodes
 
-DENSE, LEXICAL = 24, 16
-_MAX_PARTED = 6
+DENSE, LEXICAL = 16, 24
+# A phrase whose words come this near to a name's is not also searched for by its vector.
+_NEAR = 0.55
+_SHARE_OF_BEST, _LEVELS = 0.35, 0xFFFF
+_LONGEST_COMPOSED = 10
 
 
 def encoded(text: str) -> str:
@@ -62,56 +66,82 @@ class Queries:
 
 
 class Index:
-    """Names, with their vectors and their words."""
+    """Names, with their vectors and their words.
 
-    def __init__(self, names: Names, encoder: Encodes) -> None:
+    With a `key` that stands for the names and the encoder, all that can be worked out about their
+    words is, and is cached. Otherwise a word is compared with the others when it is first met.
+    """
+
+    def __init__(self, names: Names, encoder: Encodes, key: str = "") -> None:
         self.names, self.encoder = names, encoder
         self.vectors = encoder.encode([encoded(phrase.text) for phrase in names.phrases])
         self.thesaurus = Thesaurus(names, encoder)
         self.runs = Runs(names.phrases, self.thesaurus.ids, self.thesaurus)
         self._postings = self.runs.matrix().T.tocsr()
+        self._words = self._cached_words(key) if key else self._distilled()
 
-    def vectors_of(self, phrases: Sequence[Phrase]) -> np.ndarray:
-        """A phrase with the words of a name takes that name's vector, which saves encoding it."""
+    def _distilled(self) -> np.ndarray:
+        return distil(self.thesaurus.vectors, self.runs.matrix(), self.vectors)
 
-        def same(phrase: Phrase) -> int:
-            names = self.names.by_key.get(phrase.key, ())
-            return next((n for n in names if self.names.phrases[n].words == phrase.words), -1)
+    def _cached_words(self, key: str) -> np.ndarray:
+        words = self.thesaurus.words
 
-        names = np.array(list(map(same, phrases)))
-        vectors = self.vectors[names]
-        vectors[names < 0] = self.encoder.encode(
-            [encoded(phrases[at].text) for at in np.flatnonzero(names < 0).tolist()]
-        )
+        def compute() -> Arrays:
+            alike = self.thesaurus.likeness(words)
+            parts = {"values": alike.data, "columns": alike.indices, "starts": alike.indptr}
+            return {"vectors": self._distilled(), **parts}
+
+        stored = cached_arrays("words", key, compute)
+        entries = stored["values"], stored["columns"], stored["starts"]
+        self.thesaurus.remember(words, sparse.csr_array(entries, shape=(len(words), len(words))))
+        return stored["vectors"]
+
+    def vectors_of(self, queries: Queries) -> np.ndarray:
+        """A name's own vector, or one composed from the words'. Only a long text is encoded."""
+        ids, strangers = self.thesaurus.ids, self.thesaurus.strangers
+        words = [self._words[ids[w]] if w in ids else strangers[w] for w in queries.vocabulary]
+        vectors = compose(np.array(words), queries.runs.matrix())
+        long = []
+        for row, phrase in enumerate(queries.phrases):
+            for name in self.names.by_key.get(phrase.key, ()):
+                if self.names.phrases[name].words == phrase.words:
+                    vectors[row] = self.vectors[name]
+                    break
+            else:
+                if len(phrase.words) > _LONGEST_COMPOSED:
+                    long.append(row)
+        if long:
+            vectors[long] = self.encoder.encode([encoded(queries.phrases[r].text) for r in long])
         return vectors
 
     def search(
-        self, queries: Queries, cosines: np.ndarray, labels: np.ndarray, k: int
+        self, queries: Queries, vectors: np.ndarray, labels: np.ndarray, k: int
     ) -> tuple[np.ndarray, ...]:
-        """Pairs of a query and a name, in order: near by vector, near by words, or part of it.
+        """Pairs of a query and a name, in order: those near by words and, failing that, by vector.
 
         Each query gets names of at least `k` terms, which `labels` gives one name each of.
         """
-        count = len(self.vectors)
-        dense = _highest(cosines, DENSE)
-        terms = np.unique(
-            dense // count * count + np.searchsorted(labels, dense % count, "right") - 1
-        )
-        few = np.flatnonzero(np.bincount(terms // count, minlength=len(cosines)) < k)
-        lexical = self.nearest_words(queries, LEXICAL)
-        parts = [
+        count, size = len(self.vectors), len(vectors)
+        query, name, score = self.nearest_words(queries, max(LEXICAL, 2 * k))
+        same = [
             row * count + name
             for row, phrase in enumerate(queries.phrases)
-            for key in _parts(phrase)
-            for name in self.names.by_key.get(key, ())
+            for name in self.names.by_key.get(phrase.key, ())
         ]
-        pairs = (
-            dense,
-            (labels[top_k(cosines[few[:, None], labels], k)] + few[:, None] * count).ravel(),
-            lexical[0] * count + lexical[1],
-            np.array(parts, np.int64),
-        )
-        return np.divmod(np.unique(np.concatenate(pairs)), count)
+        pairs = np.concatenate([query * count + name, np.array(same, np.int64)])
+
+        def too_few(pairs: np.ndarray) -> np.ndarray:
+            query, name = np.divmod(pairs, count)
+            terms = np.unique(query * count + np.searchsorted(labels, name, "right") - 1)
+            return np.bincount(terms // count, minlength=size) < k
+
+        far = np.flatnonzero(too_few(pairs) | (np.bincount(query, score >= _NEAR, size) == 0))
+        cosines = vectors[far] @ self.vectors.T
+        row, name = np.divmod(highest(cosines, DENSE), count)
+        pairs = np.concatenate([pairs, far[row] * count + name])
+        few = np.flatnonzero(too_few(pairs)[far])
+        filling = labels[top_k(cosines[few[:, None], labels], k)] + far[few, None] * count
+        return np.divmod(np.unique(np.concatenate([pairs, filling.ravel()])), count)
 
     def nearest_words(self, queries: Queries, k: int) -> tuple[np.ndarray, ...]:
         """The query, name and score of each query's best names by their words, like words too."""
@@ -122,30 +152,12 @@ class Index:
         sizes = np.diff(scores.indptr)
         best = np.zeros(len(sizes), np.float32)
         best[sizes > 0] = np.maximum.reduceat(scores.data, scores.indptr[:-1][sizes > 0])
-        kept = np.flatnonzero(scores.data >= np.repeat(best * (0.6 if k > 1 else 1), sizes))
-        row = np.searchsorted(scores.indptr, kept, "right") - 1
-        name, score = scores.indices[kept], scores.data[kept]
-        order = np.lexsort((name, -score, row))
-        order = order[np.arange(len(row)) - np.searchsorted(row, row) < k]
-        return row[order], name[order].astype(np.int64), score[order]
-
-
-def _highest(scores: np.ndarray, k: int) -> np.ndarray:
-    """The flat places of each row's `k` highest scores, and perhaps a few more.
-
-    The k-th highest among the maxima of groups is a bar that is much quicker to find.
-    """
-    size = min(max(scores.shape[1] // (20 * k), 1), 32)
-    width = scores.shape[1] // size
-    maxima = scores[:, : size * width].reshape(len(scores), size, width).max(axis=1)
-    place = max(width - k, 0)
-    return np.flatnonzero(scores >= np.partition(maxima, place, axis=1)[:, place, None])
-
-
-def _parts(phrase: Phrase) -> list[Key]:
-    """The phrase's key, and the keys that leave some of its words out."""
-    key, words = phrase.key, phrase.words
-    if len(key) <= _MAX_PARTED:
-        return list(chain.from_iterable(combinations(key, n + 1) for n in range(len(key))))
-    sizes = range(1, _MAX_PARTED)
-    return [key, *(tuple(sorted(words[i : i + n])) for n in sizes for i in range(len(words)))]
+        bar = best * (_SHARE_OF_BEST if k > 1 else 1)
+        kept = np.flatnonzero(scores.data >= np.repeat(bar, sizes))
+        row = np.repeat(np.arange(len(sizes)), np.diff(np.searchsorted(kept, scores.indptr)))
+        # Sorting one number that holds the row, score and name is many times quicker than lexsort.
+        level = _LEVELS - (scores.data[kept] / best[row] * _LEVELS).astype(np.int64)
+        keys = np.sort(row << 48 | level << 32 | scores.indices[kept])
+        keys = keys[np.arange(len(row)) - np.searchsorted(row, np.arange(len(sizes)))[row] < k]
+        row = keys >> 48
+        return row, keys & 0xFFFFFFFF, best[row] * (1 - (keys >> 32 & _LEVELS) / _LEVELS)

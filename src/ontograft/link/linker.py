@@ -27,7 +27,7 @@ from ontograft.ontology import Ontology
 from ontograft.sentences import windows
 
 MATCH = 0.5
-_RANKER_VERSION = 1
+_CACHE_VERSION = 2
 # Both count candidates.
 _AT_ONCE, _REMEMBERED = 80_000, 500_000
 
@@ -64,7 +64,12 @@ class Linker:
     @cached_property
     def matcher(self) -> Matcher:
         rejected = [(e.text, tag.id) for e in self.examples for tag in e.negatives]
-        return Matcher(self.ontology, self.names, self.encoder, rejected)
+        return Matcher(self.ontology, self.names, self.encoder, rejected, self._key)
+
+    @cached_property
+    def _key(self) -> str:
+        names = [(name.text, name.term, name.kind, name.via) for name in self.names]
+        return digest(_CACHE_VERSION, self.encoder.fingerprint, names)
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -75,12 +80,9 @@ class Linker:
                 "fit": np.array([*ranker.fit.values()]),
             }
 
-        names = [(name.text, name.term, name.kind, name.via) for name in self.names]
         terms = [(term.id, term.parents, term.definition) for term in self.ontology.terms.values()]
-        recipe = _RANKER_VERSION, weights.ORDER, weights.FIT, self._seed
-        stored = cached_arrays(
-            "linkers", digest(recipe, self.encoder.fingerprint, names, terms), fit
-        )
+        key = digest(self._key, terms, weights.ORDER, weights.FIT, self._seed)
+        stored = cached_arrays("linkers", key, fit)
         return Ranker(
             dict(zip(weights.ORDER, stored["order"], strict=True)),
             dict(zip(weights.FIT, stored["fit"], strict=True)),
@@ -140,9 +142,11 @@ class Linker:
             raise OntograftError(f"k must be at least 1, not {k}")
         with self._busy:  # The ranker is fitted first, so its index is gone before ours is built.
             ranker, matcher, verdicts = self.ranker, self.matcher, self._verdicts
-        around = texts
-        if contexts:
-            around = [c if t in c else f"{t}\n\n{c}" for t, c in zip(texts, contexts, strict=True)]
+
+        def around(row: int) -> str:
+            text, context = texts[row], contexts[row] if contexts else ""
+            return context if text in context else f"{text}\n\n{context}"
+
         documents = Documents(around, docs, matcher.dictionary)
         done: dict[tuple[str, str, str], Link] = {}
         for rows in _batches(texts, k):
@@ -180,7 +184,7 @@ def _link_with(
 def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int) -> list[Link]:
     links = [Link(r.text, "no match" if r.text.strip() else "empty", ()) for r in requests]
     pieces = [
-        (row, replace(request, text=text))
+        (row, request if text == request.text else replace(request, text=text))
         for row, request in enumerate(requests)
         for window in windows(request.text, matcher.ontology.language)
         if matcher.names.phrase(text := request.text[window.start : window.end]).key

@@ -50,14 +50,15 @@ class Matcher:
         names: Iterable[Name],
         encoder: Encodes,
         rejected: Iterable[tuple[str, str]] = (),
+        key: str = "",
     ) -> None:
-        """`rejected` pairs a text with a term that is known to be wrong for it."""
+        """`rejected` pairs a text with a term that is wrong for it; `key` is that of `Index`."""
         self.ontology = ontology
         self.names = Names(names)
         if not any(self.names.by_key):
             raise OntograftError("no name in the ontology has a word in it")
         self.dictionary = Dictionary(self.names)
-        self.index = Index(self.names, encoder)
+        self.index = Index(self.names, encoder, key)
         self.evidence = Evidence(self.index, ontology)
         self.rejected: dict[Key, set[str]] = {}
         for text, term in rejected:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from zlib import crc32
 
 from ontograft.link.abbreviations import is_short_form
@@ -104,8 +104,9 @@ class Names:
         capitals = Counter(n.text.isupper() for n in self.names if n.kind == Kind.LABEL)
         shouts = capitals[True] > capitals[False]
         self.short = [not shouts and _is_short(name.text) for name in self.names]
+        self.phrase = lru_cache(1 << 14)(self._read)
 
-    def phrase(self, text: str) -> Phrase:
+    def _read(self, text: str) -> Phrase:
         """A text that is a name but for its spaces, as "sour dough" is, gets that name's words."""
         phrase = self._phrase(text, forms(readable(text)))
         if phrase.key not in self.by_key and (name := self._unspaced.get("".join(phrase.words))):
@@ -121,9 +122,8 @@ class Names:
         }
 
     def _phrase(self, text: str, raw: Sequence[str]) -> Phrase:
-        spelt = [self.plurals.get(word, word) for word in raw]
-        words = tuple(word for word in spelt if word not in SKIPPED)
-        turned = len(words) < len(spelt) or "," in text or any(map(str.isdigit, words))
+        words = tuple([self.plurals.get(word, word) for word in raw if word not in SKIPPED])
+        turned = len(words) < len(raw) or "," in text or any(map(str.isdigit, words))
         first = head(forms(text.partition(",")[0]) if "," in text else raw)
         return Phrase(text, words, tuple(sorted(words)), self.plurals.get(first, first), turned)
 

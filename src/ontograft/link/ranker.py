@@ -50,10 +50,11 @@ class Ranker:
 
     def __call__(self, lists: Shortlists) -> Ranking:
         scores = np.where(lists.names < 0, -np.inf, weigh(lists.features, self.order))
-        order = np.arange(len(scores))[:, None], np.argsort(-scores, axis=1, kind="stable")
-        features = {name: values[order] for name, values in lists.features.items()}
+        order = np.argsort(-scores, axis=1, kind="stable")
+        order += np.arange(len(scores))[:, None] * scores.shape[1]
+        features = {name: values.take(order) for name, values in lists.features.items()}
         fit = weigh(features, self.fit)
-        return Ranking(lists.names[order], features, softmax(scores[order]), fit)
+        return Ranking(lists.names.take(order), features, softmax(scores.take(order)), fit)
 
     def taught(self, lists: Shortlists, right: Callable[[np.ndarray], np.ndarray]) -> "Ranker":
         """A ranker fitted to these lists. `right` says which of some names are the right ones."""

@@ -56,7 +56,7 @@ def paraphrases(
         for passage, spans in zip(passages, exact, strict=True)
     ]
     texts = list(dict.fromkeys(text for own in runs for _, text in own))
-    index.thesaurus.likeness(list({word: 0 for passage in passages for word in passage.words}))
+    index.thesaurus.meet(list({word: 0 for passage in passages for word in passage.words}))
     nearest: dict[str, tuple[str, float]] = {}
     starts = range(0, len(texts), _STEP)
     batches = (

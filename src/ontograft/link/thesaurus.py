@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -10,11 +11,12 @@ from scipy import sparse
 
 from ontograft.link.names import Kind, Names
 from ontograft.link.words import FUNCTION_WORDS, root
-from ontograft.search.topk import top_k
+from ontograft.parallel import in_threads
+from ontograft.search.topk import highest
 from ontograft.training import Encodes
 
 NEIGHBOURS = 12
-_REMEMBERED = 200_000
+_REMEMBERED, _AT_ONCE = 50_000, 1024
 _SAME_ROOT = 0.9
 
 
@@ -38,12 +40,14 @@ class Thesaurus:
         self._encoder = encoder
         self.words = sorted({word for phrase in names.phrases for word in phrase.key})
         self.ids = {word: index for index, word in enumerate(self.words)}
-        self._vectors = encoder.encode(self.words)
-        self._floor = usual_cosine(self._vectors)
+        self.vectors = encoder.encode(self.words)
+        self._floor = usual_cosine(self.vectors)
         self._by_root: dict[str, list[int]] = defaultdict(list)
         for index, word in enumerate(self.words):
             self._by_root[root(word)].append(index)
-        self._found: dict[str, dict[int, float]] = {}
+        self._alike: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self.strangers: dict[str, np.ndarray] = {}
+        """The vectors of the words lately met that are in no name."""
         self._learn(names)
 
     def _learn(self, names: Names) -> None:
@@ -90,39 +94,47 @@ class Thesaurus:
             return 0.5
         return self._optional[self.ids[word]] if word in self.ids else 0.0
 
+    def meet(self, words: Sequence[str]) -> None:
+        """Look up these distinct words together, which is quicker than a few at a time."""
+        if len(self.strangers) > _REMEMBERED:
+            self._alike = {word: row for word, row in self._alike.items() if word in self.ids}
+            self.strangers = {}
+        new = [word for word in words if word not in self._alike]
+        if unknown := [word for word in new if word not in self.ids]:
+            self.strangers.update(zip(unknown, self._encoder.encode(unknown), strict=True))
+        parts = [new[start : start + _AT_ONCE] for start in range(0, len(new), _AT_ONCE)]
+        for part, likeness in zip(parts, in_threads(self._compare, parts), strict=True):
+            self.remember(part, likeness)
+
+    def remember(self, words: Sequence[str], likeness: sparse.csr_array) -> None:
+        for word, (start, end) in zip(words, pairwise(likeness.indptr.tolist()), strict=True):
+            self._alike[word] = likeness.data[start:end], likeness.indices[start:end]
+
     def likeness(self, words: Sequence[str]) -> sparse.csr_array:
         """From 0 to 1, with a row for each of these words and a column for each known word."""
-        if len(self._found) > _REMEMBERED:
-            self._found.clear()
-        new = [word for word in words if word not in self._found]
-        for start in range(0, len(new), 2048):
-            self._find(new[start : start + 2048])
-        rows = [self._found[word] for word in words]
-        values = np.array([value for row in rows for value in row.values()], np.float32)
-        columns = np.array([column for row in rows for column in row], np.int32)
-        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-        return sparse.csr_array((values, columns, starts), shape=(len(rows), len(self.words)))
+        self.meet(words)
+        values, columns = zip(*(self._alike[word] for word in words), strict=True)
+        starts = np.cumsum([0, *map(len, values)], dtype=np.int32)
+        entries = np.concatenate(values), np.concatenate(columns), starts
+        return sparse.csr_array(entries, shape=(len(words), len(self.words)))
 
-    def _find(self, words: Sequence[str]) -> None:
-        own = np.array([self.ids.get(word, -1) for word in words])
-        vectors = self._vectors[own]
-        vectors[own < 0] = self._encoder.encode([w for w in words if w not in self.ids])
-        cosines = vectors @ self._vectors.T
-        nearest = top_k(cosines, NEIGHBOURS)
-        pairs = {(row, int(column)) for row, found in enumerate(nearest) for column in found}
+    def _compare(self, words: Sequence[str]) -> sparse.csr_array:
+        own, count = np.array([self.ids.get(word, -1) for word in words]), len(self.words)
+        vectors = self.vectors[own]
+        for at in np.flatnonzero(own < 0).tolist():
+            vectors[at] = self.strangers[words[at]]
+        cosines = vectors @ self.vectors.T
         swaps = self._swaps[own[own >= 0]].tocoo()
-        pairs.update(
-            zip(np.flatnonzero(own >= 0)[swaps.row].tolist(), swaps.col.tolist(), strict=True)
-        )
-        kin = {(r, c) for r, word in enumerate(words) for c in self._by_root.get(root(word), ())}
-        ordered = sorted(pairs | kin)
-        row, column = np.array(ordered).T
-        texts = [words[r] for r in row], [self.words[c] for c in column]
+        swapped = np.flatnonzero(own >= 0)[swaps.row] * count + swaps.col
+        kin = [r * count + c for r, w in enumerate(words) for c in self._by_root.get(root(w), ())]
+        cells = np.concatenate([highest(cosines, NEIGHBOURS), swapped, np.array(kin, np.int64)])
+        row, column = np.divmod(cells := np.unique(cells), count)
+        texts = [words[r] for r in row.tolist()], [self.words[c] for c in column.tolist()]
         spelling = cpdist(*texts, scorer=Indel.normalized_similarity)
         guess = np.clip(1 - 1.5 * (1 - cosines[row, column]) / (1 - self._floor), 0, 0.8)
         guess = np.maximum(guess, np.where(own[row] < 0, (spelling - 0.7) * 4, 0).clip(0, 0.85))
         guess[[min(len(a), len(b)) < 3 or a.isdigit() for a, b in zip(*texts, strict=True)]] = 0
-        guess[[pair in kin for pair in ordered]] = _SAME_ROOT
+        guess[np.isin(cells, kin)] = _SAME_ROOT
         known = np.flatnonzero(own[row] >= 0)
         same, shared = np.zeros((2, len(row)))
         if len(known):
@@ -132,7 +144,7 @@ class Thesaurus:
         other = np.maximum(shared - same, 0)
         value = (2 * guess + 0.95 * same) / (2 + same + 0.5 * other)
         value[own[row] == column] = 1
-        self._found.update({word: {} for word in words})
-        for r, c, v in zip(row.tolist(), column.tolist(), value.tolist(), strict=True):
-            if v >= 0.15:
-                self._found[words[r]][c] = v
+        places = row[value >= 0.15].astype(np.int32), column[value >= 0.15].astype(np.int32)
+        return sparse.csr_array(
+            (value[value >= 0.15].astype(np.float32), places), shape=(len(words), count)
+        )

@@ -24,3 +24,18 @@ def best_of_groups(groups: np.ndarray, scores: np.ndarray, k: int) -> np.ndarray
     order = np.lexsort((-scores, groups))
     ordered = groups[order]
     return order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < k]
+
+
+def highest(scores: np.ndarray, k: int) -> np.ndarray:
+    """The flat places of each row's `k` highest scores, and perhaps a few more, in no order.
+
+    The k-th highest among the maxima of groups is a bar that is much quicker to find.
+
+    >>> highest(np.array([[0.1, 0.9], [0.5, 0.2]]), 1).tolist()
+    [1, 2]
+    """
+    size = min(max(scores.shape[1] // (20 * k), 1), 32)
+    width = scores.shape[1] // size
+    maxima = scores[:, : size * width].reshape(len(scores), size, width).max(axis=1)
+    place = max(width - k, 0)
+    return np.flatnonzero(scores >= np.partition(maxima, place, axis=1)[:, place, None])
