@@ -8,7 +8,10 @@ from fastapi.responses import JSONResponse
 
 from ontograft.errors import OntograftError
 from ontograft.review import Workbench
+from ontograft.web.api import api
+from ontograft.web.docs import docs
 from ontograft.web.guard import Guard
+from ontograft.web.reconcile import PATH, open_to_any_page, reconciliation
 
 
 def create_app(
@@ -26,7 +29,12 @@ def create_app(
         hosts: The names that the server goes by, besides loopback and its own address.
     """
     app = FastAPI(title="ontograft", docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token, hosts=hosts, public=["/reconcile"] * reconcile)
+    app.include_router(api(bench))
+    app.include_router(docs)
+    if reconcile:
+        app.include_router(reconciliation(bench))
+        app.add_middleware(open_to_any_page)
+    app.add_middleware(Guard, token=token, hosts=hosts, public=[PATH] * reconcile)
     app.exception_handler(OntograftError)(_cannot_be_done)
     app.exception_handler(RequestValidationError)(_malformed)
     app.state.bench = bench

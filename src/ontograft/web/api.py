@@ -1,0 +1,162 @@
+"""Place, link, annotate and search, as JSON."""
+
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ontograft.link import Link, Mention
+from ontograft.ontology import Synonym, Term
+from ontograft.place.placer import MAX_LABEL
+from ontograft.review import Workbench
+
+MAX_TERMS, MAX_TEXTS, MAX_CHARACTERS, MAX_K = 1000, 10_000, 1_000_000, 100
+
+Name = Annotated[str, Field(max_length=MAX_LABEL)]
+Passage = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+K = Annotated[int, Field(ge=1, le=MAX_K, description="How many suggestions each input gets.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        """A bare string stands for the first field."""
+        return {next(iter(cls.model_fields)): value} if isinstance(value, str) else value
+
+
+class NewTerm(Body):
+    label: Name = Field(min_length=1)
+    id: Name = ""
+    definition: str = Field("", max_length=10_000)
+    synonyms: list[Name] = Field([], max_length=100)
+
+
+class PlaceRequest(Body):
+    terms: list[NewTerm] = Field(max_length=MAX_TERMS, examples=[[{"label": "rye sourdough"}]])
+    k: K = 5
+    independent: bool = Field(False, description="No new term may be another's parent.")
+    under: Name | None = Field(None, description="A term's id or label.", examples=[None])
+
+
+class Text(Body):
+    text: Passage
+    doc: Name = Field("", description="Texts with one doc share their abbreviations.")
+
+
+class Phrase(Text):
+    context: Passage = Field("", description="The sentence that the text is from.")
+
+
+class Texts(Body):
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        size = sum(len(part) for text in vars(self)["texts"] for part in vars(text).values())
+        if size > MAX_CHARACTERS:
+            raise ValueError(f"a request holds at most {MAX_CHARACTERS:,} characters of text")
+        return self
+
+
+class LinkRequest(Texts):
+    texts: list[Phrase] = Field(max_length=MAX_TEXTS, examples=[[{"text": "granny smith"}]])
+    k: K = 5
+
+
+class AnnotateRequest(Texts):
+    texts: list[Text] = Field(max_length=MAX_TEXTS, examples=[[{"text": "Rye bread and brie."}]])
+
+
+class Named(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    label: str
+
+
+class Position(BaseModel):
+    """No `parent` is a new root, and no `child` is a leaf slot."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    parent: Named | None
+    child: Named | None
+    confidence: float
+    evidence: str
+
+
+class Placement(BaseModel):
+    """`match` is the term that already has this name, if one does."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    term: Named
+    status: str
+    match: Named | None
+    positions: list[Position]
+
+
+class Found(Named):
+    matched_name: str
+    definition: str
+    parents: list[Named]
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def api(bench: Workbench) -> APIRouter:
+    """The routes under /api. Each answers in the order of its inputs."""
+    refusals = {400: "It cannot be done", 413: "Too large", 422: "Malformed, or past a limit"}
+    router = APIRouter(
+        prefix="/api",
+        tags=["jobs"],
+        responses={code: {"model": Refusal, "description": why} for code, why in refusals.items()},
+    )
+
+    @router.post("/place")
+    def place(request: PlaceRequest) -> list[Placement]:
+        """Where each new term belongs. The first call learns from the ontology, and is slow."""
+        terms = [
+            Term(term.id, term.label, term.definition, tuple(map(Synonym, term.synonyms)))
+            for term in request.terms
+        ]
+        placed = bench.place(terms, **request.model_dump(exclude={"terms"}))
+        return [Placement.model_validate(placement) for placement in placed]
+
+    @router.post("/link")
+    def link(request: LinkRequest) -> list[Link]:
+        """The terms that each phrase names, or that each sentence is about."""
+        return bench.link(
+            [phrase.text for phrase in request.texts],
+            request.k,
+            contexts=[phrase.context for phrase in request.texts],
+            docs=[phrase.doc for phrase in request.texts],
+        )
+
+    @router.post("/annotate")
+    def annotate(request: AnnotateRequest) -> list[list[Mention]]:
+        """The mentions in each text. Offsets count code points from 0, end excluded."""
+        return bench.annotate([t.text for t in request.texts], [t.doc for t in request.texts])
+
+    @router.get("/search")
+    def search(
+        q: Annotated[str, Query(max_length=MAX_LABEL, description="Words may be cut short.")],
+        k: Annotated[int, Query(ge=1, le=MAX_K)] = 10,
+    ) -> list[Found]:
+        """Terms by label, synonym or id."""
+        terms = bench.ontology.terms
+        return [
+            Found(
+                id=hit.id,
+                label=hit.label,
+                matched_name=hit.name,
+                definition=terms[hit.id].definition,
+                parents=[Named.model_validate(terms[id]) for id in terms[hit.id].parents],
+            )
+            for hit in bench.search(q, k)
+        ]
+
+    return router

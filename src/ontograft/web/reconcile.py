@@ -1,0 +1,199 @@
+"""The Reconciliation Service API 0.2, through which OpenRefine uses the ontology.
+
+Every term is both an entity and a type, whose members are the terms of its branch.
+"""
+
+from html import escape
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Form, HTTPException, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ontograft.defaults import MIN_CONFIDENCE
+from ontograft.link import Candidate, Link
+from ontograft.ontology import Ontology, Term
+from ontograft.review import Workbench
+from ontograft.web.api import MAX_K, Name
+
+PATH = "/reconcile"
+BATCH_SIZE = 200
+# A query with a type gets those of this many candidates that lie in its branch.
+DEPTH = 200
+ANY_TERM = {"id": "owl:Class", "name": "any term"}
+CONTEXT = {"id": "context", "name": "context", "description": "The sentence that the text is from"}
+
+_SUGGESTIONS = 20
+_PREVIEW = """<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><title>{label}</title>
+<body style="font: 14px/1.4 system-ui, sans-serif; margin: .5rem; background: white">
+<b>{label}</b> <small>{id}</small>{details}
+</body></html>
+"""
+# Unlike the other pages, a preview is made to be framed.
+_PREVIEW_POLICY = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'"}
+
+Text = Annotated[str, StringConstraints(max_length=10_000)]
+Json = dict[str, Any]
+
+
+class Property(BaseModel):
+    pid: Text
+    v: Text | Any = Field(union_mode="left_to_right")
+
+
+class Question(BaseModel):
+    query: Text = ""
+    type: Name | list[Name] | None = None
+    type_strict: Literal["any", "should", "all"] = "should"
+    limit: float = Field(5, ge=1)
+    properties: list[Property] = []
+
+    @property
+    def types(self) -> set[str]:
+        named = self.type if isinstance(self.type, list) else [self.type or ""]
+        return set(named) - {"", ANY_TERM["id"]}
+
+    @property
+    def context(self) -> str:
+        values = (p.v for p in self.properties if p.pid == CONTEXT["id"])
+        return next((value for value in values if isinstance(value, str)), "")
+
+
+_BATCH = TypeAdapter(dict[Name, Question])
+
+
+def open_to_any_page(app: ASGIApp) -> ASGIApp:
+    """Middleware that adds CORS to the routes here, and to no others."""
+    shared = CORSMiddleware(app, ["*"], ["GET", "POST"], ["authorization"])
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        is_ours = f"{scope.get('path')}/".startswith(f"{PATH}/")
+        await (shared if is_ours else app)(scope, receive, send)
+
+    return route
+
+
+def reconciliation(bench: Workbench) -> APIRouter:
+    """The routes under /reconcile. None changes anything."""
+    router, ontology = APIRouter(prefix=PATH, tags=["reconciliation"]), bench.ontology
+
+    @router.get("")
+    def manifest(request: Request, queries: str | None = None) -> Json:
+        """What the service offers or, given `queries`, the same as a POST."""
+        return _manifest(request, ontology) if queries is None else reconcile(queries)
+
+    @router.post("")
+    def reconcile(queries: Annotated[str, Form()]) -> Json:
+        """Candidates for a batch such as `{"q0": {"query": "granny smith"}}`."""
+        batch = _read_batch(queries)
+        for type in {type for question in batch.values() for type in question.types}:
+            _term(ontology, type)
+        answers = {}
+        for typed in (False, True):
+            own = {key: q for key, q in batch.items() if bool(q.types) == typed}
+            k = DEPTH if typed else int(min(max((q.limit for q in own.values()), default=1), MAX_K))
+            texts, contexts = [q.query for q in own.values()], [q.context for q in own.values()]
+            for key, link in zip(own, bench.link(texts, k, contexts=contexts), strict=True):
+                answers[key] = {"result": _results(own[key], link, ontology)}
+        return {key: answers[key] for key in batch}
+
+    @router.get("/suggest/entity")
+    @router.get("/suggest/type")
+    def suggest(prefix: Name = "", cursor: Annotated[int, Query(ge=0, le=1000)] = 0) -> Json:
+        """Terms whose names start as typed."""
+        hits = bench.search(prefix, cursor + _SUGGESTIONS)[cursor:]
+        return {"result": [_entity(ontology.terms[hit.id]) for hit in hits]}
+
+    @router.get("/suggest/property")
+    def suggest_property(prefix: Name = "") -> Json:
+        """The one property that refines a query."""
+        return {"result": [CONTEXT] * CONTEXT["name"].startswith(prefix.lower())}
+
+    @router.get("/preview", response_class=HTMLResponse)
+    def preview(id: Name) -> HTMLResponse:
+        """A small page about a term."""
+        return HTMLResponse(_preview(_term(ontology, id), ontology), headers=_PREVIEW_POLICY)
+
+    return router
+
+
+def _manifest(request: Request, ontology: Ontology) -> Json:
+    base = str(request.url.replace(query=""))
+    token = request.query_params.get("token")
+    page = f"{base}/preview?{urlencode({'token': token}) + '&' if token else ''}id={{{{id}}}}"
+    manifest: Json = {
+        "versions": ["0.2"],
+        "name": f"{', '.join(path.name for path in ontology.sources) or 'ontology'} (ontograft)",
+        "identifierSpace": f"{base}/preview?id=",
+        "schemaSpace": "http://www.w3.org/2002/07/owl#Class",
+        "defaultTypes": [ANY_TERM],
+        "batchSize": BATCH_SIZE,
+        "view": {"url": page},
+        "preview": {"url": page, "width": 420, "height": 180},
+    }
+    if not token:  # A suggest path has no room for one.
+        manifest["suggest"] = {
+            kind: {"service_url": base, "service_path": f"/suggest/{kind}"}
+            for kind in ("entity", "type", "property")
+        }
+    return manifest
+
+
+def _read_batch(text: str) -> dict[str, Question]:
+    try:
+        batch = _BATCH.validate_json(text)
+    except ValidationError as error:
+        faults = [fault | {"loc": ("queries", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
+    if len(batch) > BATCH_SIZE:
+        raise HTTPException(413, f"a batch holds at most {BATCH_SIZE} queries")
+    return batch
+
+
+def _term(ontology: Ontology, id: str) -> Term:
+    if term := ontology.terms.get(ontology.id(id)):
+        return term
+    raise HTTPException(404, f"the ontology has no term {id!r}")
+
+
+def _results(question: Question, link: Link, ontology: Ontology) -> list[Json]:
+    types = set(map(ontology.id, question.types))
+
+    def has_type(candidate: Candidate) -> bool:
+        own = {candidate.term_id, *ontology.ancestors(candidate.term_id)}
+        return types <= own if question.type_strict == "all" else bool(types & own)
+
+    def result(candidate: Candidate) -> Json:
+        term = ontology.terms[candidate.term_id]
+        is_sure = link.status == "match" and candidate.confidence >= MIN_CONFIDENCE
+        parents = [{"id": id, "name": ontology.terms[id].label} for id in term.parents]
+        return _entity(term) | {
+            "score": round(100 * candidate.confidence, 1),
+            # OpenRefine applies a match without asking. A sentence has terms, and is none of them.
+            "match": is_sure and not link.sentence,
+            # It also preselects the commonest first type, which must not hide any term.
+            "type": [ANY_TERM, *parents],
+            "features": [{"id": "exact_name", "value": candidate.exact}],
+        }
+
+    candidates = [c for c in link.candidates if not types or has_type(c)]
+    return [result(candidate) for candidate in candidates[: int(min(question.limit, MAX_K))]]
+
+
+def _entity(term: Term) -> Json:
+    return {"id": term.id, "name": term.label, "description": term.definition}
+
+
+def _preview(term: Term, ontology: Ontology) -> str:
+    lines = {
+        "": term.definition,
+        "Under: ": "; ".join(ontology.terms[id].label for id in term.parents),
+        "Also: ": "; ".join(synonym.text for synonym in term.synonyms),
+    }
+    details = "".join(f"<p>{lead}{escape(text)}</p>" for lead, text in lines.items() if text)
+    return _PREVIEW.format(label=escape(term.label), id=escape(term.id), details=details)
