@@ -17,6 +17,7 @@ _HOMES = {
     "OntograftError": "errors",
     "Ontology": "ontology",
     "Placer": "place.placer",
+    "SparqlCache": "sparql",
     "Term": "ontology",
     "align": "alignment",
     "check": "place.check",

@@ -2,8 +2,13 @@
 
 from typer import Typer
 
+from ontograft.cli.sparql_serve import purge, serve, stats
+
 sparql = Typer(
     help="Find SPARQL queries with the same answers, and cache an endpoint.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+sparql.command()(serve)
+sparql.command()(stats)
+sparql.command()(purge)

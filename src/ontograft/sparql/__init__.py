@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, so that the cache starts without the encoder's libraries.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "SparqlCache": "cache",
+    "ask_cache": "cache",
+}
 __all__ = list(_HOMES)
 
 

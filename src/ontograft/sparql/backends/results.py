@@ -3,8 +3,9 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lxml import etree
 from pyoxigraph import RdfFormat, parse
@@ -25,6 +26,8 @@ TABLE_FORMATS = {
     "text/csv": "csv",
     "text/tab-separated-values": "tsv",
 }
+# In the first line of CSV or TSV, without the quotes and marks that engines put around it.
+COLUMN_NAME = re.compile(r'[^\t\r,"?$\ufeff][^\t\r,"]*')
 # The caps that Virtuoso and DBpedia have had. A graph is cut one triple later than a table.
 KNOWN_CAPS = frozenset(
     cap + extra for cap in (10_000, 40_000, 50_000, 100_000, 1_048_576) for extra in (0, 1)
@@ -90,40 +93,54 @@ def at_a_cap(query: Query, headers: Mapping[str, str], count: int) -> bool:
     return count in KNOWN_CAPS and count != query.limit
 
 
-def count_rows(query: Query, media: str, body: bytes) -> int | None:
-    """The rows or triples in an answer. None if it is cut, or in a format that cannot show that."""
+class Shape(NamedTuple):
+    """An answer's number of rows or triples, and the names of its columns."""
+
+    size: int
+    columns: tuple[str, ...] = ()
+
+
+def answer_shape(query: Query, media: str, body: bytes) -> Shape | None:
+    """None if the answer is cut, or in a format that cannot show whether it is."""
     try:
         if query.form in ("CONSTRUCT", "DESCRIBE") and "sparql-results" not in media:
-            return _count_triples(media, body)
+            return _graph_shape(media, body)
         format = TABLE_FORMATS[media]
         if format == "json":
-            answer = json.loads(body, object_hook=_without_terms)
-            return 1 if "boolean" in answer else len(answer["results"]["bindings"])
+            return _json_shape(body)
         if format == "xml":
-            return _count_elements(body)
-        return 1 if query.form == "ASK" and _is_boolean(body) else _count_lines(format, body)
+            return _xml_shape(body)
+        if query.form == "ASK" and body.strip() in (b"true", b"false"):
+            return Shape(1)
+        return _lines_shape(format, body)
     except (*_FAULTS, csv.Error):
         return None
 
 
-def _without_terms(value: dict[str, Any]) -> dict[str, Any] | None:
-    return None if isinstance(value.get("value"), str) else value  # They would fill the memory.
+def _json_shape(body: bytes) -> Shape:
+    def without_terms(value: dict[str, Any]) -> dict[str, Any] | None:
+        return None if isinstance(value.get("value"), str) else value  # They would fill memory.
+
+    answer = json.loads(body, object_hook=without_terms)
+    if "boolean" in answer:
+        return Shape(1)
+    columns = answer["head"].get("vars", ())
+    return Shape(len(answer["results"]["bindings"]), tuple(map(str, columns)))
 
 
-def _is_boolean(body: bytes) -> bool:
-    return body.strip() in (b"true", b"false")
-
-
-def _count_elements(body: bytes) -> int | None:
-    count, tags = 0, (RESULTS + "result", RESULTS + "boolean")
+def _xml_shape(body: bytes) -> Shape | None:
+    size, columns, tags = 0, [], (RESULTS + "result", RESULTS + "variable")
     elements = etree.iterparse(io.BytesIO(body), tag=tags, resolve_entities=False)
     for _, element in elements:
-        count += 1
-        element.clear()
-    return count if etree.QName(elements.root).localname == "sparql" else None
+        if element.tag == RESULTS + "variable":
+            columns.append(element.attrib["name"])
+        else:
+            size += 1
+            element.clear()
+    return Shape(size, tuple(columns)) if elements.root.tag == RESULTS + "sparql" else None
 
 
-def _count_lines(format: str, body: bytes) -> int | None:
+def _lines_shape(format: str, body: bytes) -> Shape | None:
     if not body.endswith(b"\n") or _STACK_TRACE in body:
         return None
     if format == "csv":
@@ -131,10 +148,11 @@ def _count_lines(format: str, body: bytes) -> int | None:
         widths = [len(row) or 1 for row in rows]
     else:
         widths = [line.count(b"\t") for line in body.split(b"\n")[:-1]]
-    return len(widths) - 1 if len(set(widths)) == 1 else None
+    columns = COLUMN_NAME.findall(body[: body.index(b"\n")].decode())
+    return Shape(len(widths) - 1, tuple(columns)) if len(set(widths)) == 1 else None
 
 
-def _count_triples(media: str, body: bytes) -> int | None:
+def _graph_shape(media: str, body: bytes) -> Shape | None:
     format = RdfFormat.from_media_type(media)
     if format is None:
         return None
@@ -143,4 +161,5 @@ def _count_triples(media: str, body: bytes) -> int | None:
         etree.fromstring(body, etree.XMLParser(resolve_entities="internal"))
     elif format == RdfFormat.JSON_LD:
         json.loads(body)
-    return sum(1 for _ in parse(body, format, base_iri="http://example.org/", lenient=True))
+    triples = parse(body, format, base_iri="http://example.org/", lenient=True)
+    return Shape(sum(1 for _ in triples))

@@ -1,0 +1,84 @@
+"""`ontograft sparql serve`, `stats` and `purge`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ontograft import defaults
+from ontograft.cli.options import Encoding
+
+Port = Annotated[int, Option(min=0, max=65535, help="The cache's port.")]
+Host = Annotated[str, Option(help="The cache's address.")]
+
+
+def serve(
+    endpoint: Annotated[str | None, Option(metavar="URL", help="The endpoint to cache.")] = None,
+    graph: Annotated[
+        Path | None, Option(metavar="FILE", help="Serve this RDF file, in place of an endpoint.")
+    ] = None,
+    port: Port = defaults.SPARQL_PORT,
+    host: Host = "127.0.0.1",
+    ttl: Annotated[
+        float, Option(metavar="SECONDS", help="How long an answer is reused; inf for no limit.")
+    ] = defaults.SPARQL_TTL,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="The longest that a query may take.")
+    ] = defaults.SPARQL_TIMEOUT,
+    memory: Annotated[
+        float, Option(metavar="MIB", help="The room for stored answers; inf for no limit.")
+    ] = defaults.SPARQL_MEMORY_MB,
+    max_answer: Annotated[
+        float, Option(metavar="MIB", help="A larger answer streams through, and is not stored.")
+    ] = defaults.SPARQL_MAX_ANSWER_MB,
+    approximate: Annotated[
+        Path | None,
+        Option(
+            metavar="MODEL",
+            help="Also reuse similar queries' answers, which may be wrong. See `train sparql`.",
+        ),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Another name that callers use for it. May be repeated."),
+    ] = None,
+    remote_updates: Annotated[
+        bool, Option("--remote-updates", help="Let other machines update and purge.")
+    ] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Cache an endpoint or a graph, at /sparql.
+
+    By default an answer is reused only for the same query, however it is spelt.
+    """
+    from ontograft.sparql import SparqlCache
+
+    SparqlCache(
+        endpoint,
+        graph=graph,
+        encoding=encoding,
+        ttl=ttl,
+        timeout=timeout,
+        memory=memory,
+        max_answer=max_answer,
+        approximate=approximate,
+        allow_hosts=allow_host or (),
+        remote_updates=remote_updates,
+    ).serve(port, host)
+
+
+def stats(port: Port = defaults.SPARQL_PORT, host: Host = "127.0.0.1") -> None:
+    """Show a running cache's counters, as JSON."""
+    from ontograft.serving import url_of
+    from ontograft.sparql import ask_cache
+
+    print(json.dumps(ask_cache(url_of(host, port), "stats"), indent=2))
+
+
+def purge(port: Port = defaults.SPARQL_PORT, host: Host = "127.0.0.1") -> None:
+    """Make a running cache forget every answer."""
+    from ontograft.serving import url_of
+    from ontograft.sparql import ask_cache
+
+    print(f"Answers removed: {ask_cache(url_of(host, port), 'purge')['purged']:,}")

@@ -1,0 +1,104 @@
+"""A local graph as the cache's upstream: the endpoint's side of the protocol."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncGenerator, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from ontograft.errors import OntograftError
+from ontograft.sparql.backends import Graph, QueryError
+from ontograft.sparql.backends.results import TABLE_FORMATS
+from ontograft.sparql.cache.messages import Reply, Request
+from ontograft.sparql.cache.upstream import UpstreamError
+from ontograft.sparql.syntax import Query
+
+# More than there are cores, so that a few runaway queries do not hold up the rest.
+_WORKERS = max(8, os.cpu_count() or 1)
+_STATUSES = {"refused": 400, "invalid": 400, "timeout": 504}
+_GRAPH_FORMATS = (
+    *("text/turtle", "application/n-triples", "application/rdf+xml", "application/ld+json"),
+    *("application/n-quads", "application/trig", "text/n3", "application/x-turtle"),
+    *("application/json", "application/xml", "text/plain"),
+)
+_WEIGHT = re.compile(r"\bq\s*=\s*([01](?:\.[0-9]*)?)")
+
+
+def negotiate(accept: str, offers: Sequence[str]) -> str | None:
+    """The offer that an Accept header likes best. The most specific range decides its weight.
+
+    >>> negotiate("text/*;q=0.5, text/csv;q=0, */*;q=0.1", ["a/b", "text/csv", "text/turtle"])
+    'text/turtle'
+    """
+    ranges: dict[str, tuple[float, int]] = {}
+    for place, part in enumerate((accept.strip() or "*/*").lower().split(",")):
+        media, _, parameters = part.partition(";")
+        weight = _WEIGHT.search(parameters)
+        ranges.setdefault(media.strip(), (float(weight[1]) if weight else 1, -place))
+
+    def liking(offer: str) -> tuple[float, int, int]:
+        for breadth, name in enumerate((offer, offer.partition("/")[0] + "/*", "*/*")):
+            if name in ranges:
+                return ranges[name][0], -breadth, ranges[name][1]
+        return 0, 0, 0
+
+    best = max(offers, key=liking)
+    return best if liking(best)[0] else None
+
+
+class Local:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    async def start(self) -> None:
+        self._threads, self._free = ThreadPoolExecutor(_WORKERS), asyncio.Semaphore(_WORKERS)
+
+    async def stop(self) -> None:
+        self._threads.shutdown(wait=False)
+
+    async def send(self, request: Request, *, may_update: bool) -> Reply:
+        if not request.readable or (request.charset == "iso-8859-1" and not request.body.isascii()):
+            message = "send a form, application/sparql-query or application/sparql-update, in UTF-8"
+            return Reply.text(415, message)
+        if len(request.queries) + len(request.updates) != 1:
+            return Reply.text(400, "send one query, or one update")
+        if request.updates:
+            if request.values("using-graph-uri") or request.values("using-named-graph-uri"):
+                return Reply.text(400, "name the graphs in the update, with USING or WITH")
+            return Reply(204, [], rest=self._in_thread(self._update(request.updates[0])))
+        [query] = request.queries
+        offers = _GRAPH_FORMATS if query.form in ("CONSTRUCT", "DESCRIBE") else [*TABLE_FORMATS]
+        media = negotiate(request.headers.get("accept", ""), offers)
+        if media is None:
+            return Reply.text(406, f"this answer comes as {', '.join(offers)}")
+        graphs = request.values("default-graph-uri"), request.values("named-graph-uri")
+        # Forms send an empty field for a dataset that was not filled in.
+        chunks = self._graph.stream(query, media, *(list(filter(None, iris)) for iris in graphs))
+        charset = "; charset=utf-8" if media.startswith("text/") else ""
+        headers = [(b"content-type", (media + charset).encode()), (b"vary", b"Accept")]
+        return Reply(200, headers, rest=self._in_thread(chunks))
+
+    def _update(self, update: Query) -> Generator[bytes, None, None]:
+        self._graph.update(update)
+        yield b""
+
+    async def _in_thread(self, chunks: Generator[bytes, None, None]) -> AsyncGenerator[bytes, None]:
+        def finish(step: asyncio.Future[bytes | None]) -> None:
+            step.exception()  # Marks it as seen, if the caller has stopped waiting.
+            chunks.close()
+            self._free.release()
+
+        await self._free.acquire()
+        try:
+            while True:
+                step = asyncio.wrap_future(self._threads.submit(next, chunks, None))
+                await asyncio.wait([step])  # Unlike a plain await, this never cancels the step.
+                if (chunk := step.result()) is None:
+                    return
+                yield chunk
+        except QueryError as error:
+            raise UpstreamError(_STATUSES.get(error.reason, 500), str(error)) from error
+        except OntograftError as error:
+            raise UpstreamError(502, str(error)) from error
+        finally:
+            step.add_done_callback(finish)

@@ -1,0 +1,165 @@
+"""Requests and replies of the SPARQL 1.1 Protocol, and the key that a request has."""
+
+import re
+from collections.abc import AsyncGenerator, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from ontograft.sparql.backends.results import media_type
+from ontograft.sparql.syntax import Query, query_key
+from ontograft.sparql.syntax.tokens import QUERY_FORMS
+
+MAX_BODY = 8 << 20
+Headers = list[tuple[bytes, bytes]]
+Fields = list[tuple[str, str]]
+
+FORM = "application/x-www-form-urlencoded"
+_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+_CHARSET = re.compile(r'charset\s*=\s*"?([^\s";]*)')
+_ASCII_BASED = ("utf-8", "utf8", "us-ascii", "iso-8859-1")
+# These describe one connection or one transfer, and so do not pass a proxy.
+_ONE_HOP = frozenset(
+    """connection keep-alive te trailer transfer-encoding upgrade expect host content-length
+    proxy-authenticate proxy-authorization proxy-connection http2-settings alt-svc
+    accept-encoding range if-range if-none-match if-modified-since""".split()  # noqa: SIM905
+)
+# Any other header may be a credential, so it is in the key. These count only if Vary names them.
+_INCIDENTAL = (
+    *("user-agent", "referer", "cache-control", "pragma", "content-type", "priority", "sec-"),
+    *("traceparent", "tracestate", "x-request-id", "x-correlation-id", "x-amzn-trace-id", "x-b3-"),
+)
+
+
+def header_map(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """Headers by their lower-case names, with repeated ones joined."""
+    joined: dict[str, str] = {}
+    for raw_name, raw_value in headers:
+        name, value = raw_name.decode("latin-1").lower(), raw_value.decode(errors="replace")
+        if name in joined:
+            value = joined[name] + ("; " if name == "cookie" else ", ") + value
+        joined[name] = value
+    return joined
+
+
+def one_hop(headers: dict[str, str]) -> frozenset[str]:
+    """The names of the headers that a proxy leaves out."""
+    return _ONE_HOP.union(headers.get("connection", "").lower().replace(",", " ").split())
+
+
+@dataclass
+class Reply:
+    """`body` is all of it, unless `rest` is still to come."""
+
+    status: int
+    headers: Headers
+    body: bytes = b""
+    rest: AsyncGenerator[bytes, None] | None = None
+    # The upstream may still be working on the request.
+    unfinished: bool = False
+
+    @classmethod
+    def text(cls, status: int, message: str, *, unfinished: bool = False) -> "Reply":
+        headers = [
+            (b"content-type", b"text/plain; charset=utf-8"),
+            (b"x-content-type-options", b"nosniff"),
+        ]
+        return cls(status, headers, message.encode(errors="replace") + b"\n", None, unfinished)
+
+
+class Meaning(NamedTuple):
+    """What a request asks for. `key` is empty if its answer is never stored."""
+
+    may_update: bool
+    key: bytes = b""
+    columns: tuple[str, ...] = ()
+    # The key without the query: the dataset, and any other parameters.
+    setting: bytes = b""
+
+
+@dataclass
+class Request:
+    """A request as it came, less the headers that do not pass a proxy."""
+
+    method: str
+    query_string: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes = b""
+
+    @cached_property
+    def identity(self) -> bytes:
+        """Equal for requests that are spelt the same, whoever sends them."""
+        packing = self.headers.get("content-type"), self.headers.get("content-encoding")
+        return _digest(self.method, self.query_string, packing, self.body)
+
+    @cached_property
+    def caller(self) -> bytes:
+        """Equal for requests with the same credentials and the same wishes as to format."""
+        return _digest(sorted(h for h in self.headers.items() if not h[0].startswith(_INCIDENTAL)))
+
+    @cached_property
+    def charset(self) -> str:
+        stated = _CHARSET.search(self.headers.get("content-type", "").lower())
+        return stated[1] if stated and self.method == "POST" else "utf-8"
+
+    @cached_property
+    def readable(self) -> bool:
+        """Whether it takes one of the forms that the protocol has."""
+        if self.method == "GET":
+            return not self.body
+        known = media_type(self.headers) in (FORM, *_DIRECT)
+        return known and self.charset in _ASCII_BASED and "content-encoding" not in self.headers
+
+    @cached_property
+    def fields(self) -> Fields:
+        """The parameters of the URL and then the body; a bare body is `query` or `update`."""
+        fields, media = _decode(self.query_string), media_type(self.headers)
+        if self.method == "GET" or not self.readable:
+            return fields
+        if media == FORM:
+            return fields + _decode(self.body)
+        return [*fields, (_DIRECT[media], self.body.decode(errors="surrogateescape"))]
+
+    def values(self, name: str) -> list[str]:
+        return [value for other, value in self.fields if other == name]
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        return [Query(text) for text in self.values("query")]
+
+    @cached_property
+    def updates(self) -> list[Query]:
+        return [Query(text, max_length=MAX_BODY) for text in self.values("update")]
+
+    def meaning(self) -> Meaning:
+        """Raises LimitError for a query that is too long or too deep."""
+        if self.updates or not self.readable or any(query.may_update for query in self.queries):
+            return Meaning(may_update=True)
+        others = [(name, value) for name, value in self.fields if name != "query"]
+        if any(name.lower() == "update" for name, _ in others):
+            return Meaning(may_update=True)
+        if len(self.queries) != 1:
+            # With no query, only a bare GET is known to be harmless: it asks for a description.
+            return Meaning(may_update=not self.queries and bool(others or self.body))
+        [query] = self.queries
+        if query.volatile or query.form not in QUERY_FORMS:
+            return Meaning(may_update=False)
+        # RDF4J, Stardog and Virtuoso bind variables by name, through parameters.
+        binds = any(name.startswith(("$", "?")) for name, _ in others)
+        charset = "utf-8" if query.text.isascii() else self.charset
+        key = query_key(query, keep_names=binds or charset != "utf-8")
+        # Some servers ignore the URL's parameters when a form comes with them.
+        beside_form = self.query_string if self.body and media_type(self.headers) == FORM else b""
+        setting = _digest(sorted(others, key=lambda item: item[0]), beside_form, charset)
+        return Meaning(False, _digest(key.text, setting), key.columns, setting)
+
+
+def _decode(form: bytes) -> Fields:
+    text = form.decode(errors="surrogateescape")
+    return parse_qsl(text, keep_blank_values=True, errors="surrogateescape")
+
+
+def _digest(*parts: object) -> bytes:
+    return blake2b(repr(parts).encode(), digest_size=20).digest()
