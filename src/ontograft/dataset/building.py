@@ -118,6 +118,7 @@ def _read_records(
             sentence=text.text.strip(),
             positive_terms=terms(text.terms),
             negative_terms=terms(text.negatives),
+            accepted_in_bulk=text.bulk,
         )
 
 
@@ -132,7 +133,8 @@ def _test_split(
     reviewed: list[Record], given: list[Record], size: int | None, seed: int
 ) -> list[Record]:
     """Whole articles, in an order that does not change when more are marked."""
-    barred = {UNKNOWN, SYNTHETIC, *(article_key(record.source) for record in given)}
+    unchecked = [*given, *(record for record in reviewed if record.accepted_in_bulk)]
+    barred = {UNKNOWN, SYNTHETIC, *(article_key(record.source) for record in unchecked)}
     articles: dict[str, list[Record]] = {}
     for record in reviewed:
         if (key := article_key(record.source)) not in barred:

@@ -11,7 +11,7 @@ from ontograft.dataset.sheet import Sentence, identity, sentence_cells
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology
 from ontograft.place.accept.rows import Row
-from ontograft.tables import Table, split_cell
+from ontograft.tables import BULK_COLUMN, Table, is_bulk, split_cell
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ class _Review:
     terms: dict[str, RecordTerm] = field(default_factory=dict)
     verdicts: dict[str, bool | None] = field(default_factory=dict)
     models: Counter[str] = field(default_factory=Counter)
+    bulk: bool = False
 
     def add(self, term: RecordTerm, row: Row) -> None:
         key = term.ontology_id or term.term.casefold()
@@ -40,6 +41,7 @@ class _Review:
             )
         if row.mark:
             self.models.update(split_cell(row["model"]))
+            self.bulk |= is_bulk(row[BULK_COLUMN])
 
     def record(self) -> Record:
         """It names the encoder that proposed most of the accepted terms."""
@@ -50,7 +52,7 @@ class _Review:
         )
         model = min(self.models, key=lambda name: (-self.models[name], name), default=MANUAL)
         doc = doc or UNKNOWN
-        return Record(id or real_id(doc, 1), model, doc, text, positive, negative)
+        return Record(id or real_id(doc, 1), model, doc, text, positive, negative, self.bulk)
 
 
 def reviewed_records(sheets: Iterable[Table], ontology: Ontology) -> list[Record]:
@@ -69,9 +71,8 @@ def reviewed_records(sheets: Iterable[Table], ontology: Ontology) -> list[Record
 def _marked_rows(sheet: Table) -> Iterator[tuple[Sentence, Row]]:
     """A row that was added by hand needs only its sentence's id, or its text."""
     sheet.require("term_id", "term_label")
-    found = {
-        name: sheet.find(name) for name in ("term_id", "term_label", "accept", "note", "model")
-    }
+    names = ("term_id", "term_label", "accept", "note", "model", BULK_COLUMN)
+    found = {name: sheet.find(name) for name in names}
     sentences = sentence_cells(sheet)
     whole: dict[str, dict[Sentence, None]] = {}
     for sentence in sentences:

@@ -85,6 +85,13 @@ def _batches(
     if not sentences:
         return
     linkers = {name: Linker(ontology, model) for name, model in model_names(models).items()}
+    yield from proposals_for(ontology, sentences, linkers, k)
+
+
+def proposals_for(
+    ontology: Ontology, sentences: Sequence[Sentence], linkers: Mapping[str, Linker], k: int
+) -> Iterator[list[Proposal]]:
+    """The proposals of some named linkers, a batch of sentences at a time."""
     with progress("Proposing", len(sentences)) as advance:
         for batch in _whole_articles(sentences):
             texts = [sentence.text for sentence in batch]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ontograft.files import FilePath
-from ontograft.tables import table_format, write_table
+from ontograft.tables import BULK_COLUMN, table_format, write_table
 from ontograft.text import fold, words
 
 REAL_PREFIX = "ABS_"
@@ -26,7 +26,10 @@ class RecordTerm:
 
 @dataclass(frozen=True)
 class Record:
-    """The fields have OWS2's names. `source` is the article's DOI, or "synthetic"."""
+    """The fields have OWS2's names. `source` is the article's DOI, or "synthetic".
+
+    `accepted_in_bulk` is ours: nobody saw the terms, so the record is no part of a test set.
+    """
 
     sentence_id: str
     model_semantique_source: str
@@ -34,13 +37,14 @@ class Record:
     sentence: str
     positive_terms: tuple[RecordTerm, ...]
     negative_terms: tuple[RecordTerm, ...] = ()
+    accepted_in_bulk: bool = False
 
     @property
     def is_synthetic(self) -> bool:
         return self.source == SYNTHETIC
 
 
-RECORD_FIELDS = tuple(field.name for field in fields(Record))
+RECORD_FIELDS = tuple(field.name for field in fields(Record) if field.name != BULK_COLUMN)
 
 
 def real_id(doc: str, number: int) -> str:
@@ -62,13 +66,14 @@ def sentence_key(text: str) -> str:
 
 def write_records(records: Iterable[Record], path: FilePath | None, format: str | None) -> None:
     """Write JSON Lines; or another kind of table, with each list of terms as JSON in a cell."""
-    kind = table_format(path, format)
+    kind, records = table_format(path, format), list(records)
+    names = [*RECORD_FIELDS, *[BULK_COLUMN] * any(record.accepted_in_bulk for record in records)]
 
     def cell(value: Any) -> Any:
-        if isinstance(value, str):
+        if isinstance(value, str | bool):
             return value
         terms = [{k: v for k, v in vars(term).items() if v or k != "note"} for term in value]
         return terms if kind in ("json", "jsonl") else json.dumps(terms, ensure_ascii=False)
 
-    rows = ([cell(getattr(record, name)) for name in RECORD_FIELDS] for record in records)
-    write_table(RECORD_FIELDS, rows, path, kind)
+    rows = ([cell(getattr(record, name)) for name in names] for record in records)
+    write_table(names, rows, path, kind)

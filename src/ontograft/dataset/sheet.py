@@ -52,7 +52,11 @@ def identity(doc: str, text: str) -> tuple[str, str]:
 def read_sentences(path: FilePath, encoding: str | None = None) -> list[Sentence]:
     """The sentences that `fetch` wrote, or those of any table or list of texts."""
     expected = [name for names in SENTENCE_COLUMNS.values() for name in names]
-    table = read_table(path, expected=expected, encoding=encoding)
+    return sentences_of(read_table(path, expected=expected, encoding=encoding))
+
+
+def sentences_of(table: Table) -> list[Sentence]:
+    """A table's sentences, each with an id."""
     numbers: Counter[str] = Counter()
     sentences = []
     for id, doc, text in sentence_cells(table):

@@ -10,7 +10,7 @@ from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link.annotator import Annotator
-from ontograft.link.examples import LabelledText, Tag
+from ontograft.link.examples import LabelledText, Tag, gold_only
 from ontograft.link.knowledge import Branches, Examples, branch_tops, known_names, load_examples
 from ontograft.link.lessons import JOB, TEST_LOTS, hide, sample
 from ontograft.link.linker import Linker
@@ -71,7 +71,7 @@ def evaluate_link(
         trained = encoder.settings.job.get("name") == JOB
         folds = _synonym_folds(ontology, under, only_first=trained, seed=seed)
     else:
-        folds = [(ontology, [r for r in load_examples(labelled, ontology) if _gold(r)])]
+        folds = [(ontology, [r for r in gold_only(load_examples(labelled, ontology)) if _gold(r)])]
     records = [record for _, own in folds for record in own]
     if not records:
         cause = "no label is a term of the ontology" if labelled else "too few synonyms to hold out"
@@ -100,7 +100,7 @@ def evaluate_link(
 def evaluate_annotate(annotator: Annotator, labelled: Examples) -> Evaluation:
     """Score an annotator by (text, term) pairs, by document, and by exact spans where given."""
     ontology = annotator.ontology
-    records = load_examples(labelled, ontology)
+    records = gold_only(load_examples(labelled, ontology))
     if not any(map(_gold, records)):
         raise OntograftError("nothing to score: no label is a term of the ontology")
     found = annotator.annotate([r.text for r in records], docs=[r.doc for r in records])

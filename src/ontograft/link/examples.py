@@ -2,21 +2,29 @@
 
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology
-from ontograft.tables import TEXT_COLUMNS, Table, read_mark, read_table, split_cell
+from ontograft.tables import (
+    BULK_COLUMN,
+    TEXT_COLUMNS,
+    Table,
+    is_bulk,
+    read_mark,
+    read_table,
+    split_cell,
+)
 
 logger = logging.getLogger(__name__)
 
 _TEXT = (*TEXT_COLUMNS, "subject_label")
 _IDS = ("term_id", "positive_terms", "terms", "term_ids", "ontology_id", "object_id", "term")
 _LABELS = ("term_label", "term", "object_label")
-_OTHERS = ("negative_terms", "spans", "context", "sentence_id", "accept")
+_OTHERS = ("negative_terms", "spans", "context", "sentence_id", "accept", BULK_COLUMN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +50,7 @@ class LabelledText:
         spans: Where the terms are mentioned; None if the record does not say.
         sentence: Whether it is a sentence about its terms, and not a phrase that names one.
         id: OWS2's `sentence_id`.
+        bulk: Whether it was accepted in bulk, unseen. It may teach, but it never tests.
     """
 
     text: str
@@ -52,6 +61,7 @@ class LabelledText:
     doc: str = ""
     sentence: bool = False
     id: str = ""
+    bulk: bool = False
 
 
 def read_examples(path: FilePath, *, encoding: str | None = None) -> list[LabelledText]:
@@ -117,6 +127,14 @@ def resolve(examples: Iterable[LabelledText], ontology: Ontology) -> list[Labell
     return resolved
 
 
+def gold_only(examples: Sequence[LabelledText]) -> list[LabelledText]:
+    """The examples that a score may rest on: a model's own unchecked answers would flatter it."""
+    checked = [example for example in examples if not example.bulk]
+    if left := len(examples) - len(checked):
+        logger.warning("%d texts were accepted in bulk, so they are not scored", left)
+    return checked
+
+
 def _resolve(tag: Tag, ontology: Ontology) -> Tag:
     term = ontology.replacement(ontology.id(tag.id)) if tag.id else None
     if term is None and tag.id and not tag.name and ":" not in tag.id:
@@ -154,9 +172,8 @@ def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
     if "spans" in cells:
         spans = tuple(_span(span, text) for span in _values(cells["spans"]))
     context, doc, id = (cells.get(name, "") for name in ("context", "doc", "sentence_id"))
-    return LabelledText(
-        text, terms, negatives, spans, context, doc, sentence or spans is not None, id
-    )
+    sentence, bulk = sentence or spans is not None, is_bulk(cells.get(BULK_COLUMN, ""))
+    return LabelledText(text, terms, negatives, spans, context, doc, sentence, id, bulk)
 
 
 def _values(cell: str) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from ontograft.cache import digest
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
-from ontograft.link.examples import LabelledText, Tag
+from ontograft.link.examples import LabelledText, Tag, gold_only
 from ontograft.link.index import encoded
 from ontograft.link.knowledge import Examples, known_names, load_examples
 from ontograft.link.lessons import JOB, RANKER_LOTS, TEST_LOTS, hide, sample
@@ -55,7 +55,7 @@ def train_link(
 
     records = load_examples(examples, ontology)
     job_names = known_names(ontology, None, ())
-    validation = Validation(ontology, job_names, records, seed)
+    validation = Validation(ontology, job_names, gold_only(records), seed)
     pairs = Pairs(ontology, job_names, records, validation.defined)
     stage = Stage(
         pairs, [InfoNCE()], batch_size=BATCH, learning_rate=LEARNING_RATE, epochs=EPOCHS, patience=3

@@ -57,6 +57,7 @@ _COLUMN_NAMES = {
         *("alt labels", "alt label", "aliases", "query_synonyms"),
     ),
 }
+NEW_TERM_HEADERS = tuple(name for names in _COLUMN_NAMES.values() for name in names)
 
 
 def read_new_terms(
@@ -69,8 +70,7 @@ def read_new_terms(
     columns = columns or {}
     if unknown := sorted(columns.keys() - _COLUMN_NAMES.keys()):
         raise OntograftError(f"{unknown[0]!r} is not one of {', '.join(_COLUMN_NAMES)}")
-    names = _COLUMN_NAMES | {role: (name,) for role, name in columns.items()}
-    table = read_table(path, expected=[n for ns in names.values() for n in ns], encoding=encoding)
+    table = read_table(path, expected=[*NEW_TERM_HEADERS, *columns.values()], encoding=encoding)
     found = _find_columns(table, columns)
     terms: list[Term] = []
     first_row: dict[str, int] = {}

@@ -4,9 +4,11 @@ from ontograft.tables.delimited import looks_like_formula
 from ontograft.tables.output import write_output
 from ontograft.tables.read import parse_table, read_table
 from ontograft.tables.table import (
+    BULK_COLUMN,
     TEXT_COLUMNS,
     Table,
     column_key,
+    is_bulk,
     join_cell,
     read_mark,
     split_cell,
@@ -15,11 +17,13 @@ from ontograft.tables.table import (
 from ontograft.tables.write import TABLE_FORMATS, Cell, save_table, table_format, write_table
 
 __all__ = [
+    "BULK_COLUMN",
     "TABLE_FORMATS",
     "TEXT_COLUMNS",
     "Cell",
     "Table",
     "column_key",
+    "is_bulk",
     "join_cell",
     "looks_like_formula",
     "parse_table",

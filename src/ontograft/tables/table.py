@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ontograft.errors import InputError
 
 TEXT_COLUMNS = ("text", "sentence", "phrase", "mention", "abstract")
+BULK_COLUMN = "accepted_in_bulk"
 _YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
 _NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
 _EMOJI_STYLE = "\ufe0f"
@@ -70,6 +71,11 @@ def read_mark(cell: str) -> bool | None:
     if word and word not in _YES and word not in _NO:
         raise ValueError(f"accept is {cell!r}; write x or yes, no, or nothing")
     return word in _YES if word else None
+
+
+def is_bulk(cell: str) -> bool:
+    """Whether a cell of `BULK_COLUMN` says that its row was accepted with others, unseen."""
+    return cell.strip().casefold() in _YES
 
 
 class Typed(str):
