@@ -61,6 +61,8 @@ class Log:
     requests: list[Request] = field(default_factory=list)
     other_lines: int = 0
     bad_lines: list[int] = field(default_factory=list)
+    # For each request, its number among all the records, from 1.
+    rows: list[int] = field(default_factory=list)
 
     @property
     def queries(self) -> list[str]:
@@ -70,6 +72,7 @@ class Log:
         if request and request.query.strip():
             # Logs repeat themselves, and each text is held once.
             self.requests.append(replace(request, query=sys.intern(request.query)))
+            self.rows.append(len(self.requests) + self.other_lines + len(self.bad_lines))
         else:
             self.other_lines += 1
 
@@ -127,7 +130,7 @@ def _read_file(path: FilePath, columns: tuple[str, ...], encoding: str | None) -
         return _read_fuseki(Log(source, "a Fuseki log"), _lines(data, encoding))
     if _NAMES_LSQ.search(data) and (log := _read_lsq(data, path, encoding)):
         return log
-    table = parse_table(data, path, expected=columns, encoding=encoding)
+    table = parse_table(data, path, expected=columns, encoding=encoding, keep_empty=True)
     log, at = Log(source, "a table"), table.require(*columns)
     for row in table.rows:
         log.add(Request(str(row[at])))
