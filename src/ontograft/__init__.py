@@ -18,6 +18,7 @@ _HOMES = {
     "Ontology": "ontology",
     "Placer": "place.placer",
     "SparqlCache": "sparql",
+    "QuerySearch": "sparql.search",
     "Term": "ontology",
     "align": "alignment",
     "check": "place.check",
@@ -25,10 +26,12 @@ _HOMES = {
     "evaluate_annotate": "link",
     "evaluate_link": "link",
     "evaluate_place": "place.evaluate",
+    "evaluate_sparql": "sparql.search.evaluation",
     "export_sheet": "place.accept",
     "read_new_terms": "place.sheet",
     "train_link": "link.training",
     "train_place": "place.training",
+    "train_sparql": "sparql.search.training",
 }
 __all__ = list(_HOMES)
 

@@ -20,6 +20,8 @@ from ontograft.cli.place_evaluate import evaluate_place
 from ontograft.cli.place_train import train_place
 from ontograft.cli.serve import serve
 from ontograft.cli.sparql import sparql
+from ontograft.cli.sparql_evaluate import evaluate_sparql
+from ontograft.cli.sparql_train import train_sparql
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -42,12 +44,14 @@ app.add_typer(sparql, name="sparql")
 train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
 train.command("place")(train_place)
 train.command("link")(train_link)
+train.command("sparql")(train_sparql)
 app.add_typer(train, name="train")
 
 evaluate = typer.Typer(help="Score a job on labelled or held-out data.", no_args_is_help=True)
 evaluate.command("place")(evaluate_place)
 evaluate.command("link")(evaluate_link)
 evaluate.command("annotate")(evaluate_annotate)
+evaluate.command("sparql")(evaluate_sparql)
 app.add_typer(evaluate, name="evaluate")
 
 

@@ -7,6 +7,7 @@ list every positive pair.
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 SHARES = {"train": 0.8, "valid": 0.1, "test": 0.1}
 STORED_PER_ANCHOR = 20
 QUERY_COLUMNS = ("query", "sparql", "query_text", "text")
+_PART = re.compile(r"-(train|valid|test)(?:-rq3)?(?=\.json(?:\.gz)?$)")
 _ANSWER_COLUMNS = ("answers", "answer", "results")
 
 
@@ -172,6 +174,19 @@ def read_split(path: FilePath, *, encoding: str | None = None) -> Split:
     return Split(list(numbers), listed=listed, paired=paired, source=table.source)
 
 
+def split_beside(split: Split, part: str) -> Split | None:
+    """The part, such as "valid", that lies beside a `NAME-train.json` or a `NAME-test.json`."""
+    path = _part_file(split.source, part)
+    own = _part_file(split.source, None)
+    return read_split(path) if path != own and path.is_file() else None
+
+
+def files_beside(path: FilePath) -> list[Path]:
+    """The files of the same labels, which may be read along with this one."""
+    parts = [_part_file(path, part) for part in SHARES]
+    return [*parts, *(part.with_name(_pair_file(part.name)) for part in parts)]
+
+
 def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> None:
     """Write an anchor file with an entry for every query, and perhaps the pair file beside it."""
     write_bytes(path, _json_list(_anchor_entries(split)))
@@ -195,6 +210,11 @@ def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> Non
 def write_records(path: FilePath, records: Iterable[tuple[str, Sequence[object]]]) -> None:
     """Write each query with the rows of its answer, as JSON Lines."""
     write_bytes(path, (_json({"query": query, "answers": rows}) + b"\n" for query, rows in records))
+
+
+def _part_file(path: FilePath, part: str | None) -> Path:
+    """The anchor file of a part, by default its own; `path` itself if that names no part."""
+    return Path(_PART.sub(lambda found: f"-{part or found[1]}", str(path)))
 
 
 def _pair_file(name: str) -> str:

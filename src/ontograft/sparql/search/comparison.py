@@ -70,6 +70,14 @@ class Comparison:
         same = (self._keys[first] == self._keys[second]) & (self._keys[first] != b"")
         return np.where(same, 1, _HIGHEST * self._settings.calibration(scores))
 
+    def matrix(self) -> np.ndarray:
+        """The confidence of every pair. Off the shortlists it is near 0, in the rough order."""
+        every = np.arange(len(self.pool))
+        scores = np.vstack([part for _, part in self._nearness(every, every)]) * np.float32(1e-20)
+        lists = self.shortlists(every, every)
+        scores[every[:, None], lists] = self.confidence(every[:, None], lists) + 1e-15
+        return scores
+
     def _nearness(self, some: np.ndarray, allowed: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
         others = self.vectors(allowed) if self._settings.encoder_alone else None
         for block in blocks(some, len(self.pool)):

@@ -57,7 +57,7 @@ def fit_lessons(pool: Pool, split: Split, seed: int) -> Lessons:
 def fit_weights(
     inputs: np.ndarray, overlaps: np.ndarray, prior: np.ndarray, stiffness: float | np.ndarray
 ) -> np.ndarray:
-    """Weights for the last axis of `inputs`, which move from `prior` as far as the lists warrant."""
+    """Weights for the last axis of `inputs`, moved from `prior` as far as the lists warrant."""
     rows = inputs.reshape(-1, len(prior)).astype(float)
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:

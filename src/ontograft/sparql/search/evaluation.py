@@ -1,0 +1,160 @@
+"""`evaluate sparql`: SQuARE's protocol, on search, its encoder and the baselines."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+
+from ontograft.encoding import Encoder
+from ontograft.encoding.settings import read_json
+from ontograft.files import FilePath
+from ontograft.metrics import Interval, calibration_error, mean_interval, paired_interval
+from ontograft.progress import tracked
+from ontograft.sparql.answers import POSITIVE
+from ontograft.sparql.search.evidence import blocks
+from ontograft.sparql.search.labelled import Labelled, as_split
+from ontograft.sparql.search.leaks import audit
+from ontograft.sparql.search.methods import SEARCH, Method, Scores, methods
+from ontograft.sparql.search.protocol import (
+    FIXED_THRESHOLD,
+    CacheCurve,
+    anchor_scores,
+    listed_gains,
+    ranking,
+)
+from ontograft.sparql.search.results import Evaluation, MethodResult
+from ontograft.sparql.search.searcher import QuerySearch
+from ontograft.sparql.splits import Split, split_beside
+
+logger = logging.getLogger(__name__)
+
+MOST_QUERIES = 10_000
+_WITH_INTERVALS = ("hits1", "mrr", "ndcg10")
+_MAPPED, _MAPPED_PER_COMPONENT = 300, 15
+
+
+def evaluate_sparql(
+    test: Split | FilePath,
+    model: Encoder | FilePath | None = None,
+    *,
+    validation: Split | FilePath | None = None,
+    train: Split | FilePath | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Score a model beside the baselines, on labelled queries that it did not learn from.
+
+    Each method's threshold is calibrated on `validation`; with none, search has the model's own.
+    `train` serves the audit, and tells seen templates from unseen. Both are by default the
+    `NAME-valid.json` and `NAME-train.json` beside a `NAME-test.json`.
+    """
+    test, search = as_split(test), QuerySearch(model)
+    settings = search.settings
+    splits = {"test": Labelled.of(test, settings.prefixes, MOST_QUERIES, seed).require_anchors()}
+    data = splits["test"]
+    for name, part, given in (("validation", "valid", validation), ("train", "train", train)):
+        if split := split_beside(test, part) if given is None else as_split(given):
+            most = MOST_QUERIES if name == "validation" else None
+            splits[name] = Labelled.of(split, data.prefixes, most, seed)
+    leaks = audit(splits, settings)
+    if found := [f"{name} {count}" for name, count in leaks.items() if count]:
+        logger.warning("The splits leak, so scores may read too high: %s", ", ".join(found))
+    if not data.split.is_complete:
+        logger.warning("%s has no pair file, so some positives may be unknown", test.source)
+    templates = settings.templates
+    if "train" in splits:
+        templates = frozenset(profile.template for profile in splits["train"].profiles)
+    seen = np.array([data.profiles[anchor].template in templates for anchor in data.split.anchors])
+    trial = _Trial(data, splits.get("validation"), seen if templates else None, seed)
+    results: dict[str, MethodResult] = {}
+    every = list(methods(search))
+    for method in tracked("Scoring", every, len(every)):
+        threshold = settings.threshold if method.name == SEARCH else None
+        results[method.name] = trial.run(method, threshold, results.get(SEARCH))
+    checkpoints = _checkpoints(search.encoder) if settings.recipe else []
+    return Evaluation(data.split, results, trial.seen, leaks, checkpoints, trial.mapped)
+
+
+class _Trial:
+    """The measures of one test split, for one method after another."""
+
+    def __init__(
+        self, data: Labelled, validation: Labelled | None, seen: np.ndarray | None, seed: int
+    ) -> None:
+        self._data, self._validation, self.seen, self._seed = data, validation, seen, seed
+        self._anchors = data.split.anchors
+        components = data.split.components[self._anchors]
+        self._groups = components.tolist()
+        largest = np.lexsort((components, -np.bincount(components)[components]))
+        starts = np.flatnonzero(np.diff(components[largest], prepend=-1))
+        parts = np.split(self._anchors[largest], starts[1:])
+        self.mapped = np.concatenate([part[:_MAPPED_PER_COMPONENT] for part in parts])[:_MAPPED]
+
+    def run(
+        self, method: Method, threshold: float | None, search: MethodResult | None
+    ) -> MethodResult:
+        data, seed = self._data, self._seed
+        if self._validation:
+            tuning = method.score(self._validation).matrix
+            threshold = CacheCurve.simulate(
+                tuning, self._validation.overlaps, seed
+            ).safe_threshold()
+            del tuning
+        found, milliseconds = method.timed(data)
+        per_anchor = anchor_scores(found.matrix, data.overlaps, self._anchors, seed)
+        cache = CacheCurve.simulate(found.matrix, data.overlaps, seed)
+        calibrated = cache.at(threshold) if threshold is not None else {}
+        scores = {name: float(values.mean()) for name, values in per_anchor.items()}
+        scores |= self._stored(found) | self._templates(per_anchor["hits1"])
+        for name, value in cache.at(FIXED_THRESHOLD).items():
+            scores |= {f"fixed_{name}": value, name: calibrated.get(name, np.nan)}
+        scores["threshold"] = np.nan if threshold is None else threshold
+        every = np.arange(len(data))
+        parts = blocks(every, len(data))
+        nearest = np.concatenate([ranking(found.matrix, part, seed)[:, 0] for part in parts])
+        confidence = found.matrix[every, nearest]
+        if method.name == SEARCH:
+            right = data.overlaps[every, nearest] >= POSITIVE
+            scores["calibration_error"] = calibration_error(confidence, right)
+        return MethodResult(
+            scores,
+            per_anchor,
+            self._intervals(per_anchor, search),
+            cache,
+            milliseconds,
+            nearest[self._anchors],
+            confidence[self._anchors],
+            found.matrix[np.ix_(self.mapped, self.mapped)],
+        )
+
+    def _stored(self, found: Scores) -> dict[str, float]:
+        """Retrieval that credits only the listed positives, and alignment on the listed pairs."""
+        from scipy.stats import spearmanr
+
+        pairs, scores = self._data.split.stored, {}
+        if len(anchors := np.unique(pairs.first[pairs.jaccard >= POSITIVE])):
+            gains = listed_gains(pairs, len(self._data))
+            each = anchor_scores(found.matrix, gains, anchors, self._seed)
+            scores = {f"stored_{name}": float(values.mean()) for name, values in each.items()}
+        varied = all(len(np.unique(values)) > 1 for values in (found.stored, pairs.jaccard))
+        scores["spearman"] = float(spearmanr(found.stored, pairs.jaccard)[0]) if varied else np.nan
+        return scores
+
+    def _templates(self, hits: np.ndarray) -> dict[str, float]:
+        sides = {} if self.seen is None else {"seen_hits1": self.seen, "unseen_hits1": ~self.seen}
+        return {name: float(hits[side].mean()) for name, side in sides.items() if side.any()}
+
+    def _intervals(
+        self, per_anchor: Mapping[str, np.ndarray], search: MethodResult | None
+    ) -> dict[str, Interval]:
+        found = {}
+        for name in _WITH_INTERVALS:
+            found[name] = mean_interval(per_anchor[name], self._groups, self._seed)
+            if search:
+                pair = search.per_anchor[name], per_anchor[name]
+                found[f"gain_{name}"] = paired_interval(*pair, self._groups, self._seed)
+        return found
+
+
+def _checkpoints(encoder: Encoder) -> list[tuple[int, float]]:
+    result = read_json(encoder.folder / "training.json").get("result")
+    return [(0, result["before"]), *map(tuple, result["history"])] if result else []

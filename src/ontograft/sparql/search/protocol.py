@@ -1,0 +1,98 @@
+"""SQuARE's measures, on a matrix of scores of every query with every other."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from ontograft.metrics import CUTOFFS
+from ontograft.search.topk import top_k
+from ontograft.sparql.answers import POSITIVE, Pairs
+from ontograft.sparql.search.evidence import blocks
+
+CACHE_SIZE, ORDERS, SAFE_ACCURACY, FIXED_THRESHOLD = 128, 5, 0.9, 0.8
+# Closer towards 1, where the cosines of most encoders lie.
+THRESHOLDS = np.array([*range(0, 9000, 200), *range(9000, 9950, 50), *range(9950, 10001, 10)]) / 1e4
+# A few lucky hits are no calibration.
+_FEWEST_HITS = 3 * ORDERS
+_DEPTH = 10
+
+
+def anchor_scores(
+    scores: np.ndarray, gains: np.ndarray, anchors: np.ndarray, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """For each anchor, how well it ranks all the other queries. Chance breaks ties.
+
+    >>> gains = np.array([[1, 0.5, 1], [0.5, 1, 0], [1, 0, 1]])
+    >>> found = anchor_scores(np.array([[1, 0.9, 0.2]]), gains, np.array([0]))
+    >>> [round(float(found[name][0]), 2) for name in ("hits1", "hits5", "mrr", "ndcg10")]
+    [0.0, 1.0, 0.5, 0.86]
+    """
+    found = defaultdict(list)
+    for block in blocks(anchors, len(gains)):
+        ranked = np.take_along_axis(gains[block], ranking(scores, block, seed), axis=1)
+        rank = (ranked >= POSITIVE).argmax(axis=1) + 1
+        best = np.take_along_axis(ranked, top_k(ranked, _DEPTH), axis=1)
+        discounts = 1 / np.log2(np.arange(best.shape[1]) + 2)
+        for k in CUTOFFS:
+            found[f"hits{k}"].append(1.0 * (rank <= k))
+        found["mrr"].append(1 / rank)
+        found["ndcg10"].append(ranked[:, :_DEPTH] @ discounts / (best @ discounts))
+    return {name: np.concatenate(parts) for name, parts in found.items()}
+
+
+def ranking(scores: np.ndarray, some: np.ndarray, seed: int = 0) -> np.ndarray:
+    """For each of `some`, all the other queries, best first."""
+    shuffled = np.random.default_rng(seed).permutation(scores.shape[1])
+    order = shuffled[np.argsort(-scores[some][:, shuffled], axis=1, kind="stable")]
+    return order[order != some[:, None]].reshape(len(some), -1)
+
+
+def listed_gains(pairs: Pairs, count: int) -> np.ndarray:
+    """Overlaps in which only the listed pairs have any."""
+    gains = np.zeros((count, count), np.float32)
+    gains[pairs.first, pairs.second] = pairs.jaccard
+    return gains
+
+
+@dataclass(frozen=True)
+class CacheCurve:
+    """For each of `THRESHOLDS`, the hits and the right hits among `requests`."""
+
+    hits: np.ndarray
+    right: np.ndarray
+    requests: int
+
+    @classmethod
+    def simulate(cls, scores: np.ndarray, overlaps: np.ndarray, seed: int = 0) -> "CacheCurve":
+        """Each query comes once in each of five orders, and only a miss enters the FIFO cache."""
+        random, count, runs = np.random.default_rng(seed), len(scores), np.arange(len(THRESHOLDS))
+        hits, right = np.zeros((2, len(runs)), np.int64)
+        for _ in range(ORDERS):
+            # An empty slot points past the last query, at a score that is never a hit.
+            held, misses = np.full((len(runs), CACHE_SIZE), count), np.zeros(len(runs), np.int64)
+            for query in random.permutation(count):
+                row = np.append(scores[query], -np.inf)
+                nearest = held[runs, row[held].argmax(axis=1)]
+                hit = row[nearest] >= THRESHOLDS - 1e-6
+                hits += hit
+                right[hit] += overlaps[query, nearest[hit]] >= POSITIVE
+                held[~hit, misses[~hit] % CACHE_SIZE] = query
+                misses += ~hit
+        return cls(hits, right, ORDERS * count)
+
+    def at(self, threshold: float) -> dict[str, float]:
+        """The share of requests that hit, the share of those that are right, and their product."""
+        place = np.abs(THRESHOLDS - threshold).argmin()
+        hits, right = int(self.hits[place]), int(self.right[place])
+        return {
+            "hit_rate": hits / self.requests,
+            "hit_accuracy": right / hits if hits else np.nan,
+            "served": right / self.requests,
+        }
+
+    def safe_threshold(self) -> float | None:
+        """The one that serves most with nine hits in ten right, if any does; the highest of such."""
+        safe = (self.right >= SAFE_ACCURACY * self.hits) & (self.hits >= _FEWEST_HITS)
+        served = np.where(safe, self.right, -1)[::-1]
+        return float(THRESHOLDS[::-1][served.argmax()]) if safe.any() else None

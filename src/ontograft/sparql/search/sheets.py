@@ -1,0 +1,56 @@
+"""The files of `sparql similar`."""
+
+from collections.abc import Iterator, Sequence
+
+from ontograft.errors import InputError
+from ontograft.files import FilePath, source_name
+from ontograft.sparql.logs import read_log
+from ontograft.sparql.search.searcher import Match
+from ontograft.sparql.syntax import Query, tokenise
+from ontograft.sparql.syntax.tokens import QUERY_FORMS
+from ontograft.tables import Cell
+
+COLUMNS = ("row", "rank", "match_row", "confidence", "match_query")
+_LONGEST_VIEW = 400
+
+
+def read_queries(
+    path: FilePath, *, column: str | None = None, encoding: str | None = None
+) -> list[str]:
+    """A text for each record of a table or line of a log. One with no query has a blank."""
+    log = read_log(path, column=column, encoding=encoding)
+    queries = [""] * log.rows[-1]
+    for row, request in zip(log.rows, log.requests, strict=True):
+        queries[row - 1] = "" if request.is_update else request.query
+    if not any(token.text in QUERY_FORMS for query in queries for token in tokenise(query)):
+        raise InputError(log.source, f"read as {log.format}, it holds no SPARQL query")
+    return queries
+
+
+def require_several(queries: Sequence[str], path: FilePath) -> None:
+    if sum(map(bool, queries)) < 2:
+        cause = "one query has no others to match; name a log with --against"
+        raise InputError(source_name(path), cause)
+
+
+def match_rows(matches: Sequence[Sequence[Match]]) -> Iterator[list[Cell]]:
+    for row, found in enumerate(matches, 1):
+        for rank, match in enumerate(found, 1):
+            yield [row, rank, match.place + 1, round(match.confidence, 4), match.query]
+
+
+def view_rows(queries: Sequence[str], matches: Sequence[Sequence[Match]]) -> Iterator[list[Cell]]:
+    """Each query above its matches."""
+    for row, (query, found) in enumerate(zip(queries, matches, strict=True), 1):
+        if found:
+            yield [row, "", one_line(query)]
+            yield from (
+                [f"~ {m.place + 1}", f"{m.confidence:.0%}", one_line(m.query)] for m in found
+            )
+            yield ["", "", ""]
+
+
+def one_line(query: str) -> str:
+    """A query to be read, without its prefixes and comments, and without the middle of a long one."""
+    text, half = " ".join(token.text for token in Query(query).written), _LONGEST_VIEW // 2
+    return text if len(text) <= _LONGEST_VIEW else f"{text[:half]} … {text[-half:]}"
