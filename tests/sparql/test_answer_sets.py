@@ -41,3 +41,23 @@ def test_thousands_of_equal_sets_are_counted_without_being_listed():
     index = AnswerSets([answer_set("ab")] * 70_000 + [answer_set("ac")])
     assert index.count_pairs() == 70_000 * 69_999 // 2
     assert np.bincount(index.components()).tolist() == [70_000, 1]
+
+
+def test_crowded_sets_and_rare_ones_pair_as_plain_sets_do():
+    random = np.random.default_rng(0)
+    crowd = [{*range(12), *random.choice(30, 3).tolist()} for _ in range(150)]
+    rare = [{*range(n // 2 * 9, n // 2 * 9 + 9), -n} for n in range(8, 200)]
+    sets = [*crowd, *rare, *({*rows, -500 - n} for n, rows in enumerate(crowd[:20]))]
+    index = AnswerSets(map(answer_set, sets))
+    overlaps = (
+        (i, j, len(a & b) / len(a | b)) for i, a in enumerate(sets) for j, b in enumerate(sets)
+    )
+    expected = [(i, j, value) for i, j, value in overlaps if i < j and value >= 0.8]
+    assert index.pairs().triples() == expected
+    assert index.count_pairs() == len(expected)
+    components = index.components()
+    assert all(components[i] == components[j] for i, j, _ in expected)
+    assert len(set(components[150:342])) == 96
+    partners = np.bincount([n for pair in expected for n in pair[:2]])
+    assert partners.max() > 100
+    assert np.array_equal(np.bincount(index.positives(20, random).first), np.minimum(partners, 20))

@@ -1,7 +1,7 @@
 """Answer sets, and how far they overlap."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,10 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ontograft.search.lexical import linked, spans
+from ontograft.search.lexical import linked
+from ontograft.sparql.overlaps import incidence, near_pairs, overlap
 
 POSITIVE, NEGATIVE = 0.8, 0.1
-_ENTRIES_AT_ONCE = 1 << 22
+_PARTNERS_HELD = 64
 _encode = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
@@ -52,6 +53,12 @@ class Pairs(NamedTuple):
     def where(self, kept: np.ndarray) -> "Pairs":
         return Pairs(self.first[kept], self.second[kept], self.jaccard[kept])
 
+    def swapped(self) -> "Pairs":
+        return Pairs(self.second, self.first, self.jaccard)
+
+    def in_order(self) -> "Pairs":
+        return self.where(np.lexsort((self.second, self.first)))
+
     def triples(self) -> list[tuple[int, int, float]]:
         return list(zip(*(part.tolist() for part in self), strict=True))
 
@@ -79,22 +86,22 @@ class AnswerSets:
         self._kind = np.array([kinds.setdefault(key, len(kinds)) for key in keys], np.int64)
         _, firsts = np.unique(self._kind, return_index=True)
         self._sizes = self.sizes[firsts]
-        self._members = _incidence(np.argsort(self._kind, kind="stable"), np.bincount(self._kind))
+        self._members = incidence(np.argsort(self._kind, kind="stable"), np.bincount(self._kind))
         every = np.concatenate([np.zeros(0, np.uint64), *(self.sets[n] for n in firsts)])
         _, rows, counts = np.unique(every, return_inverse=True, return_counts=True)
         del every
         # Rows are numbered from the rarest, so that each set starts with its rarest rows.
         rarity = np.argsort(np.argsort(counts, kind="stable")).astype(np.int32)
-        self._rows = _incidence(rarity[rows], self._sizes)
+        self._rows = incidence(rarity[rows], self._sizes)
         self._rows.sort_indices()
-        self._found: dict[float, Pairs] = {}
+        self._found: dict[float, _Near] = {}
 
     def __len__(self) -> int:
         return len(self.sets)
 
     def jaccard(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The overlap of each set in `first` with its opposite in `second`."""
-        return self._jaccard(self._kind[first], self._kind[second])
+        return overlap(self._rows, self._kind[first], self._kind[second])
 
     def against_all(self, some: np.ndarray) -> np.ndarray:
         """A row for each of `some`, with its overlap with every set."""
@@ -103,24 +110,24 @@ class AnswerSets:
 
     def pairs(self, minimum: float = POSITIVE) -> Pairs:
         """Every pair that overlaps by `minimum` or more, once. `count_pairs` says how many."""
-        near = self._near(minimum)
+        own = np.flatnonzero(self._sizes)
+        found = Pairs.join(map(Pairs._make, near_pairs(self._rows, minimum)))
+        near = Pairs.join([found, found.swapped(), Pairs(own, own, np.ones(len(own)))])
         which, first = linked(self._members, near.first)
         again, second = linked(self._members, near.second[which])
         pairs = Pairs(first[again], second, near.jaccard[which][again])
-        pairs = pairs.where(pairs.first < pairs.second)
-        return pairs.where(np.lexsort((pairs.second, pairs.first)))
+        return pairs.where(pairs.first < pairs.second).in_order()
 
     def count_pairs(self, minimum: float = POSITIVE) -> int:
-        near, members = self._near(minimum), np.diff(self._members.indptr).astype(np.int64)
-        return int(members[near.first] @ (members[near.second] - (near.first == near.second))) // 2
+        return self._near(minimum).pairs
 
     def components(self, minimum: float = POSITIVE) -> np.ndarray:
         """For each set, the number of its component in the graph of such pairs."""
-        return self._near(minimum).components(len(self._sizes))[self._kind]
+        return self._near(minimum).components[self._kind]
 
     def positives(self, limit: int, random: np.random.Generator) -> Pairs:
         """For each set as `first`, up to `limit` others that overlap by `POSITIVE` or more."""
-        near, parts = self._near(POSITIVE), []
+        near, parts = self._near(POSITIVE).sample, []
         ends = np.searchsorted(near.first, np.arange(len(self._sizes) + 1))
         for kind in range(len(self._sizes)):
             own = near.where(np.arange(ends[kind], ends[kind + 1]))
@@ -158,54 +165,41 @@ class AnswerSets:
     def _postings(self) -> sparse.csr_array:
         return self._rows.T.tocsr()
 
-    def _jaccard(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        total = self._sizes[first] + self._sizes[second]
-        shared = np.zeros(len(total))
-        for part in _portions(total):
-            shared[part] = self._rows[first[part]].multiply(self._rows[second[part]]).sum(axis=1)
-        return shared / np.maximum(total - shared, 1)
-
-    def _near(self, minimum: float) -> Pairs:
-        """The pairs of kinds at `minimum` or more, both ways and with themselves, sorted."""
-        if not 0 < minimum <= 1:
-            raise ValueError(f"an overlap is above 0 and at most 1, not {minimum}")
-        if not any(known <= minimum for known in self._found):
-            found, own = Pairs.join(self._search(minimum)), np.flatnonzero(self._sizes)
-            back = Pairs(found.second, found.first, found.jaccard)
-            near = Pairs.join([found, back, Pairs(own, own, np.ones(len(own)))])
-            self._found = {minimum: near.where(np.lexsort((near.second, near.first)))}
-        [near] = self._found.values()
-        return near.where(near.jaccard >= minimum)
-
-    def _search(self, minimum: float) -> Iterator[Pairs]:
-        """Two sets that overlap enough share one of their rarest rows, so only those are indexed.
-
-        A row that most sets hold then costs nothing, where it would pair every set with every set.
-        """
-        sizes = self._sizes
-        lengths = np.minimum(sizes - np.ceil(minimum * sizes - 1e-9).astype(np.int64) + 1, sizes)
-        rarest = _incidence(self._rows.indices[spans(self._rows.indptr[:-1], lengths)[1]], lengths)
-        postings = rarest.T.tocsr()
-        for part in _portions(
-            np.minimum(rarest @ np.diff(postings.indptr).astype(float), len(sizes))
-        ):
-            first, second = (rarest[part] @ postings).tocoo().coords
-            first = first.astype(np.int64) + part.start
-            ratio = sizes[first] / sizes[second]
-            possible = (first < second) & (np.minimum(ratio, 1 / ratio) >= minimum - 1e-9)
-            first, second = first[possible], second[possible]
-            pairs = Pairs(first, second, self._jaccard(first, second))
-            yield pairs.where(pairs.jaccard >= minimum)
+    def _near(self, minimum: float) -> "_Near":
+        """One pass over the pairs of kinds, which may be too many to hold."""
+        if minimum in self._found:
+            return self._found[minimum]
+        members, kinds = np.diff(self._members.indptr).astype(np.int64), len(self._sizes)
+        count, components = members @ (members - 1) // 2, np.arange(kinds)
+        random, partners, kept = np.random.default_rng(0), np.zeros(kinds, np.int64), []
+        for pairs in map(Pairs._make, near_pairs(self._rows, minimum)):
+            first, second, _ = pairs
+            count += members[first] @ members[second]
+            joins = Pairs(components[first], components[second], pairs.jaccard)
+            components = joins.where(joins.first != joins.second).components(kinds)[components]
+            partners += np.bincount(first, minlength=kinds) + np.bincount(second, minlength=kinds)
+            # The counts only grow, so a pair that is dropped now would be dropped at the end too.
+            draws = random.random(len(first), np.float32)
+            lucky = draws * np.minimum(partners[first], partners[second]) < _PARTNERS_HELD
+            kept.append((pairs.where(lucky), draws[lucky]))
+        own = np.flatnonzero(self._sizes)
+        sample = Pairs.join(
+            [
+                Pairs(own, own, np.ones(len(own))),
+                *(
+                    way.where(draws * partners[way.first] < _PARTNERS_HELD)
+                    for pairs, draws in kept
+                    for way in (pairs, pairs.swapped())
+                ),
+            ]
+        )
+        self._found[minimum] = _Near(int(count), components, sample.in_order())
+        return self._found[minimum]
 
 
-def _incidence(columns: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
-    """A matrix of ones, whose rows take `lengths` of the `columns` in turn."""
-    starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-    entries = (np.ones(len(columns), np.int32), columns.astype(np.int32, copy=False), starts)
-    return sparse.csr_array(entries, shape=(len(lengths), int(columns.max(initial=0)) + 1))
+class _Near(NamedTuple):
+    """`sample` pairs each kind with itself and with its partners, or a random few of many."""
 
-
-def _portions(costs: np.ndarray) -> Iterator[slice]:
-    """Runs of items whose costs add up to about what memory should hold at once."""
-    _, starts = np.unique(np.cumsum(costs) // _ENTRIES_AT_ONCE, return_index=True)
-    return map(slice, starts.tolist(), [*starts[1:].tolist(), len(costs)])
+    pairs: int
+    components: np.ndarray
+    sample: Pairs
