@@ -1,0 +1,113 @@
+"""`ontograft discover` and `evaluate discover`: a hierarchy from a flat list of terms."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    NewIds,
+    OntologyFile,
+    Output,
+    Relation,
+    With,
+)
+from ontograft.cli.views import printable, show_table, wants_view
+from ontograft.defaults import MIN_EDGE_CONFIDENCE
+
+_SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
+EdgeConfidence = Annotated[
+    float, Option("--min-confidence", min=0, max=1, help="The least confidence in an edge.")
+]
+UnusedSeed = Annotated[int, Option("--seed", min=0, help="Changes nothing: no step is random.")]
+
+
+@with_encoder_options
+def discover(
+    terms: Annotated[Path, Argument(metavar="TERMS", help=_SHEET_HELP)],
+    output: Output = None,
+    format: Format = None,
+    min_confidence: EdgeConfidence = MIN_EDGE_CONFIDENCE,
+    new_ids: NewIds = None,
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
+    id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
+    definition_column: Annotated[str | None, Option(help="The column of definitions.")] = None,
+    synonyms_column: Annotated[str | None, Option(help="The column of synonyms.")] = None,
+    encoding: Encoding = None,
+    seed: UnusedSeed = 0,
+    *,
+    encoder: EncoderOptions,
+) -> None:
+    """Find a hierarchy in a flat list of terms, and write it as a table, OBO or SKOS."""
+    from ontograft.files import check_outputs
+    from ontograft.place.discover.discovery import discover, discovery_format
+    from ontograft.place.sheet import read_new_terms
+
+    discovery_format(output, format)
+    check_outputs([output], [terms])
+    named = {
+        "label": label_column,
+        "id": id_column,
+        "definition": definition_column,
+        "synonyms": synonyms_column,
+    }
+    columns = {role: name for role, name in named.items() if name}
+    listed = read_new_terms(terms, columns=columns, encoding=encoding)
+    found = discover(listed, encoder.load(), min_confidence=min_confidence, new_ids=new_ids)
+    if wants_view(output, format):
+        for depth, term in found.outline():
+            confidence = f"  {found.confidence[term.id]:.2f}" if depth else ""
+            print("  " * depth + printable(term.label) + confidence)
+    else:
+        found.write(output, format)
+
+
+@with_encoder_options
+def evaluate_discover(
+    ontology_file: OntologyFile,
+    output: Output = None,
+    labels_only: Annotated[
+        bool, Option("--labels-only", help="Skip the run with definitions and synonyms.")
+    ] = False,
+    prefixes: Annotated[
+        list[str] | None,
+        Option("--prefix", help="Keep only terms with this id prefix. May be repeated."),
+    ] = None,
+    k: Annotated[int, Option("-k", min=1, help="How many labels the baseline links each to.")] = 1,
+    min_confidence: EdgeConfidence = MIN_EDGE_CONFIDENCE,
+    relation: Relation = None,
+    format: Format = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    seed: UnusedSeed = 0,
+    *,
+    encoder: EncoderOptions,
+) -> None:
+    """Flatten an ontology, discover its hierarchy again, and score that beside nearest labels."""
+    from ontograft.cli.loading import load_ontology
+    from ontograft.files import check_outputs
+    from ontograft.place.discover import evaluate_discover
+    from ontograft.tables import table_format
+
+    table_format(output, format)
+    ontology = load_ontology(ontology_file, more, language, encoding, relation)
+    check_outputs([output], ontology.sources)
+    evaluation = evaluate_discover(
+        ontology,
+        encoder.load(),
+        labels_only=labels_only,
+        prefixes=prefixes or (),
+        k=k,
+        min_confidence=min_confidence,
+    )
+    if wants_view(output, format):
+        methods, reads, *scores = zip(evaluation.columns, *evaluation.rows(), strict=True)
+        heads = [f"{method}\n{what}" for method, what in zip(methods, reads, strict=True)]
+        show_table(["", *heads[1:]], scores)
+    else:
+        evaluation.write(output, format)

@@ -1,0 +1,189 @@
+"""From a list of terms to the edges between them, and the files that hold those."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from os import PathLike
+
+import numpy as np
+
+from ontograft.defaults import MIN_EDGE_CONFIDENCE
+from ontograft.encoding import Encoder
+from ontograft.errors import OntograftError
+from ontograft.export import Changes, write_changes
+from ontograft.files import FilePath, extension
+from ontograft.ontology import Ontology, Term
+from ontograft.ontology.notes import listing
+from ontograft.ontology.taxonomy import folded
+from ontograft.place.accept.new_ids import IdRange
+from ontograft.place.acyclic import without_cycles
+from ontograft.place.discover.glossary import Glossary
+from ontograft.place.discover.rounds import load_networks, rank
+from ontograft.place.ranking import Ranking
+from ontograft.place.sheet import read_new_terms
+from ontograft.tables import TABLE_FORMATS, Cell, join_cell, table_format, write_table
+from ontograft.training.examples import Encodes
+
+logger = logging.getLogger(__name__)
+
+MAX_TERMS = 100_000
+COLUMNS = (
+    *("child_id", "child_label", "parent_id", "parent_label", "confidence"),
+    *("definition", "synonyms"),
+)
+_ONTOLOGY_FORMATS = {"obo": "obo", "skos": "skos", "ttl": "skos", "turtle": "skos"}
+
+
+def discovery_format(path: FilePath | None, format: str | None = None) -> str:
+    """The format that `format` or else the file's name asks for.
+
+    >>> discovery_format("tea.ttl"), discovery_format("tea.txt", "OBO"), discovery_format(None)
+    ('skos', 'obo', 'tsv')
+    """
+    name = format.lower() if format else extension(path or "")
+    try:
+        return _ONTOLOGY_FORMATS.get(name) or table_format(path, format)
+    except OntograftError:
+        known = ", ".join((*TABLE_FORMATS, "obo", "skos"))
+        raise OntograftError(f"no output format {name!r}; --format takes {known}") from None
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """The terms with their parents, and by id the confidence in each parent, or in having none."""
+
+    ontology: Ontology
+    confidence: dict[str, float]
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """The ids of each child and its parent."""
+        return [(id, parent) for id, term in self.ontology.terms.items() for parent in term.parents]
+
+    def outline(self) -> Iterator[tuple[int, Term]]:
+        """Each term with its depth, followed by the terms below it."""
+        terms = self.ontology.terms
+
+        def backwards(ids: Iterable[str]) -> list[str]:
+            return sorted(ids, key=lambda id: (folded(terms[id].label), id), reverse=True)
+
+        stack = [(0, id) for id in backwards(self.ontology.roots)]
+        while stack:
+            depth, id = stack.pop()
+            yield depth, terms[id]
+            stack += [(depth + 1, child) for child in backwards(self.ontology.children(id))]
+
+    def rows(self) -> Iterator[list[Cell]]:
+        """A row for each term. A root has an empty parent."""
+        for _, term in self.outline():
+            parent = self.ontology.terms[term.parents[0]] if term.parents else Term("", "")
+            yield [
+                *(term.id, term.label, parent.id, parent.label, round(self.confidence[term.id], 3)),
+                *(term.definition, join_cell([synonym.text for synonym in term.synonyms])),
+            ]
+
+    def write(self, path: FilePath | None, format: str | None = None) -> None:
+        """Write a table, OBO, or SKOS in Turtle. With no path, to standard output."""
+        name = discovery_format(path, format)
+        if name in TABLE_FORMATS:
+            write_table(COLUMNS, self.rows(), path, name)
+        else:
+            terms = Changes(new_terms=tuple(self.ontology.terms.values()))
+            write_changes(terms, self.ontology, path, "obo" if name == "obo" else "ttl")
+
+
+def discover(
+    terms: FilePath | Iterable[Term | str],
+    model: Encodes | FilePath | None = None,
+    *,
+    min_confidence: float = MIN_EDGE_CONFIDENCE,
+    new_ids: str | None = None,
+) -> Discovery:
+    """Give each term its likeliest parent among the others, so that no cycle forms.
+
+    Args:
+        terms: A sheet, or labels, or terms. Any parents that they have are ignored.
+        min_confidence: A term with no parent as likely as this is a root.
+        new_ids: A range such as "EX:0001-EX:0999" for terms with no id; else labels become ids.
+    """
+    given = read_new_terms(terms) if isinstance(terms, str | PathLike) else terms
+    listed = _with_ids(_distinct(given), new_ids)
+    parents = _choose_parents(listed, as_encoder(model), min_confidence)
+    placed = [
+        replace(term, parents=(parent.id,) if parent else ())
+        for term, (parent, _) in zip(listed, parents, strict=True)
+    ]
+    confidence = {term.id: chance for term, (_, chance) in zip(listed, parents, strict=True)}
+    return Discovery(Ontology(placed, skos=True), confidence)
+
+
+def as_encoder(model: Encodes | FilePath | None) -> Encodes:
+    return Encoder(model) if model is None or isinstance(model, str | PathLike) else model
+
+
+def _choose_parents(
+    terms: list[Term], encoder: Encodes, min_confidence: float
+) -> list[tuple[Term | None, float]]:
+    if len(terms) == 1:
+        return [(None, 1.0)]
+    shortlists, chances = rank(Glossary(terms, encoder), load_networks())
+    # Node 0 is no parent. It comes last, to be taken when every likely parent makes a cycle.
+    rankings = []
+    for nodes, own in zip(shortlists[:, 1:] + 1, chances[:, 1:], strict=True):
+        best = np.argsort(-own, kind="stable")[: np.sum(own >= max(min_confidence, 1e-6))]
+        parents, confidence = np.append(nodes[best], 0), np.append(own[best], min_confidence)
+        rankings.append(Ranking(parents, np.zeros_like(parents), confidence))
+    chosen = [int(ranking.parents[0]) for ranking in without_cycles(rankings, first_new=1)]
+    return [
+        (terms[node - 1], float(own[nodes + 1 == node].max())) if node else (None, float(own[0]))
+        for node, nodes, own in zip(chosen, shortlists, chances, strict=True)
+    ]
+
+
+def _distinct(given: Iterable[Term | str]) -> list[Term]:
+    """The terms once each, in an order that neither the file nor the ids decide."""
+    terms = [Term("", " ".join(t.split())) if isinstance(t, str) else t for t in given]
+    if not terms or not all(term.label.strip() for term in terms):
+        raise OntograftError("discover needs at least one term, and a label for each")
+    if len(terms) > MAX_TERMS:
+        raise OntograftError(f"discover takes up to {MAX_TERMS:,} terms, not {len(terms):,}")
+    kept: dict[tuple[str, ...], Term] = {}
+    latest: dict[str, tuple[str, ...]] = {}
+    # A label that is typed again with no id, and no other definition, is the same term.
+    for term in sorted(terms, key=lambda t: (not t.id, not t.definition, _texts(t))):
+        label = folded(term.label)
+        key = (term.id, label, term.definition)
+        if not term.id and (not term.definition or key[1:] == latest.get(label, ())[1:]):
+            key = latest.get(label, key)
+        first = kept.get(key, term)
+        synonyms = tuple(sorted({*first.synonyms, *term.synonyms}))
+        kept[key], latest[label] = Term(first.id, first.label, first.definition, synonyms), key
+    if len(kept) < len(terms):
+        logger.warning("repeated terms were merged: %d", len(terms) - len(kept))
+    uses = Counter(label for _, label, _ in kept)
+    if shared := [label for label, times in uses.items() if times > 1]:
+        logger.warning("labels that name several terms, which are kept apart: %s", listing(shared))
+    return sorted(kept.values(), key=_texts)
+
+
+def _texts(term: Term) -> tuple[object, ...]:
+    return folded(term.label), term.definition, term.synonyms, term.label, term.id
+
+
+def _with_ids(terms: list[Term], new_ids: str | None) -> list[Term]:
+    taken = {term.id for term in terms}
+    in_range = iter(IdRange.parse(new_ids)) if new_ids else None
+
+    def new_id(label: str) -> str:
+        name = "_".join(re.findall(r"\w+", label)) or "term"
+        choices = in_range or (f"{name}_{n}" if n > 1 else name for n in count(1))
+        id = next((id for id in choices if id not in taken), None)
+        if id is None:
+            raise OntograftError(f"--new-ids: {new_ids} has too few free ids for these terms")
+        taken.add(id)
+        return id
+
+    return [term if term.id else replace(term, id=new_id(term.label)) for term in terms]
