@@ -9,6 +9,7 @@ import typer
 from ontograft.cli.annotate import annotate
 from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
+from ontograft.cli.discover import discover, evaluate_discover
 from ontograft.cli.embed import embed
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
@@ -33,6 +34,7 @@ app = typer.Typer(
 app.command()(inspect)
 app.command()(place)
 app.command()(check)
+app.command()(discover)
 app.command()(link)
 app.command()(annotate)
 app.command()(export)
@@ -49,6 +51,7 @@ app.add_typer(train, name="train")
 
 evaluate = typer.Typer(help="Score a job on labelled or held-out data.", no_args_is_help=True)
 evaluate.command("place")(evaluate_place)
+evaluate.command("discover")(evaluate_discover)
 evaluate.command("link")(evaluate_link)
 evaluate.command("annotate")(evaluate_annotate)
 evaluate.command("sparql")(evaluate_sparql)

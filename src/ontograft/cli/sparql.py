@@ -2,6 +2,7 @@
 
 from typer import Typer
 
+from ontograft.cli.sparql_label import label
 from ontograft.cli.sparql_serve import purge, serve, stats
 from ontograft.cli.sparql_similar import similar
 
@@ -10,6 +11,7 @@ sparql = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+sparql.command()(label)
 sparql.command()(similar)
 sparql.command()(serve)
 sparql.command()(stats)

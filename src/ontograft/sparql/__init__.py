@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "SparqlCache": "cache",
     "ask_cache": "cache",
+    "label_log": "label",
 }
 __all__ = list(_HOMES)
 

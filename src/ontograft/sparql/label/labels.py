@@ -1,0 +1,169 @@
+"""From a log to SQuARE's files."""
+
+import json
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from ontograft.defaults import QUERIES_PER_SECOND, QUERY_SECONDS
+from ontograft.errors import OntograftError
+from ontograft.files import STANDARD_INPUT, FilePath, check_outputs, read_bytes, write_bytes
+from ontograft.sparql.answers import AnswerSets
+from ontograft.sparql.backends import Endpoint, Graph
+from ontograft.sparql.label.running import LABELLED, Answer, run_queries
+from ontograft.sparql.label.selection import Logged, distinct_queries
+from ontograft.sparql.label.statistics import Figures, sensitivity, split_figures, timing
+from ontograft.sparql.logs import Log, read_log
+from ontograft.sparql.splits import SHARES, Split, divide, write_split
+from ontograft.tables import Cell, write_table
+
+logger = logging.getLogger(__name__)
+
+_FORMAT_VERSION = 1
+_QUERY_COLUMNS = ("outcome", "split", "requests", "rows", "detail", "query")
+_FILES = (
+    *(f"{split}.json" for split in SHARES),
+    *("valid-rq3.json", "test-rq3.json", "queries.tsv", "statistics.json", "timing.json"),
+)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`files` holds the path of each of `splits`. The figures are those of the two JSON reports."""
+
+    splits: dict[str, Split]
+    files: dict[str, Path]
+    statistics: dict[str, Any]
+    timing: Figures
+
+
+def label_log(
+    log: FilePath | Log,
+    folder: FilePath,
+    *,
+    endpoint: str | None = None,
+    graph: FilePath | None = None,
+    name: str | None = None,
+    timeout: float = QUERY_SECONDS,
+    per_second: float = QUERIES_PER_SECOND,
+    contact: str = "",
+    retry: bool = False,
+    encoding: str | None = None,
+    seed: int = 0,
+) -> Labels:
+    """Run a log's queries on an endpoint or a graph, and write labelled splits into `folder`.
+
+    Answers are kept in `folder`/answers, and a second call runs only what is missing there.
+
+    Args:
+        name: Starts the name of each file; by default the graph's, or the endpoint's host.
+        per_second, contact: The most requests to an endpoint, and whom its operator can write to.
+        retry: Run again the queries that failed, timed out or were cut.
+    """
+    if (endpoint is None) == (graph is None):
+        raise OntograftError("give one of --endpoint and --graph")
+    if not (0 < timeout < np.inf and per_second > 0):
+        raise OntograftError("--timeout and --rate must be numbers above 0")
+    log = log if isinstance(log, Log) else read_log(log, encoding=encoding)
+    logged = distinct_queries(log.requests)
+    wanted = [query.text for query in logged if not query.left_out]
+    if not wanted:
+        raise OntograftError(f"{log.source}: no query to run ({_listing(_outcomes(logged, {}))})")
+    backend: Endpoint | Graph
+    if graph is None:
+        backend = Endpoint(endpoint or "", timeout=timeout, per_second=per_second, contact=contact)
+        source, own_name = backend.url, urlsplit(backend.url).hostname or ""
+    else:
+        if str(graph) == STANDARD_INPUT or Path(graph).is_fifo():
+            raise OntograftError("--graph is read twice, so give it as a file, not a pipe")
+        source, own_name = sha256(read_bytes(graph)).hexdigest(), Path(graph).name.split(".")[0]
+        backend = Graph(graph, timeout=timeout, encoding=encoding)
+    with backend:
+        paths = _prepare(Path(folder), name or own_name, [log.source, graph])
+        ran = run_queries(wanted, backend, source, Path(folder) / "answers", retry)
+        answers = dict(zip(wanted, ran, strict=True))
+    return _write(log, logged, answers, paths, seed)
+
+
+def split_up(queries: Sequence[str], answers: AnswerSets, seed: int) -> dict[str, Split]:
+    """Train, valid and test, with no positive pair between any two of them."""
+    parts = divide(answers.components(), list(SHARES.values()), seed)
+    whole = Split(queries, answers)
+    return {name: whole.subset(part) for name, part in zip(SHARES, parts, strict=True)}
+
+
+def _prepare(folder: Path, name: str, inputs: Sequence[FilePath | None]) -> dict[str, Path]:
+    """The path of each file, by the end of its name."""
+    if folder.exists() and not folder.is_dir():
+        raise OntograftError(f"{folder} is a file; -o takes a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = re.sub(r"[^\w-]+", "-", name).strip("-") or "graph"
+    paths = {ending: folder / f"{stem}-{ending}" for ending in _FILES}
+    check_outputs(paths.values(), inputs)
+    return paths
+
+
+def _write(
+    log: Log, logged: list[Logged], answers: dict[str, Answer], paths: dict[str, Path], seed: int
+) -> Labels:
+    outcomes = _outcomes(logged, answers)
+    queries = [query for query, answer in answers.items() if answer.outcome == LABELLED]
+    start = time.perf_counter()
+    splits: dict[str, Split] = {}
+    if queries:
+        sets = AnswerSets(answers[query].rows for query in queries)
+        thresholds, splits = sensitivity(sets, seed), split_up(queries, sets, seed)
+    figures = [split_figures(name, split) for name, split in splits.items()]
+    pairing = time.perf_counter() - start
+    homes = {query: name for name, split in splits.items() for query in split.queries}
+    rows = (_query_row(query, answers.get(query.text), homes) for query in logged)
+    write_table(_QUERY_COLUMNS, rows, paths["queries.tsv"])
+    if not queries:
+        why = f"{_listing(outcomes)}; see {paths['queries.tsv']}"
+        raise OntograftError(f"no query has an answer to label it by ({why})")
+    if lacking := [name for name, split in splits.items() if not len(split.anchors)]:
+        logger.warning("no positive pair in %s; that needs a longer log", ", ".join(lacking))
+    files = {name: paths[f"{name}.json"] for name in splits}
+    for name, split in splits.items():
+        write_split(split, files[name], pair_file=name != "train")
+    statistics = {
+        "format_version": _FORMAT_VERSION,
+        "log": {
+            "requests": len(log.requests),
+            "other_lines": log.other_lines,
+            "bad_lines": len(log.bad_lines),
+            "distinct_queries": len(logged),
+        },
+        "outcomes": outcomes,
+        "splits": figures,
+        "thresholds": thresholds,
+    }
+    ran = sum(answer.is_fresh for answer in answers.values())
+    times = timing([answer.seconds for answer in answers.values()], ran, pairing)
+    for ending, report in (("statistics.json", statistics), ("timing.json", times)):
+        write_bytes(paths[ending], json.dumps(report, indent=2).encode() + b"\n")
+    return Labels(splits, files, statistics, times)
+
+
+def _outcomes(logged: list[Logged], answers: dict[str, Answer]) -> dict[str, int]:
+    return dict(Counter(q.left_out or answers[q.text].outcome for q in logged).most_common())
+
+
+def _listing(outcomes: dict[str, int]) -> str:
+    return ", ".join(f"{outcome}: {count}" for outcome, count in outcomes.items())
+
+
+def _query_row(query: Logged, answer: Answer | None, homes: dict[str, str]) -> list[Cell]:
+    if query.left_out or answer is None:
+        return [query.left_out, "", query.requests, "", "", query.text]
+    split, rows = homes.get(query.text, ""), len(answer.rows)
+    return [answer.outcome, split, query.requests, rows or "", answer.detail, query.text]
