@@ -142,7 +142,9 @@ def label_retrieval(
 
 
 def _reference(stated: list[Statement], lookups: tuple[Lookup, Lookup], name: str) -> set[Pair]:
-    gold = set(_pairs(stated, lookups, EQUIVALENT))
+    if unseen := sum(statement.bulk for statement in stated):
+        logger.warning("%s: %d mappings were accepted in bulk, and are no reference", name, unseen)
+    gold = set(_pairs((s for s in stated if not s.bulk), lookups, EQUIVALENT))
     source, target = (lookup.ontology for lookup in lookups)
     absent = {pair for pair in gold if not (_label(source, pair[0]) and _label(target, pair[1]))}
     if absent == gold:

@@ -13,6 +13,7 @@ from ontograft.tables import Cell, table_format, write_table
 EXACT, BROAD = "skos:exactMatch", "skos:broadMatch"
 EQUIVALENT = {EXACT, "owl:equivalentClass", "owl:equivalentProperty", "owl:sameAs"}
 MANUAL = "semapv:ManualMappingCuration"
+BULK_NOTE = "accepted in bulk"
 SHEET_COLUMNS = (
     *("subject_id", "subject_label", "predicate_id", "object_id", "object_label"),
     *("status", "confidence", "evidence", "accept", "subject_iri", "object_iri"),

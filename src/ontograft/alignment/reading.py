@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ontograft.alignment.mappings import EQUIVALENT, EXACT, SHEET_COLUMNS, Entity
+from ontograft.alignment.mappings import BULK_NOTE, EQUIVALENT, EXACT, SHEET_COLUMNS, Entity
 from ontograft.errors import InputError
 from ontograft.export.oaei import RELATIONS
 from ontograft.export.sssom import BUILT_IN
 from ontograft.files import FilePath, decode, read_bytes, source_name
 from ontograft.ontology.ids import is_iri, prefix_of
 from ontograft.ontology.xml import parse_xml
-from ontograft.tables import Table, parse_table, read_mark
+from ontograft.tables import BULK_COLUMN, Table, is_bulk, parse_table, read_mark
 from ontograft.tables.workbook import is_workbook
 
-_COLUMNS = (*SHEET_COLUMNS, "predicate_modifier")
+_COLUMNS = (*SHEET_COLUMNS, "predicate_modifier", "comment", BULK_COLUMN)
 _HEADER = re.compile(r'(?im)^(?!\s*"?#).*subject[\s_-]*id')
 # A spreadsheet quotes some lines of the metadata, and pads all with separators.
 _METADATA = re.compile(r'(?m)^(?:"#((?:[^"\r\n]|"")*)"|#(.*?))[\t,; ]*\r?$')
@@ -33,6 +33,7 @@ class Statement:
     """A mapping as a file states it. An entity's `iri` is empty if the file does not give it.
 
     `accepted` is False for a rejection, and None for a row of a sheet that has no mark.
+    `bulk` says that the review page accepted it unseen.
     """
 
     subject: Entity
@@ -42,6 +43,7 @@ class Statement:
     confidence: float | None
     source: str
     place: str
+    bulk: bool = False
 
     def error(self, cause: str) -> InputError:
         return InputError(self.source, cause, self.place)
@@ -83,7 +85,8 @@ def table_statements(table: Table, head: str = "") -> list[Statement]:
         predicate = _predicate(cells.get("predicate_id", ""))
         confidence = _fraction(cells.get("confidence", ""))
         place = table.source, table.place(index)
-        statements.append(Statement(subject, object, predicate, accepted, confidence, *place))
+        bulk = is_bulk(cells.get(BULK_COLUMN, "")) or cells.get("comment") == BULK_NOTE
+        statements.append(Statement(subject, object, predicate, accepted, confidence, *place, bulk))
     return statements
 
 
