@@ -9,6 +9,7 @@ from ontograft.alignment.evaluation import (
     read_reference,
 )
 from ontograft.alignment.mappings import SHEET_COLUMNS, Entity, Mapping, write_mappings
+from ontograft.alignment.marked import export_mappings
 from ontograft.alignment.reading import Statement, read_mappings
 from ontograft.alignment.results import Alignment, Repair
 
@@ -23,6 +24,7 @@ __all__ = [
     "Statement",
     "align",
     "evaluate_align",
+    "export_mappings",
     "label_retrieval",
     "read_mappings",
     "read_reference",

@@ -1,13 +1,29 @@
 """`align`: the equivalences between two ontologies."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
 
-from ontograft.alignment.mappings import Entity, Mapping
-from ontograft.alignment.results import Alignment
+from ontograft.alignment.anchors import Anchors
+from ontograft.alignment.background import Background
+from ontograft.alignment.decisions import Decisions, resolve
+from ontograft.alignment.evidence import evidence, justification
+from ontograft.alignment.mappings import EXACT, Entity, Mapping
+from ontograft.alignment.meaning import Encoders
+from ontograft.alignment.nodes import Nodes, is_nameless
+from ontograft.alignment.properties import STAND_IN, property_ontologies
+from ontograft.alignment.reading import Statement, read_mappings
+from ontograft.alignment.repair import repaired
+from ontograft.alignment.results import Alignment, Repair
+from ontograft.alignment.scoring import Scores
+from ontograft.alignment.selection import select
 from ontograft.encoding import Encoder
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology
-from ontograft.text import readable
+from ontograft.ontology.notes import counted, listing
+
+logger = logging.getLogger(__name__)
 
 
 def align(
@@ -15,13 +31,132 @@ def align(
     target: Ontology,
     model: FilePath | Encoder | None = None,
     *,
-    background: Sequence[Ontology] = (),
+    decisions: FilePath | Iterable[FilePath | Statement] = (),
+    background: Ontology | Sequence[Ontology] = (),
+    broader: bool = False,
+    seed: int = 0,
 ) -> Alignment:
-    """The classes that have the same label in both ontologies."""
-    named = {readable(term.label).casefold(): id for id, term in target.terms.items()}
-    mappings = [
-        Mapping(Entity.of(id, source), Entity.of(twin, target), evidence="the same label")
-        for id, term in source.terms.items()
-        if (twin := named.get(readable(term.label).casefold()))
-    ]
-    return Alignment(source, target, mappings, 1.0)
+    """The equivalent classes, and the equivalent properties, of two ontologies.
+
+    Args:
+        model: An encoder, or the id or folder of one.
+        decisions: Files of SSSOM or marked sheets, or what `read_mappings` gave for them.
+            Accepted mappings stay, rejected ones never return, and both teach the ranker.
+        background: Further ontologies, which lend their synonyms and cross-references.
+        broader: Also give each source class with no equivalent a `skos:broadMatch`.
+        seed: Seeds the `Placer` that does so. Equivalences involve no random choice.
+    """
+    verdicts = resolve(_statements(decisions), source, target)
+    _warn_of_labels(source, target)
+    sides = [source, target]
+    for third in map(Background, [background] if isinstance(background, Ontology) else background):
+        sides = list(map(third.enrich, sides))
+    run = _Run(source, target, verdicts, Encoders(model))
+    threshold = run.match(*sides)
+    classes = [m for m in (*verdicts.accepted, *run.mappings) if m.is_equivalence]
+    for properties in property_ontologies(source, target, classes):
+        run.match(*properties)
+    mappings = [*verdicts.accepted, *run.mappings]
+    if not mappings:
+        logger.warning("no mappings: the two ontologies seem to have nothing in common")
+    if broader and target.terms:
+        from ontograft.alignment.broader import broad_matches
+
+        mappings += broad_matches(source, target, mappings, verdicts, Encoder.of(model), seed)
+    repairs = sorted(run.repairs, key=lambda repair: repair.mapping)
+    return Alignment(
+        source,
+        target,
+        sorted(mappings),
+        threshold,
+        sorted(run.runners_up),
+        repairs,
+        verdicts.unused,
+    )
+
+
+@dataclass
+class _Run:
+    """What has been found so far, but for the accepted mappings."""
+
+    source: Ontology
+    target: Ontology
+    decisions: Decisions
+    encoders: Encoders
+    mappings: list[Mapping] = field(default_factory=list)
+    runners_up: list[Mapping] = field(default_factory=list)
+    repairs: list[Repair] = field(default_factory=list)
+
+    def match(self, source: Ontology, target: Ontology) -> float:
+        """Add the equivalences among some of the terms or properties, and give their threshold."""
+        if not source.terms or not target.terms:
+            return 1.0
+        # With the two in an order of their own, even exact ties fall alike when they are swapped.
+        turned = _identity(target) < _identity(source)
+        order = slice(None, None, -1 if turned else 1)
+        nodes = Nodes(*(source, target)[order])
+        scores = Scores(nodes, self._anchors(nodes, order), self.encoders)
+        selection = select(scores)
+
+        def mappings(places: list[int]) -> Iterable[Mapping]:
+            for at in places:
+                subject, object = (nodes.terms[node].id for node in scores.pairs[at][order])
+                if not (subject.startswith(STAND_IN) or object.startswith(STAND_IN)):
+                    ends = Entity.of(subject, self.source), Entity.of(object, self.target)
+                    confidence = round(float(selection.confidence[at]), 3)
+                    reasons = evidence(scores, at, turned=turned), justification(scores, at)
+                    yield Mapping(*ends, EXACT, confidence, *reasons)
+
+        accepted = [m for m in self.decisions.accepted if m.is_equivalence]
+        accepted = [m for m in accepted if m.pair[0] in source.terms and m.pair[1] in target.terms]
+        found = mappings([at for at in selection.chosen if not scores.roles.accepted[at]])
+        kept, repairs = repaired([*accepted, *found], source, target)
+        self.mappings += kept[len(accepted) :]
+        self.runners_up += mappings(selection.runners_up)
+        self.repairs += repairs
+        return selection.threshold
+
+    def _anchors(self, nodes: Nodes, order: slice) -> Anchors:
+        decisions, (ours, theirs) = self.decisions, nodes.of_id[order]
+
+        def numbered(pairs: Iterable[tuple[str, str]]) -> list[tuple[int, int]]:
+            known = ((ours[a], theirs[b]) for a, b in pairs if a in ours and b in theirs)
+            return [(min(pair), max(pair)) for pair in known]
+
+        equivalent = decisions.equivalent
+        withdrawn = [
+            numbers[id]
+            for side, numbers in enumerate((ours, theirs))
+            for id in (*decisions.unmatched[side], *(pair[side] for pair in equivalent))
+            if id in numbers
+        ]
+        return Anchors(nodes, numbered(equivalent), numbered(decisions.not_equivalent), withdrawn)
+
+
+def _identity(ontology: Ontology) -> list[tuple[object, ...]]:
+    return sorted(
+        (t.label, t.definition, t.id, t.parents, t.synonyms) for t in ontology.terms.values()
+    )
+
+
+def _statements(decisions: FilePath | Iterable[FilePath | Statement]) -> Iterable[Statement]:
+    for given in [decisions] if isinstance(decisions, str | PathLike) else decisions:
+        yield from [given] if isinstance(given, Statement) else read_mappings(given)
+
+
+def _warn_of_labels(source: Ontology, target: Ontology) -> None:
+    languages = []
+    for side, ontology in (("source", source), ("target", target)):
+        terms = ontology.terms.values()
+        nameless = (term.id for term in terms if is_nameless(term) and not term.synonyms)
+        for warning in counted(f"{side} term", "with no name to match by", nameless):
+            logger.warning("%s", warning)
+        # A label with no tag is taken to be in the language that was asked for.
+        tags = (label.language or ontology.language for term in terms for label in term.labels)
+        languages.append({tag.partition("-")[0] for tag in tags})
+    if all(languages) and languages[0].isdisjoint(languages[1]):
+        logger.warning(
+            "the source's labels are in %s and the target's in %s; only a multilingual --model "
+            "can match them by meaning",
+            *map(listing, languages),
+        )

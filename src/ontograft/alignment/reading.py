@@ -45,6 +45,11 @@ class Statement:
     place: str
     bulk: bool = False
 
+    @property
+    def is_understood(self) -> bool:
+        """Whether its predicate is one of the SKOS matches, or an OWL equivalence."""
+        return self.predicate in _PREDICATES.values()
+
     def error(self, cause: str) -> InputError:
         return InputError(self.source, cause, self.place)
 

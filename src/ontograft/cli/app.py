@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from ontograft.cli.align import align, evaluate_align
 from ontograft.cli.annotate import annotate
 from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
@@ -37,6 +38,7 @@ app.command()(check)
 app.command()(discover)
 app.command()(link)
 app.command()(annotate)
+app.command()(align)
 app.command()(export)
 app.command()(embed)
 app.command()(serve)
@@ -54,6 +56,7 @@ evaluate.command("place")(evaluate_place)
 evaluate.command("discover")(evaluate_discover)
 evaluate.command("link")(evaluate_link)
 evaluate.command("annotate")(evaluate_annotate)
+evaluate.command("align")(evaluate_align)
 evaluate.command("sparql")(evaluate_sparql)
 app.add_typer(evaluate, name="evaluate")
 

@@ -7,6 +7,7 @@ from ontograft.place.accept.review import (
     changes_from_rows,
     changes_from_sheet,
     export_sheet,
+    read_sheet,
 )
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "changes_from_sheet",
     "export_sheet",
     "is_own",
+    "read_sheet",
 ]

@@ -13,7 +13,7 @@ from ontograft.place.accept.new_ids import IdRange
 from ontograft.place.accept.positions import position_changes
 from ontograft.place.accept.rows import accepted, numbered, rows_of
 from ontograft.place.sheet import CHECK_COLUMNS, PLACE_COLUMNS
-from ontograft.tables import read_table
+from ontograft.tables import Table, read_table
 
 
 def changes_from_rows(
@@ -46,8 +46,13 @@ def changes_from_findings(
     return finding_changes(numbered(rows), ontology, prefixes)
 
 
+def read_sheet(path: FilePath, encoding: str | None = None) -> Table:
+    """Any job's sheet, for a caller that must look at it first: a pipe can be read only once."""
+    return read_table(path, expected={*PLACE_COLUMNS, *CHECK_COLUMNS}, encoding=encoding)
+
+
 def changes_from_sheet(
-    path: FilePath,
+    path: FilePath | Table,
     ontology: Ontology,
     *,
     min_confidence: float = MIN_CONFIDENCE,
@@ -57,7 +62,7 @@ def changes_from_sheet(
     require_ids: bool = True,
 ) -> Changes:
     """The changes for a saved sheet of `place`, `check` or `link`."""
-    table = read_table(path, expected={*PLACE_COLUMNS, *CHECK_COLUMNS}, encoding=encoding)
+    table = path if isinstance(path, Table) else read_sheet(path, encoding)
     if table.find("matched_name") is not None:
         return synonym_changes(table, ontology)
     is_check = table.find("finding") is not None
@@ -82,7 +87,7 @@ def changes_from_sheet(
 
 def export_sheet(
     ontology: Ontology,
-    sheet: FilePath,
+    sheet: FilePath | Table,
     output: FilePath | None = None,
     *,
     format: str | None = None,
@@ -96,7 +101,9 @@ def export_sheet(
 
     With neither, and no `format`, the changes are only returned.
     """
-    check_outputs([output, merged], [sheet, *ontology.sources])
+    check_outputs(
+        [output, merged], [sheet.source if isinstance(sheet, Table) else sheet, *ontology.sources]
+    )
     change_file = change_format(output, format)
     if merged is not None:
         check_merged(ontology, merged)

@@ -1,0 +1,96 @@
+"""The pairs that are worth scoring, and the anchors: those that need no score."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from ontograft.alignment.codes import initials, is_code, symbolises
+from ontograft.alignment.nodes import Kind, Nodes
+from ontograft.alignment.references import Pair
+from ontograft.link import Linker
+
+_NEAREST = 5
+_MOST_HOMONYMS = 400
+_SMALL_FAMILY = 12
+
+
+def same_names(nodes: Nodes) -> Iterator[Pair]:
+    names = nodes.names
+    for ours, theirs in _homonyms(nodes):
+        if len(ours) * len(theirs) <= _MOST_HOMONYMS:
+            yield from product(names.node[ours].tolist(), names.node[theirs].tolist())
+
+
+def same_labels(nodes: Nodes, twin: np.ndarray) -> Iterator[Pair]:
+    """The pairs of open nodes with a label that no other open node has."""
+    names = nodes.names
+    usable = ((names.kind == Kind.LABEL) & (twin[names.node] == names.node)).tolist()
+    for sides in _homonyms(nodes):
+        ours, theirs = ([name for name in side if usable[name]] for side in sides)
+        if len(ours) == len(theirs) == 1 and names.agree(ours[0], theirs[0]):
+            yield int(names.node[ours[0]]), int(names.node[theirs[0]])
+
+
+def _homonyms(nodes: Nodes) -> Iterator[tuple[list[int], list[int]]]:
+    """For each set of words that both ontologies use as a name, their names with those words."""
+    border = np.searchsorted(nodes.names.node, nodes.split).item()
+    for key, names in nodes.names.by_key.items():
+        if key and names[0] < border <= names[-1]:
+            yield [n for n in names if n < border], [n for n in names if n >= border]
+
+
+def nearest(
+    nodes: Nodes,
+    linkers: Sequence[Linker],
+    asking: np.ndarray,
+    offered: np.ndarray,
+    *,
+    by_meaning: bool = False,
+) -> Iterator[Pair]:
+    """Each node that is asking, with the offered nodes of the other ontology that are like it."""
+    names = nodes.names
+    offered = offered & nodes.is_labelled
+    wanted = asking[names.node] & (names.kind <= (Kind.LABEL if by_meaning else Kind.RELATED))
+    for other, linker in enumerate(linkers):
+        among = {nodes.terms[n].id for n in np.flatnonzero(offered & (nodes.side == other))}
+        asked = np.flatnonzero(wanted & (nodes.side[names.node] != other))
+        texts = [names.texts[name] for name in asked.tolist()]
+        found = linker.candidates(texts, _NEAREST, among, by_meaning=by_meaning)
+        for node, ids in zip(names.node[asked].tolist(), found, strict=True):
+            yield from _with(node, map(nodes.of_id[other].__getitem__, ids))
+
+
+def relatives(nodes: Nodes, twin: np.ndarray) -> Iterator[Pair]:
+    """Open children of two anchored terms: all if they are few, and else codes with their names."""
+    down, is_open = nodes.up.T.tocsr(), twin == np.arange(nodes.count)
+    parents = np.flatnonzero(~is_open & (down @ is_open > 0))
+    families = {
+        parent: children[is_open[children]].tolist()
+        for parent in parents.tolist()
+        for children in [down.indices[down.indptr[parent] : down.indptr[parent + 1]]]
+    }
+    labels = [term.label for term in nodes.terms]
+    for parent, ours in families.items():
+        theirs = families.get(twin[parent], [])
+        for node in ours:
+            if len(ours) * len(theirs) <= _SMALL_FAMILY:
+                yield from _with(node, theirs)
+            elif is_code(code := labels[node]):
+                alike = (n for n in theirs if labels[n][:1].casefold() == code[0].casefold())
+                yield from _with(node, (n for n in alike if symbolises(code, labels[n])))
+
+
+def acronyms(nodes: Nodes, is_open: np.ndarray) -> Iterator[Pair]:
+    labels = {node: nodes.terms[node].label for node in np.flatnonzero(is_open).tolist()}
+    codes = defaultdict(list)
+    for node, label in labels.items():
+        if is_code(label):
+            codes[label, node >= nodes.split].append(node)
+    for node, label in labels.items() if codes else ():
+        yield from _with(node, codes.get((initials(label), node < nodes.split), ()))
+
+
+def _with(node: int, others: Iterable[int]) -> Iterator[Pair]:
+    return ((min(node, other), max(node, other)) for other in others)

@@ -1,0 +1,101 @@
+"""Terms that are the same thing, cite each other, or share a cross-reference or a definition."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ontograft.alignment.nodes import Nodes
+from ontograft.ontology.ids import DEFAULT_BASE, is_iri
+from ontograft.ontology.notes import counted
+from ontograft.text import words
+
+logger = logging.getLogger(__name__)
+Pair = tuple[int, int]
+_DIRECT, _DEFINITION = "<direct>", "<definition>"
+_MOST_PAIRS = 4
+_FEWEST_WORDS = 6
+
+
+@dataclass(frozen=True, order=True)
+class Reference:
+    """`chance` is that of the pair being equivalent, judged by this alone."""
+
+    chance: float
+    evidence: str
+
+
+def same_terms(nodes: Nodes) -> list[Pair]:
+    """The pairs with one IRI, unless the ids of their namespace mean different things here."""
+    iris = [nodes.ontology(node).iri(term.id) for node, term in enumerate(nodes.terms)]
+    theirs = {iri: node for node, iri in enumerate(iris) if node >= nodes.split}
+    spaces = defaultdict(list)
+    for node, iri in enumerate(iris[: nodes.split]):
+        if iri in theirs:
+            spaces[iri[: max(map(iri.rfind, "/#_"))]].append((node, theirs[iri]))
+    if not spaces:
+        return []
+    keys = defaultdict(set)
+    for node, key in zip(nodes.names.node.tolist(), nodes.names.keys, strict=True):
+        keys[node].add(key)
+
+    def consistent(pair: Pair) -> bool:
+        """A term that is only mentioned has no label, and one language may not know another's."""
+        first, second = ({label.language for label in nodes.terms[n].labels} for n in pair)
+        comparable = first & second or (first and second and "" in first | second)
+        return bool(keys[pair[0]] & keys[pair[1]]) or not comparable
+
+    same, clashing = [], []
+    for space, pairs in spaces.items():
+        agreeing = list(filter(consistent, pairs))
+        # Bare ids are often row numbers, so that two tables share them by accident.
+        if len(agreeing) > len(pairs) * (0.9 if space.startswith(DEFAULT_BASE[:-1]) else 0.5):
+            same += pairs
+        else:
+            clashing += [nodes.terms[a].id for a, _ in set(pairs).difference(agreeing)]
+    for warning in counted("id", "with another meaning in each ontology, so ignored", clashing):
+        logger.warning("%s", warning)
+    return same
+
+
+def shared_references(nodes: Nodes, twin: np.ndarray) -> dict[Pair, Reference]:
+    """Each database is trusted as far as its ids join terms that are known to be equivalent."""
+    holders: dict[str, tuple[dict[int, str], dict[int, str]]] = defaultdict(lambda: ({}, {}))
+    for node in range(nodes.count):
+        for key, shown in _references(nodes, node):
+            holders[key][node >= nodes.split][node] = shown
+    for node, term in enumerate(nodes.terms):
+        if (key := nodes.ontology(node).iri(term.id).casefold()) in holders:
+            holders[key][node >= nodes.split][node] = ""
+    found, tried, right = [], Counter[str](), Counter[str]()
+    for ours, theirs in holders.values():
+        count = len(ours) * len(theirs)
+        for a, b in product(ours, theirs) if count <= _MOST_PAIRS else ():
+            if shown := ours[a] or theirs[b]:
+                database = shown.partition(":")[0].casefold() if ours[a] and theirs[b] else _DIRECT
+                found.append(((a, b), database, shown, count))
+                if count == 1 and (twin[a] != a or twin[b] != b):
+                    tried[database] += 1
+                    right[database] += int(twin[a] == b)
+    best: dict[Pair, Reference] = {}
+    for pair, database, shown, count in found:
+        prior = 0.95 if database == _DIRECT else 0.8
+        chance = min((right[database] + 3 * prior) / (tried[database] + 3), 0.98) / count
+        evidence = {_DIRECT: "one cites the other", _DEFINITION: "the same definition"}
+        reference = Reference(chance, evidence.get(database, f"both cite {shown}"))
+        best[pair] = max(best.get(pair, reference), reference)
+    return best
+
+
+def _references(nodes: Nodes, node: int) -> Iterator[tuple[str, str]]:
+    """What a term cites: a key that is the same however it is written, and a form to show."""
+    term, ontology = nodes.terms[node], nodes.ontology(node)
+    for id in (*term.xrefs, *term.equivalent_to):
+        # A bare number says nothing of where it is from.
+        if id not in ontology.terms and (is_iri(id) or ":" in id):
+            yield ontology.iri(id).casefold(), id
+    if term.definition.count(" ") >= _FEWEST_WORDS - 1:
+        yield " ".join(words(term.definition)), _DEFINITION

@@ -1,0 +1,128 @@
+"""Scoring the candidate pairs in rounds, each of which learns from the mappings of the last."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+
+from ontograft.alignment import candidates
+from ontograft.alignment.anchors import Anchors
+from ontograft.alignment.context import Definitions, agreement
+from ontograft.alignment.matching import base_odds, rivalry
+from ontograft.alignment.meaning import Encoders, closeness, worth_encoding
+from ontograft.alignment.nodes import Nodes, as_pairs
+from ontograft.alignment.ranker import CONTEXT, PRIOR, WORDS, Ranker
+from ontograft.alignment.references import Pair, shared_references
+from ontograft.alignment.thesaurus import Thesaurus
+from ontograft.alignment.wording import Wording
+from ontograft.calibration import logit, sigmoid
+from ontograft.link import Linker
+
+_ANCHORS_SEARCHED = 5000
+_INSTRUCTIVE = 0.15
+_BASE_STEPS = 6
+# These are all log-odds.
+_CERTAIN, _CITED, _NEAR_MISS, _HOPELESS = 20.0, 4.0, -6.0, -12.0
+
+
+class Scores:
+    """Every candidate pair, with its evidence and its chance of being an equivalence.
+
+    Attributes:
+        alone: Each pair's chance on its own evidence, with no regard to its rivals.
+    """
+
+    def __init__(self, nodes: Nodes, anchors: Anchors, encoders: Encoders) -> None:
+        self.nodes, self.anchors = nodes, anchors
+        self.references = shared_references(nodes, anchors.twin)
+        self.ranker, self._base = Ranker(PRIOR), 0.0
+        self.pairs, self.chances = as_pairs(()), np.zeros(0)
+        self._thesaurus, self._definitions = Thesaurus(nodes, anchors.twin), Definitions(nodes)
+        self._wording = Wording(nodes, self._thesaurus)
+
+        self._add(self._by_names())
+        self._judge()
+        self._learn_words()
+        self._add_meaning(encoders)
+        self._learn_weights()
+        self._learn_words()
+
+    def _by_names(self) -> Iterable[Pair]:
+        nodes, anchors = self.nodes, self.anchors
+        # Anchors are searched for too, since their near misses teach the ranker.
+        asking = anchors.is_open.copy()
+        asking[as_pairs(anchors.pairs[:: len(anchors.pairs) // _ANCHORS_SEARCHED + 1])] = True
+        return chain(
+            *(anchors.pairs, anchors.accepted, anchors.rejected, self.references),
+            candidates.same_names(nodes),
+            candidates.nearest(nodes, [*map(Linker, nodes.ontologies)], asking, anchors.is_open),
+            candidates.relatives(nodes, anchors.twin),
+            candidates.acronyms(nodes, anchors.is_open),
+        )
+
+    def _add_meaning(self, encoders: Encoders) -> None:
+        nodes, best = self.nodes, np.zeros(self.nodes.count)
+        np.maximum.at(best, self.pairs, self.chances[:, None])
+        chosen = worth_encoding(nodes, self.anchors.is_open, best)
+        if chosen.any():
+            encoder = encoders.for_labels(chosen.sum())
+            linkers = [Linker(ontology, encoder) for ontology in nodes.ontologies]
+            self._add(candidates.nearest(nodes, linkers, chosen, chosen, by_meaning=True))
+            self.cosines, self._lead = closeness(nodes, chosen, encoder, self.pairs)
+            self._judge()
+
+    def _add(self, found: Iterable[Pair]) -> None:
+        nodes = self.nodes
+        before, chances = nodes.codes(self.pairs), self.chances
+        codes = np.union1d(before, nodes.codes(as_pairs(found)))
+        self.pairs = np.column_stack(np.divmod(codes, nodes.count))
+        self.roles = self.anchors.roles(self.pairs)
+        self.chances = self.roles.anchor * 1.0
+        self.chances[np.searchsorted(codes, before)] = chances
+        self.cited, self.cosines, self._lead = np.zeros((3, len(codes)))
+        places = np.searchsorted(codes, nodes.codes(as_pairs(self.references)))
+        self.cited[places] = [reference.chance for reference in self.references.values()]
+        self._defined = self._definitions.compare(self.pairs)
+        self.comparison = self._wording.compare(self.pairs)
+
+    def _learn_words(self) -> None:
+        likely = np.flatnonzero(self.chances > _INSTRUCTIVE).tolist()
+        refused = np.flatnonzero(self.roles.rejected).tolist()
+        edit = self.comparison.edit
+        self._thesaurus.learn(((edit(at), self.chances[at]) for at in likely), map(edit, refused))
+        self.comparison = self._wording.compare(self.pairs)
+        self._judge()
+
+    def _learn_weights(self) -> None:
+        features, roles = self.features, self.roles
+        misses = roles.miss & (self.ranker(features, WORDS) > _NEAR_MISS)
+        doubt = roles.open * self.chances * (1 - self.chances)
+        ranker = self.ranker.taught_by_anchors(features, roles.anchor, misses, doubt)
+        # A curator knows more than the evidence says, so a verdict that none hints at is no lesson.
+        accepted = roles.accepted & (ranker(features) + self._base > _NEAR_MISS)
+        self.ranker = ranker.taught_by_decisions(features, accepted, roles.rejected, self._base)
+
+    def _judge(self) -> None:
+        """Score every pair, and find the share of the open terms that the scores bear out."""
+        nodes, pairs, roles = self.nodes, self.pairs, self.roles
+        features = self.comparison.features | agreement(nodes, pairs, self.chances) | self._defined
+        self.features = features = features | {
+            "bias": np.ones(len(pairs)),
+            "paraphrase": np.maximum(self.cosines - 1 + features["unexplained"], 0),
+            "standout": self._lead * features["unexplained"],
+            # Any code fits many names, so it counts only among the children of mapped terms.
+            "symbol": features["symbol"] * features["parents"],
+        }
+        named = self.ranker(features) + _CITED * self.cited
+        cited = logit(self.cited) + self.ranker(features, CONTEXT)
+        live = roles.open & (np.maximum(named + max(self._base, 0), cited) > _HOPELESS)
+        for _ in range(_BASE_STEPS):
+            scores = np.maximum(named[live] + self._base, cited[live])
+            matched = sigmoid(scores - rivalry(pairs[live], scores)).sum()
+            self._base = base_odds(matched, *np.bincount(nodes.side, self.anchors.is_open))
+        overall = base_odds(roles.anchor.sum(), *np.bincount(nodes.side))
+        scores = np.maximum(named + np.where(roles.anchor, overall, self._base), cited)
+        scores[roles.certain], scores[roles.barred] = _CERTAIN, -2 * _CERTAIN
+        settled = roles.anchor | roles.certain
+        lost = rivalry(pairs, np.where(settled, _CERTAIN, scores))
+        self.alone, self.chances = sigmoid(scores), sigmoid(scores - lost * ~settled)

@@ -1,0 +1,82 @@
+"""Which pairs to assert: one to one, unless the evidence says otherwise."""
+
+from dataclasses import dataclass
+from itertools import starmap
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ontograft.alignment.matching import best_threshold
+from ontograft.alignment.nodes import Nodes, as_pairs, incidence
+from ontograft.alignment.scoring import Scores
+from ontograft.search.topk import best_of_groups
+
+_PLAUSIBLE, _LIKELY, _TRUSTED = 0.1, 0.5, 0.9
+_RUNNERS_UP = 3
+# How often two terms of one ontology that share a name are the same thing.
+_DUPLICATES = 0.2
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`chosen` and `runners_up` are places among the pairs, and `confidence` has one for each."""
+
+    chosen: list[int]
+    runners_up: list[int]
+    confidence: np.ndarray
+    threshold: float
+
+
+def select(scores: Scores) -> Selection:
+    """The likeliest pairs come first.
+
+    A term gets a second partner if a curator or a trusted citation says so, or if nothing tells
+    the two apart: they are declared equivalent, or they have one label and both pass the threshold.
+    """
+    nodes, pairs, alone, roles = scores.nodes, scores.pairs, scores.alone, scores.roles
+    meaning = _meanings(nodes)
+    confidence = _confidence(scores, meaning)
+    threshold = best_threshold(confidence)
+    trusted = (scores.cited >= _TRUSTED) & ~roles.barred
+    offered = np.flatnonzero((confidence >= threshold) | trusted)
+    partner: dict[int, int] = {}
+    chosen = []
+
+    def alike(one: int, other: int) -> bool:
+        return meaning[one] == meaning[other] or nodes.terms[one].label == nodes.terms[other].label
+
+    for at in offered[np.argsort(-scores.chances[offered], kind="stable")].tolist():
+        a, b = pairs[at].tolist()
+        rivals = [(partner[own], other) for own, other in ((a, b), (b, a)) if own in partner]
+        allowed = confidence[at] >= threshold and len(rivals) < 2 and all(starmap(alike, rivals))
+        if not allowed and trusted[at] and len(rivals) == 1:
+            allowed, confidence[at] = True, scores.cited[at]
+        if allowed or roles.certain[at]:
+            partner.setdefault(a, b)
+            partner.setdefault(b, a)
+            chosen.append(at)
+    left = (confidence >= _PLAUSIBLE) | (alone >= _LIKELY)
+    left[chosen] = False
+    # Both terms having a sure partner leaves nothing to decide.
+    rest = np.flatnonzero(left & (roles.open | roles.miss | roles.anchor))
+    near = [rest[best_of_groups(ends, alone[rest], _RUNNERS_UP)] for ends in pairs[rest].T]
+    return Selection(chosen, np.intersect1d(*near).tolist(), confidence, threshold)
+
+
+def _confidence(scores: Scores, meaning: np.ndarray) -> np.ndarray:
+    """The chances, allowing that rivals may be duplicates and so both right."""
+    chances, alone = scores.chances, scores.alone
+    group = np.unique(scores.nodes.codes(meaning[scores.pairs]), return_inverse=True)[1]
+    pooled = np.clip(np.bincount(group, chances)[group], chances, alone)
+    return pooled + _DUPLICATES * scores.features["same"] * (alone - pooled)
+
+
+def _meanings(nodes: Nodes) -> np.ndarray:
+    """A number for each node, shared by those that their own ontology declares equivalent."""
+    links = as_pairs(
+        (node, nodes.of_id[node >= nodes.split].get(id, node))
+        for node, term in enumerate(nodes.terms)
+        for id in term.equivalent_to
+    )
+    graph = incidence(links.T, nodes.count, nodes.count)
+    return connected_components(graph, directed=False)[1].astype(np.int64)

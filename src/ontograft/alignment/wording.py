@@ -1,0 +1,140 @@
+"""How well two terms' names agree, word by word."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cpdist
+
+from ontograft.alignment.codes import initials, is_code, symbolises
+from ontograft.alignment.nodes import Kind, Nodes, entries, incidence
+from ontograft.alignment.thesaurus import Edit, Thesaurus
+from ontograft.parallel import in_threads
+from ontograft.search.lexical import spans
+from ontograft.search.topk import best_of_groups
+
+Features = dict[str, np.ndarray]
+_NAME_PAIRS = 4
+_PAIRS_AT_ONCE = 10_000
+_ALIKE = 0.5
+# By kind, what using a name costs when the pair of names to compare is chosen.
+_DOUBT = np.array([0, 0.04, 0.08, 0.25])
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For each pair of nodes, its closest two names, how they agree, and their odd words out.
+
+    `odd` has, for each side, a row of up to two words that have no like; -1 pads it.
+    """
+
+    names: np.ndarray
+    features: Features
+    odd: np.ndarray
+
+    def edit(self, pair: int) -> Edit:
+        ours, theirs = (
+            tuple(word for word in side if word >= 0) for side in self.odd[pair].tolist()
+        )
+        return ours, theirs
+
+
+class Wording:
+    def __init__(self, nodes: Nodes, thesaurus: Thesaurus) -> None:
+        self._names, self._thesaurus = nodes.names, thesaurus
+        names = nodes.names
+        self._sorted = np.array([" ".join(key) for key in names.keys], object)
+        self._unspaced = np.array(["".join(words) for words in names.words], object)
+        self._is_code = np.array([is_code(text) for text in names.texts], bool)
+        own = incidence([names.owner, thesaurus.roots[names.word]], nodes.count, len(names.numbers))
+        above = nodes.up @ own
+        self._context = (own + above + nodes.up @ above).sorted_indices()
+
+    def compare(self, pairs: np.ndarray) -> Comparison:
+        chunks = np.array_split(pairs, len(pairs) // _PAIRS_AT_ONCE + 1)
+        parts = list(in_threads(self._compare, chunks))
+        return Comparison(
+            np.concatenate([part.names for part in parts]),
+            {key: np.concatenate([p.features[key] for p in parts]) for key in parts[0].features},
+            np.concatenate([part.odd for part in parts]),
+        )
+
+    def _compare(self, pairs: np.ndarray) -> Comparison:
+        names = self._names
+        pair, ours = names.of(pairs[:, 0])
+        which, theirs = names.of(pairs[pair, 1])
+        pair, both = pair[which], np.array([ours[which], theirs])
+        spelling = cpdist(*self._sorted[both], scorer=Indel.normalized_similarity)
+        doubt = _DOUBT[names.kind[both]].sum(axis=0)
+        kept = best_of_groups(pair, spelling - doubt + (doubt == 0), _NAME_PAIRS)
+        pair, both = pair[kept], both[:, kept]
+        features, odd = self._by_words(both)
+        features["spelling"] = np.maximum(
+            spelling[kept], cpdist(*self._unspaced[both], scorer=Indel.normalized_similarity)
+        )
+        closeness = 0.01 * features["spelling"] - features["unmatched"] - features["unexplained"]
+        best = best_of_groups(pair, closeness / 2 - doubt[kept], 1)
+        labels = np.zeros(len(pairs))
+        np.maximum.at(labels, pair, (doubt[kept] == 0) * (1 - features["unmatched"]))
+        features = {key: values[best] for key, values in features.items()} | {"labels": labels}
+        return Comparison(both.T[best], features | self._by_form(both[:, best]), odd[best])
+
+    def _by_words(self, both: np.ndarray) -> tuple[Features, np.ndarray]:
+        names, thesaurus, count = self._names, self._thesaurus, both.shape[1]
+        rows, words = zip(*map(names.words_of, both), strict=True)
+        sizes = names.lengths[both[1]]
+        places = spans((np.cumsum(sizes) - sizes)[rows[0]], sizes[rows[0]])
+        likeness = thesaurus.likeness(words[0][places[0]], words[1][places[1]])
+        odd, sums = np.full((count, 2, 2), -1), []
+        for side, (row, word, place) in enumerate(zip(rows, words, places, strict=True)):
+            like = np.zeros(len(word))
+            np.maximum.at(like, place, likeness)
+            # "Inner layer" is the "retina inner layer" if it is part of the retina.
+            implied = entries(self._context, names.node[both[1 - side]][row], thesaurus.roots[word])
+            missing, weight, alone = 1 - like, thesaurus.weights[word], like < _ALIKE
+            lost = missing * (1 - thesaurus.optional[word])
+            lost *= 1 - 0.7 * (implied > 0) * ~thesaurus.is_number[word]
+            values = (
+                *(weight, weight * missing, weight * lost, alone),
+                *(alone * thesaurus.essential[word], alone * thesaurus.is_number[word]),
+            )
+            sums.append([np.bincount(row, value, count) for value in values])
+            at = np.flatnonzero(alone & (sums[-1][3] <= 2)[row])
+            odd[row[at], side, np.arange(len(at)) - np.searchsorted(row[at], row[at])] = word[at]
+        mass, missing, lost, alone, essential, numbers = np.array(sums).transpose(1, 0, 2)
+        odd[(alone > 2).any(axis=0)] = -1
+        empty, total = (mass == 0).any(axis=0), mass.sum(axis=0) + 1e-9
+        swap = np.flatnonzero((alone == 1).all(axis=0))
+        contrast = np.zeros(count)
+        contrast[swap] = thesaurus.contrasts(odd[swap, 0, 0], odd[swap, 1, 0])
+        features = {
+            "unmatched": np.where(empty, 1, missing.sum(axis=0) / total),
+            "unexplained": np.where(empty, 1, lost.sum(axis=0) / total),
+            "both_differ": np.minimum(missing.min(axis=0), 1),
+            "essential": np.minimum(essential.sum(axis=0), 1),
+            "numbers": (numbers > 0).all(axis=0) * 1.0,
+            "contrast": contrast / (contrast + 1),
+        }
+        return features, odd
+
+    def _by_form(self, both: np.ndarray) -> Features:
+        names, (ours, theirs) = self._names, both
+        same = (self._sorted[ours] == self._sorted[theirs]) & (names.lengths[ours] > 0)
+        code, kinds = self._is_code[both], names.kind[both]
+        short = np.zeros((2, len(ours)))
+        for at in np.flatnonzero((code[0] != code[1]) & ~same).tolist():
+            first, second = both[:, at] if code[0, at] else both[::-1, at]
+            texts = names.texts[first], names.texts[second]
+            short[:, at] = texts[0] == initials(texts[1]), symbolises(*texts)
+        misleading = np.zeros(len(ours), bool)
+        misleading[same] = [not names.agree(*pair) for pair in both.T[same].tolist()]
+        return {
+            "same": same & ~misleading,
+            "misleading": misleading,
+            "code": same & code.any(axis=0) & (kinds > Kind.LABEL).any(axis=0),
+            "initials": short[0],
+            "symbol": short[1],
+            "exact": (kinds == Kind.EXACT).sum(axis=0),
+            "related": (kinds == Kind.RELATED).sum(axis=0),
+            "inexact": (kinds == Kind.INEXACT).sum(axis=0),
+        }
