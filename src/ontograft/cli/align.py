@@ -1,6 +1,7 @@
 """`ontograft align` and `evaluate align`: mappings between two ontologies, and their scores."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +14,10 @@ from ontograft.cli.options import Encoding, Format, Language, Output, Seed
 from ontograft.cli.views import printable, show_table, wants_view
 
 if TYPE_CHECKING:
+    from ontograft.alignment import Mapping
     from ontograft.encoding import Encoder
     from ontograft.ontology import Ontology
+    from ontograft.tables import Table
 
 logger = logging.getLogger(__name__)
 Source = Annotated[Path, Argument(metavar="SOURCE", help="The ontology of the subjects.")]
@@ -30,7 +33,7 @@ Background = Annotated[
         help="Borrow a third ontology's synonyms and cross-references. May be repeated.",
     ),
 ]
-SHOWN = ("subject_id", "subject_label", "predicate_id", "object_id", "object_label", "confidence")
+_SHOWN = ("subject_id", "subject_label", "predicate_id", "object_id", "object_label", "confidence")
 _ERRORS_SHOWN = 5
 
 
@@ -93,7 +96,7 @@ def align(
     if not wants_view(output, format):
         found.write(output, format)
     elif found:
-        show_table(alignment.SHEET_COLUMNS, (mapping.row("") for mapping in found), only=SHOWN)
+        _show(found)
 
 
 @with_encoder_options
@@ -155,6 +158,28 @@ def evaluate_align(
     for m in [] if errors else worst:
         pair = f"{m.subject_id} ({m.subject_label}) = {m.object_id} ({m.object_label})"
         logger.info("%s", printable(f"{m.error}: {pair}"))
+
+
+def export_marked(
+    source: "Ontology",
+    target: "Ontology | None",
+    sheet: "Table",
+    output: Path | None,
+    format: str | None,
+) -> None:
+    """What `ontograft export` does with a review sheet."""
+    from ontograft.alignment import export_mappings
+
+    if wants_view(output, format):
+        _show(export_mappings(source, sheet, target=target))
+    else:
+        export_mappings(source, sheet, output or "-", format=format, target=target)
+
+
+def _show(mappings: "Iterable[Mapping]") -> None:
+    from ontograft.alignment import SHEET_COLUMNS
+
+    show_table(SHEET_COLUMNS, (mapping.row("") for mapping in mappings), only=_SHOWN)
 
 
 def _load(
