@@ -1,9 +1,12 @@
 """Walks over a hierarchy. They are iterative, so neither depth nor a cycle can stop them."""
 
 from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
+from typing import TypeVar
+
+Node = TypeVar("Node")
 
 
-def reachable(start: str, neighbours: Callable[[str], Iterable[str]]) -> KeysView[str]:
+def reachable(start: Node, neighbours: Callable[[Node], Iterable[Node]]) -> KeysView[Node]:
     """Everything that `start` leads to but itself, as a set that iterates nearest first."""
     seen = {start: None}
     queue = [start]
