@@ -29,6 +29,7 @@ _HOMES = {
     "evaluate_link": "link",
     "evaluate_place": "place.evaluate",
     "evaluate_sparql": "sparql.search.evaluation",
+    "export_decisions": "review",
     "export_sheet": "place.accept",
     "label_log": "sparql",
     "read_new_terms": "place.sheet",

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+from ontograft.cli.align import export_marked
 from ontograft.cli.options import (
     Encoding,
     Format,
@@ -16,20 +17,26 @@ from ontograft.cli.options import (
     Output,
     Prefix,
     Relation,
+    Target,
     With,
 )
 from ontograft.cli.views import show_table, wants_view
 from ontograft.defaults import MIN_CONFIDENCE
+from ontograft.errors import OntograftError
+
+_SHEET_HELP = "A sheet from place, check, link or align, or the file of decisions that serve keeps."
 
 
 def export(
     ontology_file: OntologyFile,
-    sheet: Annotated[Path, Argument(metavar="SHEET", help="The output of place, check or link.")],
+    sheet: Annotated[Path, Argument(metavar="SHEET", help=_SHEET_HELP)],
     output: Output = None,
     format: Format = None,
     merged: Merged = None,
     new_ids: NewIds = None,
     min_confidence: MinConfidence = MIN_CONFIDENCE,
+    batch: Annotated[int | None, Option(help="Of a file of decisions, this batch only.")] = None,
+    target: Target = None,
     prefixes: Prefix = None,
     relation: Relation = None,
     more: With = None,
@@ -39,17 +46,47 @@ def export(
     """Write the rows that are marked in a sheet's accept column as changes to the ontology.
 
     The formats are kgcl, kgcl-python, robot (.robot.tsv), obo and ttl, or a table of the changes.
+    A sheet from align gives mappings: sssom, or oaei (.rdf).
+    A file of decisions also gives sssom, oaei, records (OWS2) and sheet (your own, with answers).
     """
     from ontograft.cli.loading import load_ontology
+    from ontograft.decisions import is_store
     from ontograft.export import change_format, write_changes
     from ontograft.export.listing import CHANGE_COLUMNS, change_rows
-    from ontograft.place.accept import export_sheet
+    from ontograft.place.accept import export_sheet, read_sheet
 
+    if is_store(sheet):
+        from ontograft.review import export_decisions
+
+        export_decisions(
+            load_ontology(ontology_file, more, language, encoding, relation),
+            sheet,
+            output,
+            format=format,
+            merged=merged,
+            batch=batch,
+            new_ids=new_ids,
+            prefixes=prefixes or (),
+            target=load_ontology(target, None, language, encoding) if target else None,
+        )
+        return
+    if batch is not None:
+        raise OntograftError("--batch goes with a file of decisions, and not a sheet")
+    table = read_sheet(sheet, encoding)
+    # A sheet from link repeats its input's columns, whatever they are called.
+    if table.find("subject_id") is not None and table.find("matched_name") is None:
+        if merged:
+            raise OntograftError("mappings change no ontology, so --merged has nothing to write")
+        source = load_ontology(ontology_file, more, language, encoding)
+        other = load_ontology(target, None, language, encoding) if target else None
+        return export_marked(source, other, table, output, format)
+    if target:
+        raise OntograftError("--target goes with mappings: a sheet from align, or decisions")
     change_format(output, format)
     ontology = load_ontology(ontology_file, more, language, encoding, relation)
     changes = export_sheet(
         ontology,
-        sheet,
+        table,
         output,
         format=format,
         merged=merged,

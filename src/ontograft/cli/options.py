@@ -40,3 +40,9 @@ Model = Annotated[
     str | None,
     Option("--model", metavar="ID_OR_FOLDER", help="The encoder: a Hugging Face id, or a folder."),
 ]
+Target = Annotated[
+    Path | None, Option("--target", metavar="ONTOLOGY", help="The ontology that mappings lead to.")
+]
+Decisions = Annotated[
+    Path | None, Option("--decisions", help="Also learn from this file of `ontograft serve`.")
+]

@@ -4,7 +4,16 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ontograft.cli.options import Encoding, Language, Model, OntologyFile, Relation, Seed, With
+from ontograft.cli.options import (
+    Decisions,
+    Encoding,
+    Language,
+    Model,
+    OntologyFile,
+    Relation,
+    Seed,
+    With,
+)
 from ontograft.cli.train_options import (
     Epochs,
     Minutes,
@@ -25,6 +34,7 @@ def train_place(
         Option(help="costc is the published method; it has no default limit."),
     ] = "default",
     settings: RecipeSettings = None,
+    decisions: Decisions = None,
     relation: Relation = None,
     more: With = None,
     language: Language = "en",
@@ -44,6 +54,10 @@ def train_place(
         raise OntograftError("--set goes with --recipe costc")
     costc = CostcSettings.parse(settings or ())
     ontology = load_ontology(ontology_file, more, language, encoding, relation)
+    if decisions:
+        from ontograft.review import decided_ontology
+
+        ontology = decided_ontology(ontology, decisions)
     if recipe == "costc":
         from ontograft.place.costc.training import train_costc
 

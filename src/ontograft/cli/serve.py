@@ -8,7 +8,16 @@ from urllib.parse import quote
 from typer import Option
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
-from ontograft.cli.options import Encoding, Language, OntologyFile, Prefix, Relation, Seed, With
+from ontograft.cli.options import (
+    Encoding,
+    Language,
+    OntologyFile,
+    Prefix,
+    Relation,
+    Seed,
+    Target,
+    With,
+)
 from ontograft.errors import OntograftError
 
 logger = logging.getLogger(__name__)
@@ -20,9 +29,10 @@ _SHORTEST_TOKEN = 16
 def serve(
     ontology_file: OntologyFile,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    target: Annotated[
-        Path | None, Option(metavar="ONTOLOGY", help="The ontology that mappings lead to.")
+    decisions: Annotated[
+        Path | None, Option(help="Keep decisions here, and not in NAME.decisions.sqlite.")
     ] = None,
+    target: Target = None,
     reconcile: Annotated[
         bool, Option("--reconcile", help="Also serve OpenRefine, at /reconcile.")
     ] = False,
@@ -46,6 +56,7 @@ def serve(
     """Review suggestions in the browser, and serve place, link, annotate and search as JSON."""
     from ontograft import serving
     from ontograft.cli.loading import load_ontology
+    from ontograft.decisions import Store
     from ontograft.review import Workbench
     from ontograft.web import create_app
 
@@ -63,7 +74,10 @@ def serve(
             prefixes=prefixes or (),
             seed=seed,
         )
-        app = create_app(bench, reconcile=reconcile, token=token, hosts=names)
-        query = f"?token={quote(token, safe='')}" if token else ""
-        logger.info("Open %s/%s  (Ctrl-C stops the server)", serving.address(listener), query)
-        serving.run(app, listener)
+        path = decisions or Path(f"{ontology_file.name.partition('.')[0]}.decisions.sqlite")
+        with Store(path, create=True) as store:
+            app = create_app(bench, store, reconcile=reconcile, token=token, hosts=names)
+            query = f"?token={quote(token, safe='')}" if token else ""
+            logger.info("Decisions are kept in %s", path)
+            logger.info("Open %s/%s  (Ctrl-C stops the server)", serving.address(listener), query)
+            serving.run(app, listener)

@@ -64,6 +64,8 @@ class Workbench:
         self._linker = Once(self._warm_linker)
         self._annotator = Once(lambda: Annotator(ontology, self.encoder, seed=seed))
         self._search = Once(lambda: TermSearch(ontology.terms.values()))
+        self._target_search = Once(lambda: _with_properties(target))
+        self._source_search = Once(lambda: _with_properties(ontology))
         self._placing, self._teaching, self._annotating = Lock(), Lock(), Lock()
         self._changed: tuple[Changes, Placer] | None = None
         self._taught: Sequence[LabelledText] = ()
@@ -106,10 +108,22 @@ class Workbench:
         """The ontology's terms by label, synonym, id or IRI, or by the starts of their words."""
         return self._search()(self.ontology.id(query.strip()), limit)
 
+    def search_side(self, side: Ontology, query: str, limit: int) -> list[Hit]:
+        """The classes and properties of one side of a mapping: the ontology, or the target."""
+        search = self._source_search if side is self.ontology else self._target_search
+        return search()(side.id(query.strip()), limit)
+
     def _warm_linker(self) -> Linker:
         linker = Linker(self.ontology, self.encoder, seed=self.seed)
         linker.link(["a first text"])
         return linker
+
+
+def _with_properties(ontology: Ontology | None) -> TermSearch:
+    if not ontology:
+        return TermSearch([])
+    properties = (each for each in ontology.properties.values() if not each.obsolete)
+    return TermSearch([*ontology.terms.values(), *properties])
 
 
 def _model_name(folder: Path) -> str:

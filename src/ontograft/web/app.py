@@ -6,16 +6,19 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from ontograft.decisions import ConflictError, Store
 from ontograft.errors import OntograftError
-from ontograft.review import Workbench
+from ontograft.review import Desk, Workbench
 from ontograft.web.api import api
 from ontograft.web.docs import docs
 from ontograft.web.guard import Guard
 from ontograft.web.reconcile import PATH, open_to_any_page, reconciliation
+from ontograft.web.review import add_review
 
 
 def create_app(
     bench: Workbench,
+    store: Store | None = None,
     *,
     reconcile: bool = False,
     token: str | None = None,
@@ -24,6 +27,7 @@ def create_app(
     """The ASGI application. Every error is `{"detail": "one line"}`.
 
     Args:
+        store: Where decisions are kept. Without one there is no review page.
         reconcile: Also answer the Reconciliation API, to pages of any origin.
         token: What every request must carry, if anything.
         hosts: The names that the server goes by, besides loopback and its own address.
@@ -37,12 +41,19 @@ def create_app(
     app.add_middleware(Guard, token=token, hosts=hosts, public=[PATH] * reconcile)
     app.exception_handler(OntograftError)(_cannot_be_done)
     app.exception_handler(RequestValidationError)(_malformed)
+    app.exception_handler(ConflictError)(_conflict)
     app.state.bench = bench
+    if store:
+        add_review(app, Desk(bench, store))
     return app
 
 
 def _cannot_be_done(request: Request, error: OntograftError) -> JSONResponse:
     return _error(400, str(error))
+
+
+def _conflict(request: Request, error: ConflictError) -> JSONResponse:
+    return _error(409, str(error))
 
 
 def _malformed(request: Request, error: RequestValidationError) -> JSONResponse:

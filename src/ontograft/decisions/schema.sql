@@ -1,0 +1,38 @@
+CREATE TABLE batches (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    job TEXT NOT NULL,
+    column_name TEXT NOT NULL,
+    model TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    time TEXT NOT NULL,
+    sheet BLOB NOT NULL -- The file as it came.
+);
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
+    version INTEGER NOT NULL DEFAULT 0,
+    subject TEXT NOT NULL, -- JSON, as are the next two.
+    options TEXT NOT NULL,
+    sheet_rows TEXT NOT NULL
+);
+-- A log. An item's verdict is its last that is not undone.
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+    step INTEGER NOT NULL, -- What one key press decided is undone together.
+    undone INTEGER NOT NULL DEFAULT 0,
+    verdict TEXT NOT NULL,
+    reviewer TEXT NOT NULL,
+    time TEXT NOT NULL,
+    model TEXT NOT NULL,
+    ontology TEXT NOT NULL,
+    accepted TEXT NOT NULL, -- JSON, as is the next.
+    rejected TEXT NOT NULL,
+    comment TEXT NOT NULL,
+    bulk INTEGER NOT NULL
+);
+CREATE INDEX items_by_batch ON items (batch);
+CREATE INDEX decisions_by_item ON decisions (item);
+CREATE INDEX decisions_by_step ON decisions (step);

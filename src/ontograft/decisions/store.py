@@ -1,0 +1,232 @@
+"""One SQLite file of batches, items and decisions. What a call returns from is on the disk."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from threading import RLock
+from typing import Any, Self
+
+from ontograft.decisions.records import Batch, Decision, Item, Option, Subject
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x4F474446
+_BATCH = "kind, name, job, column_name, model, relation, time"
+_DECISION = "verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class ConflictError(OntograftError):
+    """An item has changed since the curator saw it. `item` is how it stands now."""
+
+    def __init__(self, item: Item) -> None:
+        last, name = item.decision, f"“{item.subject.text[:80]}”"
+        what = f"{last.reviewer} {last.verdict} {name}" if last else f"{name} was reopened"
+        super().__init__(f"Meanwhile, {what}. Your decision was not saved")
+        self.item = item
+
+
+def is_store(path: FilePath) -> bool:
+    """Whether a file is an SQLite database, and so no sheet."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
+class Store:
+    """The decisions in a file, which threads and processes may share.
+
+    It keeps SQLite's rollback journal and no write-ahead log, so that the one file is complete.
+    """
+
+    def __init__(self, path: FilePath, *, create: bool = False) -> None:
+        self.path, self._lock = Path(path), RLock()
+        if not create and not self.path.exists():
+            raise InputError(path, "No such file or directory")
+        with self._reported():
+            self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+        try:
+            self._open(create)
+        except OntograftError:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def batches(self) -> list[Batch]:
+        with self._transaction():
+            return [Batch(*row) for row in self._db.execute(f"SELECT {_BATCH}, id FROM batches")]
+
+    def sheet(self, batch: int) -> bytes:
+        with self._transaction():
+            row = self._db.execute("SELECT sheet FROM batches WHERE id = ?", [batch]).fetchone()
+        return row[0]
+
+    def items(self, batch: int) -> list[Item]:
+        with self._transaction():
+            return self._items("batch = ?", batch)
+
+    def add(self, batch: Batch, sheet: bytes, items: Sequence[Item]) -> Batch:
+        """Save a batch, whole or not at all, with any decisions that its items come with."""
+        with self._transaction("IMMEDIATE"):
+            insert = f"INSERT INTO batches ({_BATCH}, sheet) VALUES ({', '.join('?' * 8)})"
+            id = self._db.execute(insert, [*astuple(batch)[:-1], sheet]).lastrowid or 0
+            insert = "INSERT INTO items (batch, subject, options, sheet_rows) VALUES (?, ?, ?, ?)"
+            step = self._next_step()
+            for item in items:
+                values = map(_json, (item.subject, item.options, item.rows))
+                number = self._db.execute(insert, [id, *values]).lastrowid or 0
+                for decision in filter(None, (item.decision, *item.comments)):
+                    self._log(number, decision, step)
+        return replace(batch, id=id)
+
+    def remove(self, batch: int) -> None:
+        """Forget a batch, unless that would lose a decision or a comment."""
+        with self._transaction("IMMEDIATE"):
+            standing = self._db.execute(
+                "SELECT 1 FROM decisions JOIN items ON items.id = item "
+                "WHERE batch = ? AND NOT undone AND verdict != 'skipped'",
+                [batch],
+            )
+            if standing.fetchall():
+                raise OntograftError("this batch holds decisions or comments, so it is kept")
+            self._db.execute("DELETE FROM batches WHERE id = ?", [batch])
+
+    def record(self, decisions: Iterable[tuple[int, int, Decision]]) -> list[Item]:
+        """Save decisions as one step, each with an item's id and the version that was seen."""
+        with self._transaction("IMMEDIATE"):
+            step, ids = self._next_step(), []
+            for id, version, decision in decisions:
+                is_verdict = decision.verdict != "comment"
+                raised = "UPDATE items SET version = version + 1 WHERE id = ? AND version = ?"
+                if is_verdict and not self._db.execute(raised, [id, version]).rowcount:
+                    for item in self._items("id = ?", id):
+                        raise ConflictError(item)
+                self._log(id, decision, step)
+                ids.append(id)
+            return self._items(f"id {_AMONG}", json.dumps(ids))
+
+    def undo(self, batch: int, reviewer: str) -> list[Item]:
+        """Take back a reviewer's last step in a batch. What others decided since then stands."""
+        with self._transaction("IMMEDIATE"):
+            steps = self._db.execute(
+                "SELECT step FROM decisions JOIN items ON items.id = item "
+                "WHERE batch = ? AND reviewer = ? AND NOT undone ORDER BY step DESC LIMIT 1",
+                [batch, reviewer],
+            ).fetchall()
+            if not steps:
+                return []
+            where, values = "step = ? AND reviewer = ?", [steps[0][0], reviewer]
+            ours = f"SELECT item FROM decisions WHERE {where}"
+            self._db.execute(f"UPDATE decisions SET undone = 1 WHERE {where}", values)
+            self._db.execute(f"UPDATE items SET version = version + 1 WHERE id IN ({ours})", values)
+            return self._items(f"id IN ({ours})", *values)
+
+    def _open(self, create: bool) -> None:
+        with self._reported():
+            self._db.execute("PRAGMA foreign_keys = ON")
+            self._db.execute("PRAGMA synchronous = EXTRA")
+        with self._transaction("IMMEDIATE" if create else "DEFERRED"):
+            if create and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
+                for statement in Path(__file__).with_name("schema.sql").read_text().split(";"):
+                    self._db.execute(statement)
+                self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            application, version = (
+                self._db.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version")
+            )
+        if application != _APPLICATION_ID:
+            raise InputError(self.path, "not a file of decisions from `ontograft serve`")
+        if version > FORMAT_VERSION:
+            raise InputError(self.path, f"its format is version {version}; upgrade ontograft")
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InputError(self.path, f"cannot keep decisions here: {error}") from error
+
+    @contextmanager
+    def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
+        with self._lock, self._reported(), self._db:
+            self._db.execute(f"BEGIN {mode}")
+            yield
+
+    def _next_step(self) -> int:
+        return self._db.execute("SELECT coalesce(max(step), 0) + 1 FROM decisions").fetchone()[0]
+
+    def _log(self, item: int, d: Decision, step: int) -> None:
+        values = [d.verdict, d.reviewer, d.time, d.model, d.ontology]
+        self._db.execute(
+            f"INSERT INTO decisions (item, step, {_DECISION}) VALUES ({', '.join('?' * 11)})",
+            [item, step, *values, _json(d.accepted), _json(d.rejected), d.comment, d.bulk],
+        )
+
+    def _items(self, where: str, *values: object) -> list[Item]:
+        verdicts: dict[int, tuple[Decision, int]] = {}
+        comments: dict[int, list[Decision]] = defaultdict(list)
+        for id, step, *row in self._db.execute(
+            f"SELECT item, step, {_DECISION} FROM decisions "
+            f"WHERE NOT undone AND item IN (SELECT id FROM items WHERE {where}) ORDER BY id",
+            values,
+        ):
+            decision = _decision(*row)
+            if decision.verdict == "comment":
+                comments[id].append(decision)
+            else:
+                verdicts[id] = decision, step
+        columns = "subject, options, sheet_rows, id, batch, version"
+        return [
+            Item(
+                _subject(subject),
+                _options(options),
+                tuple(json.loads(rows)),
+                id,
+                batch,
+                version,
+                *verdicts.get(id, (None, 0)),
+                tuple(comments.get(id, ())),
+            )
+            for subject, options, rows, id, batch, version in self._db.execute(
+                f"SELECT {columns} FROM items WHERE {where} ORDER BY id", values
+            )
+        ]
+
+
+def _json(value: Subject | Collection[object]) -> str:
+    def filled(record: Any) -> dict[str, object]:
+        fields = ((name, getattr(record, name)) for name in record.__slots__)
+        return {name: v for name, v in fields if v not in ("", (), None) or name == "text"}
+
+    return json.dumps(value, default=filled, ensure_ascii=False, separators=(",", ":"))
+
+
+def _subject(text: str) -> Subject:
+    fields = json.loads(text)
+    return Subject(**fields | {"synonyms": tuple(fields.get("synonyms", ()))})
+
+
+def _options(text: str) -> tuple[Option, ...]:
+    return tuple(Option(**fields) for fields in json.loads(text))
+
+
+def _decision(*row: Any) -> Decision:
+    verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk = row
+    options = _options(accepted), _options(rejected)
+    return Decision(verdict, reviewer, time, model, ontology, *options, comment, bool(bulk))

@@ -1,0 +1,168 @@
+"""The review as the page works it: batches in, suggestions out, decisions back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from threading import RLock, Thread
+
+from ontograft.decisions import ConflictError, Decision, Item, Option, Store
+from ontograft.decisions.records import now
+from ontograft.errors import OntograftError
+from ontograft.export import Changes
+from ontograft.place.engine import base_of, trained_on
+from ontograft.place.profile import describe
+from ontograft.review.answers import Answer, checked
+from ontograft.review.changes import grounded_terms, mending_changes, placement_changes
+from ontograft.review.families import Families
+from ontograft.review.growth import Growth
+from ontograft.review.intake import Intake, Order, placeholder_number
+from ontograft.review.ledger import Ledger, new_term, same_name
+from ontograft.review.linking import TEXT_KINDS, Lessons
+from ontograft.review.placing import Precedents, positions
+from ontograft.review.standing import standing
+from ontograft.review.tasks import Task, Tasks
+from ontograft.review.workbench import Workbench
+
+
+class Desk:
+    """One store under review with one workbench, which it keeps told of every decision.
+
+    Attributes:
+        lock: Held while `ledger` or `growth` is used. It is never held while a job runs.
+    """
+
+    def __init__(self, bench: Workbench, store: Store) -> None:
+        self.bench, self.lock, self.tasks = bench, RLock(), Tasks()
+        self.ledger = Ledger(store, bench.ontology, bench.target)
+        self.growth, self._lessons = Growth(self.ledger), Lessons(self.ledger)
+        self._encoder = base_of(bench.encoder) if trained_on(bench.encoder) else bench.encoder
+        self._precedents = Precedents(self.ledger, self._encoder)
+        self._families: dict[int, Families] = {}
+        self._changes: list[Changes | None] = []
+        bench.accepted_changes = self._accepted_changes
+        bench.decided_links = lambda: self._lessons.examples
+        if any(batch.kind in ("link", "mention") for batch in self.ledger.batches.values()):
+            Thread(target=bench.linker, daemon=True).start()
+
+    def submit(self, order: Order) -> Task:
+        """Start a job, or open an output. The task names the new batch when it is done."""
+        name = order.sheet.name if order.sheet else order.job
+        return self.tasks.start(name, lambda: self._take_in(order))
+
+    def remove(self, batch: int) -> None:
+        with self.lock:
+            self.ledger.store.remove(self.ledger.batch(batch).id)
+            self.ledger.forget(batch)
+
+    def families(self, batch: int) -> Families:
+        if batch not in self._families:
+            self._families[batch] = Families(self.ledger.of(batch), self.ledger.batch(batch).kind)
+        return self._families[batch]
+
+    def suggestions(self, items: Sequence[Item]) -> list[list[Option]]:
+        """For some items of one batch, the options as they stand after every decision so far."""
+        ledger = self.ledger
+        kind = ledger.kind(items[0]) if items else ""
+        if kind == "placement":
+            ranked = (positions(item, ledger, self._precedents) for item in items)
+            return [
+                [option for option in options if not self.growth.makes_cycle(item, [option])]
+                for item, options in zip(items, ranked, strict=True)
+            ]
+        live = [[n for o in item.options if (n := ledger.current(item, o))] for item in items]
+        if kind not in ("link", "mention"):
+            return live
+        links: Sequence = [None] * len(items)
+        if self._lessons.examples and self.bench.can_link_at_once:
+            links = self.bench.link([item.subject.text for item in items], 1)
+        return list(map(self._lessons.applied, items, live, links))
+
+    def decide(self, answers: Sequence[Answer], reviewer: str, bulk: bool = False) -> list[Item]:
+        """Save some answers as one step, or none of them. Gives the items that this changed."""
+        with self.lock:
+            ledger = self.ledger
+            for answer in answers:
+                item = ledger.item(answer.item)
+                if answer.verdict != "comment" and answer.version < item.version:
+                    raise ConflictError(item)
+            answers = [checked(answer, ledger, self.bench.prefixes) for answer in answers]
+            bulk = bulk or len(answers) > 1
+            decisions = [self._decision(answer, reviewer, bulk) for answer in answers]
+            items = [ledger.item(answer.item) for answer in answers]
+            pairs = zip(items, decisions, strict=True)
+            try:
+                self._refuse_clashes([replace(i, decision=d) for i, d in pairs if d.accepted])
+                saved = ledger.store.record(
+                    (a.item, a.version, d) for a, d in zip(answers, decisions, strict=True)
+                )
+            except ConflictError as error:  # Another process has the same file.
+                self._follow([*items, error.item])
+                raise
+            except OntograftError:
+                self._follow(items)
+                raise
+            return self._follow(saved)
+
+    def undo(self, batch: int, reviewer: str) -> list[Item]:
+        with self.lock:
+            return self._follow(self.ledger.store.undo(self.ledger.batch(batch).id, reviewer))
+
+    def _decision(self, answer: Answer, reviewer: str, bulk: bool) -> Decision:
+        model = self.ledger.batches[self.ledger.item(answer.item).batch].model
+        said = answer.accepted, answer.rejected, answer.comment
+        return Decision(answer.verdict, reviewer, now(), model, self.ledger.release, *said, bulk)
+
+    def _refuse_clashes(self, items: Sequence[Item]) -> None:
+        """What could not be exported is refused now, while the curator is looking at it."""
+        ledger = self.ledger
+        for item in items:
+            if ledger.kind(item) == "placement":
+                if self.growth.makes_cycle(item, item.accepted):
+                    raise OntograftError(f"“{item.subject.text}” would be its own ancestor")
+                self.growth.set(item.subject.id, item.accepted)
+        if findings := {item.id: item for item in items if ledger.kind(item) == "finding"}:
+            earlier = ledger.decided("finding")
+            holding = {i.id: i for i in earlier if standing(i, ledger).state == "accepted"}
+            mending_changes((holding | findings).values(), ledger, self.bench.prefixes)
+
+    def _follow(self, items: list[Item]) -> list[Item]:
+        ledger = self.ledger
+        ledger.update(items)
+        self._lessons.update(item for item in items if ledger.kind(item) in TEXT_KINDS)
+        for id in {item.subject.id for item in items if ledger.kind(item) == "placement"}:
+            self.growth.set(id, ledger.new_terms[id].accepted)
+            self._precedents.update(id)
+            self._changes = []
+        return items
+
+    def _accepted_changes(self) -> Changes | None:
+        with self.lock:
+            if not self._changes:
+                terms = grounded_terms(self.ledger).values()
+                # The status would only bring a warning that is meant for an export.
+                items = [replace(i, subject=replace(i.subject, status="")) for i in terms]
+                self._changes = [placement_changes(items, self.ledger) if items else None]
+            return self._changes[0]
+
+    def _take_in(self, order: Order) -> int:
+        ledger = self.ledger
+        with self.lock:
+            last = max(map(placeholder_number, ledger.new_terms), default=0)
+        stamp = Decision("comment", order.reviewer, now(), self.bench.model, ledger.release)
+        batch, sheet, items = Intake(self.bench, stamp, last + 1)(order)
+        # What re-ranking needs is made ready here, where the wait has a progress bar.
+        if batch.kind == "placement":
+            self._encoder.encode([describe(new_term(item)) for item in items])
+        elif batch.kind in ("link", "mention"):
+            self.bench.linker()
+        with self.lock:
+            for subject in (item.subject for item in items if batch.kind == "placement"):
+                other = ledger.new_terms.get(subject.id)
+                if other and not same_name(other.subject.text, subject.text):
+                    raise OntograftError(
+                        f"{sheet.name}: {subject.id} is “{subject.text}” here, but "
+                        f"“{other.subject.text}” in {ledger.batches[other.batch].name}"
+                    )
+            batch = ledger.store.add(batch, sheet.data, items)
+            ledger.load(batch)
+            self._follow([item for item in ledger.of(batch.id) if item.decision])
+        return batch.id

@@ -1,0 +1,232 @@
+"""From an upload to a batch of items: a command's output is opened, and a sheet is run first."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Literal
+
+from ontograft.alignment import SHEET_COLUMNS, Mapping, align, read_mappings
+from ontograft.dataset import Proposal
+from ontograft.dataset.proposing import proposals_for
+from ontograft.dataset.sheet import identity, sentence_cells, sentences_of
+from ontograft.decisions import Batch, Decision, Item, Kind, Option
+from ontograft.errors import InputError, OntograftError
+from ontograft.link import sheets
+from ontograft.place.accept.rows import numbered
+from ontograft.place.check import check
+from ontograft.place.results import COLUMNS
+from ontograft.place.sheet import CHECK_COLUMNS, PLACEHOLDER, read_new_terms
+from ontograft.progress import tracked
+from ontograft.review.outputs import in_text, items_from, output_kind, output_rows
+from ontograft.review.uploads import Upload, check_count
+from ontograft.review.workbench import Workbench
+from ontograft.tables import Cell, Table
+from ontograft.tables.delimited import delimited_lines
+
+Job = Literal["open", "place", "link", "annotate", "propose", "check", "align"]
+OPTIONS, PROPOSALS, FINDINGS = 9, 10, 200
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a curator asks for.
+
+    Attributes:
+        column: The sheet's column of labels or texts, if it has an unusual name.
+        texts: For the output of `annotate`, which does not hold them, the texts.
+    """
+
+    job: Job
+    reviewer: str
+    sheet: Upload | None = None
+    column: str = ""
+    texts: Upload | None = None
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Runs orders. `stamp` is the pattern for decisions that a sheet has marks for already.
+
+    `first_placeholder` is the first number that no new term without an id has had.
+    """
+
+    bench: Workbench
+    stamp: Decision
+    first_placeholder: int
+
+    def __call__(self, order: Order) -> tuple[Batch, Upload, list[Item]]:
+        sheet, job, model = order.sheet, "", self.bench.model
+        if order.job in ("check", "align"):
+            sheet = self._check() if order.job == "check" else self._align()
+        elif sheet is None:
+            raise OntograftError("choose a file, or paste some rows")
+        elif order.job == "open" or _is_output(sheet):
+            sheet, model = _as_table(sheet), f"as in {sheet.name}"
+        else:
+            job = order.job
+        runners: dict[str, tuple[Kind, Callable[[Upload, str], list[Item]]]] = {
+            "place": ("placement", self._place),
+            "link": ("link", self._link),
+            "annotate": ("mention", self._annotate),
+            "propose": ("proposal", self._propose),
+        }
+        if job:
+            kind, run = runners[job]
+            items = run(sheet, order.column)
+        else:
+            kind, items = self._open(sheet, order, model)
+        check_count(len(items), sheet.name, f"{kind}s")
+        relation, time = self.bench.ontology.relation or "", self.stamp.time
+        return Batch(kind, sheet.name, job, order.column, model, relation, time), sheet, items
+
+    def _open(self, sheet: Upload, order: Order, model: str) -> tuple[Kind, list[Item]]:
+        table = sheet.table()
+        if not (kind := output_kind(table)):
+            cause = "not the output of place, link, annotate, dataset propose, align or check"
+            raise InputError(sheet.name, f"{cause}; choose what to do with this sheet")
+        rows = output_rows(table, kind, order.column)
+        items = list(items_from(rows, kind, replace(self.stamp, model=model)))
+        if kind == "mention" and order.texts:
+            texts = order.texts.texts("annotate", order.column).texts
+            items = [in_text(item, texts, order.texts.name) for item in items]
+        return kind, self._renumbered(items) if kind == "placement" else items
+
+    def _place(self, sheet: Upload, column: str) -> list[Item]:
+        with sheet.as_file() as path:
+            terms = read_new_terms(path, columns={"label": column} if column else None)
+        check_count(len(terms), sheet.name, "terms")
+        given = {term.id for term in terms}
+        names = (f"{PLACEHOLDER}{number}" for number in count(self.first_placeholder))
+        free = (id for id in names if id not in given)
+        terms = [term if term.id else replace(term, id=next(free)) for term in terms]
+        placements = self.bench.place(terms, k=OPTIONS)
+        rows = ([row, *cells] for row, p in enumerate(placements, 1) for cells in p.rows())
+        return self._items("placement", ["row", *COLUMNS], rows)
+
+    def _link(self, sheet: Upload, column: str) -> list[Item]:
+        given = sheet.texts("link", column)
+        blank = [""] * len(given.texts)
+        cells = list(zip(given.texts, given.contexts or blank, given.docs or blank, strict=True))
+        check_count(len(set(cells)), sheet.name, "texts")
+        links = self.bench.linker().stream(
+            given.texts, OPTIONS, contexts=given.contexts, docs=given.docs
+        )
+        table = Table(sheet.name, ["text", "context", "doc"], list(map(list, cells)), [])
+        rows = sheets.link_rows(table, tracked("Linking", links, len(cells)))
+        return self._items("link", sheets.link_columns(table), rows)
+
+    def _annotate(self, sheet: Upload, column: str) -> list[Item]:
+        given = sheet.texts("annotate", column)
+        check_count(len(given.texts), sheet.name, "texts")
+        rows = sheets.mention_rows(given, self.bench.annotate(given.texts, given.docs))
+        items = self._items("mention", sheets.mention_columns(given), rows)
+        return [in_text(item, given.texts, sheet.name) for item in items]
+
+    def _propose(self, sheet: Upload, column: str) -> list[Item]:
+        table = sheet.table("propose", column)
+        if column:
+            at = table.require(column)
+            table.columns = ["" if name == "text" else name for name in table.columns]
+            table.columns[at] = "text"
+        sentences = {identity(s.doc, s.text): s for s in reversed(sentences_of(table))}
+        check_count(len(sentences), sheet.name, "sentences")
+        linkers = {self.bench.model.rpartition("@")[0]: self.bench.linker()}
+        batches = proposals_for(
+            self.bench.ontology, list(reversed(sentences.values())), linkers, PROPOSALS
+        )
+        origins: dict[tuple[str, str], list[int]] = {}
+        for row, (_, doc, text) in enumerate(sentence_cells(table), 1):
+            origins.setdefault(identity(doc, text), []).append(row)
+        rows = (
+            [row, *proposal]
+            for batch in batches
+            for proposal in batch
+            for row in origins[identity(proposal.doc, proposal.text)]
+        )
+        return self._items("proposal", ["row", *Proposal._fields], rows)
+
+    def _check(self) -> Upload:
+        bench = self.bench
+        findings = check(
+            bench.ontology, bench.encoder, k=FINDINGS, prefixes=bench.prefixes, seed=bench.seed
+        )
+        return _sheet("findings.tsv", CHECK_COLUMNS, findings.rows())
+
+    def _align(self) -> Upload:
+        if not self.bench.target:
+            raise OntograftError("to align, start the server with --target ONTOLOGY")
+        alignment = align(self.bench.ontology, self.bench.target, self.bench.encoder)
+        rows = [*(mapping.row("mapped") for mapping in alignment), *alignment.review_rows()]
+        return _sheet("mappings.tsv", SHEET_COLUMNS, dict.fromkeys(map(tuple, rows)))
+
+    def _items(
+        self, kind: Kind, columns: Sequence[str], cells: Iterable[Sequence[Cell]]
+    ) -> list[Item]:
+        """A job's items, each with the rows of the input that its `row` column names."""
+        rows = numbered(dict(zip(columns, row, strict=True)) for row in cells)
+        return [
+            replace(item, rows=tuple(sorted({int(rows[at]["row"]) - 1 for at in item.rows})))
+            for item in items_from(rows, kind, self.stamp)
+        ]
+
+    def _renumbered(self, items: list[Item]) -> list[Item]:
+        """Every sheet has its own new:1, and the store must tell them apart."""
+        ids = {
+            item.subject.id: f"{PLACEHOLDER}{number + self.first_placeholder - 1}"
+            for item in items
+            if (number := placeholder_number(item.subject.id))
+        }
+        return [_renamed(item, ids) for item in items]
+
+
+def placeholder_number(id: str) -> int:
+    """
+    >>> placeholder_number("new:12"), placeholder_number("EX:12")
+    (12, 0)
+    """
+    digits = id.removeprefix(PLACEHOLDER)
+    return int(digits) if digits != id and digits.isdecimal() and len(digits) < 12 else 0
+
+
+def _renamed(item: Item, ids: dict[str, str]) -> Item:
+    def own(options: Iterable[Option]) -> tuple[Option, ...]:
+        return tuple(replace(option, id=ids.get(option.id, option.id)) for option in options)
+
+    subject, decision = item.subject, item.decision
+    id, other = (ids.get(old, old) for old in (subject.id, subject.other_id))
+    if decision:
+        decision = replace(
+            decision, accepted=own(decision.accepted), rejected=own(decision.rejected)
+        )
+    subject = replace(subject, id=id, other_id=other)
+    return replace(item, subject=subject, options=own(item.options), decision=decision)
+
+
+def _is_output(sheet: Upload) -> bool:
+    table = sheet.output_table()
+    return bool(table and output_kind(table) and table.find("confidence") is not None)
+
+
+def _as_table(sheet: Upload) -> Upload:
+    """SSSOM and OAEI files have no place for marks, so they become a sheet that has."""
+    table = sheet.output_table()
+    if table and (kind := output_kind(table)):
+        is_bare = kind == "mapping" and table.find("accept") is None
+    else:
+        is_bare = sheet.data.lstrip(b"\xef\xbb\xbf \r\n\t").startswith((b"<", b"#"))
+    if not is_bare:
+        return sheet
+    with sheet.as_file() as path:
+        statements = read_mappings(path)
+    if statements and not statements[0].subject.id:
+        raise InputError(sheet.name, "these mappings are of texts; open the table of `link`")
+    rows = []
+    for s in statements:
+        row = Mapping(s.subject, s.object, s.predicate).row("", "" if s.accepted else "no")
+        row[SHEET_COLUMNS.index("confidence")] = "" if s.confidence is None else s.confidence
+        rows.append(row)
+    return _sheet(f"{sheet.name.partition('.')[0]}.tsv", SHEET_COLUMNS, rows)
+
+
+def _sheet(name: str, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Upload:
+    return Upload(name, "".join(delimited_lines([columns, *rows], "\t")).encode())

@@ -1,0 +1,93 @@
+"""Jobs that run one after another in the background, and say how far they are."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from queue import SimpleQueue
+from typing import Literal
+
+from ontograft.errors import OntograftError
+from ontograft.progress import watched
+
+logger = logging.getLogger(__name__)
+
+MAX_WAITING, _KEPT = 8, 20
+
+
+@dataclass
+class Task:
+    """`share` is how much of `stage` is done, if that is known. `notes` are the job's warnings."""
+
+    id: int
+    name: str
+    state: Literal["waiting", "running", "done", "failed"] = "waiting"
+    stage: str = "Waiting for another job"
+    share: float | None = None
+    batch: int | None = None
+    error: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self.all: dict[int, Task] = {}
+        self._numbers, self._lock = count(1), threading.Lock()
+        self._queue: SimpleQueue[tuple[Task, Callable[[], int]]] = SimpleQueue()
+        # A daemon, so that Ctrl-C need not wait. A batch is saved whole or not at all.
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def start(self, name: str, job: Callable[[], int]) -> Task:
+        """Queue a job, which returns the id of the batch that it made."""
+        with self._lock:
+            ended = [task for task in self.all.values() if task.state in ("done", "failed")]
+            if len(self.all) - len(ended) >= MAX_WAITING:
+                raise OntograftError(f"{MAX_WAITING} jobs are waiting; try again when one is done")
+            task = Task(next(self._numbers), name)
+            kept = (known for known in self.all.values() if known not in ended[:-_KEPT])
+            self.all = {each.id: each for each in (*kept, task)}
+        self._queue.put((task, job))
+        return task
+
+    def _work(self) -> None:
+        while True:
+            _run(*self._queue.get())
+
+
+def _run(task: Task, job: Callable[[], int]) -> None:
+    def show(stage: str, share: float) -> None:
+        task.stage, task.share = (stage, share) if share < 1 else ("Working", None)
+
+    task.state, task.stage = "running", "Reading"
+    try:
+        with watched(show), warnings_into(task.notes):
+            task.batch = job()
+        task.state = "done"
+    except OntograftError as error:
+        task.error, task.state = str(error), "failed"
+    except Exception as error:  # One job's fault must not stop the others.
+        logger.exception("%s failed", task.name)
+        task.error, task.state = f"an internal error: {error!r}", "failed"
+
+
+class _Collector(logging.Handler):
+    def __init__(self, notes: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self._notes, self._thread = notes, threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread and len(self._notes) < _KEPT:
+            self._notes.append(record.getMessage())
+
+
+@contextmanager
+def warnings_into(notes: list[str]) -> Iterator[None]:
+    """Keep this thread's warnings, which a command would print, to show them on the page."""
+    handler, package = _Collector(notes), logging.getLogger("ontograft")
+    package.addHandler(handler)
+    try:
+        yield
+    finally:
+        package.removeHandler(handler)

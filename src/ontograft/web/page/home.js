@@ -1,0 +1,104 @@
+// The start page: a form for a sheet, the jobs that are running, and the batches so far.
+
+import * as api from "./api.js";
+import { reviewer } from "./dialog.js";
+import { $, fill, h, say, warn, when } from "./dom.js";
+import { progress, size } from "./progress.js";
+
+const JOBS = [
+  ["place", "New terms to place", "A list of labels, or a table with label and any of id, definition and synonyms."],
+  ["link", "Phrases to link", "A list, or a table with text and any of context and doc."],
+  ["annotate", "Texts to annotate", "A document, or a table with a text column."],
+  ["propose", "Sentences to label", "One to a line, or a table from dataset fetch, for an OWS2 data set."],
+  ["open", "A command's output", "Of place, link, annotate, dataset propose, align or check. Marks are kept."],
+  ["check", "Check the ontology", "Wrong parents, missing parents and duplicates."],
+  ["align", "Align with the target", "Mappings to the ontology that --target names."],
+];
+const PASTED = { place: "label\tdefinition", link: "One phrase to a line", annotate: "Any text", propose: "One sentence to a line" };
+const job = () => $("start").elements.job.value;
+const needsSheet = () => !["check", "align"].includes(job());
+
+let server, awaited, timer;
+
+export async function showHome(overview) {
+  server = overview;
+  if (!$("jobs").querySelector("input")) $("jobs").append(...JOBS.map(jobChoice));
+  $("limits").textContent = `Up to ${server.max_upload >> 20} MiB and ${server.max_items.toLocaleString("en")} items.`;
+  $("kept").textContent = `Decisions are saved as you make them, in ${server.store}. The model is ${server.model}.`;
+  fill($("batches"), server.batches.toReversed().map(batchRow));
+  if (!server.batches.length) fill($("batches"), h("li.empty.quiet", "Nothing yet. A sheet that you start will be here."));
+  showFields();
+  await watch();
+}
+
+function jobChoice([value, title, hint], at) {
+  const disabled = value === "align" && !server.target;
+  const input = h("input", { type: "radio", name: "job", value, checked: !at, disabled, onchange: showFields });
+  const name = value === "align" && server.target ? `Align with ${server.target}` : title;
+  return h("label.option", input, h("span", h("strong", name), h("span.quiet.small", hint)));
+}
+
+function showFields() {
+  $("sheet-fields").hidden = !needsSheet();
+  $("texts-field").hidden = job() !== "open";
+  $("pasted").placeholder = PASTED[job()] ?? "";
+}
+
+function batchRow(batch) {
+  const remove = () => api.remove(`/batches/${batch.id}`).then(refresh, warn);
+  const isUntouched = Object.keys(batch.counts).every((state) => ["waiting", "skipped"].includes(state));
+  return h("li.panel",
+    h("div.row", h("a", { href: `#${batch.id}` }, batch.name),
+      isUntouched && h("button.plain.small", { type: "button", onclick: remove, "aria-label": `Remove ${batch.name}` }, "Remove")),
+    h("p.quiet.small", `Batch ${batch.id} · ${size(batch)} · ${when(batch.time)}`),
+    progress(batch));
+}
+
+const refresh = async () => showHome(await api.get(""));
+const isActive = (task) => ["waiting", "running"].includes(task.state);
+
+async function watch(before = []) {
+  clearTimeout(timer);
+  const tasks = await api.get("/tasks");
+  const shown = tasks.filter((task, at) => isActive(task) || (at >= tasks.length - 3 && (task.error || task.notes.length)));
+  if (JSON.stringify(tasks) !== JSON.stringify(before)) fill($("tasks"), shown.toReversed().map(taskRow));
+  if ($("home").hidden) return;
+  const mine = tasks.find((task) => task.id === awaited && !isActive(task));
+  if (mine) awaited = undefined;
+  if (mine?.batch) $("file").value = $("texts").value = $("pasted").value = "";
+  // With warnings to read, the batch is only listed.
+  if (mine?.batch && !mine.notes.length) location.hash = mine.batch;
+  else if (mine || tasks.filter(isActive).length < before.filter(isActive).length) await refresh();
+  else if (tasks.some(isActive)) timer = setTimeout(() => watch(tasks).catch(warn), 200);
+}
+
+function taskRow(task) {
+  return h(`div.panel.task.${task.state}`,
+    h("strong", task.name),
+    isActive(task) && h("label.quiet.small", `${task.stage}…`, h("progress", { value: task.share })),
+    task.error && h("p.problem", task.error),
+    task.notes.map((note) => h("p.small", note)),
+    task.batch && h("a", { href: `#${task.batch}` }, "Review it"));
+}
+
+async function chosen(file) {
+  if (file?.size > server.max_upload) throw new Error(`${file.name} is larger than ${server.max_upload >> 20} MiB; split it.`);
+  return file && api.encoded(file);
+}
+
+async function start() {
+  const pasted = $("pasted").value.trim() ? new File([$("pasted").value], "pasted.txt") : undefined;
+  if (needsSheet() && pasted && $("file").files[0]) throw new Error("There is both a file and pasted text; clear one.");
+  const sheet = needsSheet() ? await chosen($("file").files[0] ?? pasted) : undefined;
+  if (needsSheet() && !sheet) throw new Error("Choose a file, or paste some rows.");
+  const texts = job() === "open" ? await chosen($("texts").files[0]) : undefined;
+  const task = await api.post("/tasks", { job: job(), sheet, texts, column: $("column").value, reviewer: await reviewer() });
+  awaited = task.id;
+  say("");
+  await watch();
+}
+
+$("start").onsubmit = (event) => {
+  event.preventDefault();
+  start().catch(warn);
+};

@@ -1,0 +1,27 @@
+// Which screen is shown: the start page, or #BATCH for a review.
+
+import * as api from "./api.js";
+import { askReviewer, showReviewer } from "./dialog.js";
+import { $, count, say, warn } from "./dom.js";
+import { showHome } from "./home.js";
+import { listen, showKeys } from "./keys.js";
+import { openBatch, session } from "./session.js";
+
+async function route() {
+  const server = await api.get("");
+  const batch = server.batches.find(({ id }) => location.hash === `#${id}`);
+  $("where").textContent = `${server.ontology} · ${count(server.terms, "term")}`;
+  document.title = `${batch?.name ?? server.ontology} · ontograft`;
+  $("home").hidden = Boolean(batch);
+  $("review").hidden = !batch;
+  session.batch = batch;
+  say("");
+  await (batch ? openBatch(server) : showHome(server));
+}
+
+addEventListener("hashchange", () => route().catch(warn));
+$("reviewer").onclick = askReviewer;
+$("help").onclick = showKeys;
+showReviewer();
+listen();
+route().catch(warn);

@@ -1,0 +1,177 @@
+// The batch under review: its queue, the item on show, and what each action does to them.
+
+import * as api from "./api.js";
+import { drawCard, drawChoices, drawEnd } from "./card.js";
+import { ask, reviewer } from "./dialog.js";
+import { $, count, quoted, say, warn } from "./dom.js";
+import { drawActions } from "./keys.js";
+import { drawProgress, drawQueue, filter } from "./queue.js";
+
+/** `at` is the card's place in `queue`, and `focus` the highlighted choice. */
+export const session = { server: null, batch: null, queue: [], at: -1, card: null, focus: 0, busy: false };
+
+const isOpen = (entry) => ["waiting", "stale"].includes(entry.state);
+export const keyOf = ({ id, label, child_id }) => JSON.stringify([id || label, child_id ?? ""]);
+export const focused = () => session.card?.choices[session.focus];
+
+/** Run one action at a time. A key pressed meanwhile is dropped: it would decide an unseen item. */
+export async function act(action) {
+  if (session.busy) return;
+  session.busy = true;
+  $("card").setAttribute("aria-busy", "true");
+  try {
+    await action();
+  } catch (error) {
+    if (error.status === 409 && session.card) await show(session.card.id).then(recount).catch(warn);
+    warn(error);
+  }
+  session.busy = false;
+  $("card").setAttribute("aria-busy", "false");
+}
+
+export async function openBatch(server) {
+  session.server = server;
+  $("filter").reset();
+  $("filter").oninput = () => reload().catch(warn);
+  drawActions();
+  drawProgress();
+  await act(reload);
+  $("card").focus();
+}
+
+let loads = 0;
+
+export async function reload() {
+  const load = ++loads;
+  const queue = await api.get(`/batches/${session.batch.id}/queue`, filter());
+  if (load !== loads) return;
+  session.queue = queue;
+  await show((queue.find(isOpen) ?? queue[0])?.id);
+}
+
+/** Show an item, which need not be in the queue; with none, that the queue is done. */
+export async function show(id) {
+  session.card = id ? await api.get(`/items/${id}`) : null;
+  const at = session.queue.findIndex((entry) => entry.id === id);
+  if (at >= 0 || !id) session.at = at;
+  if (at >= 0) session.queue[at].state = session.card.state;
+  session.focus = Math.max(session.card?.choices.findIndex((choice) => choice.ticked) ?? 0, 0);
+  session.card ? drawCard() : drawEnd();
+  drawQueue();
+}
+
+export async function step(by) {
+  const from = session.card ? session.at + by : by > 0 ? 0 : session.queue.length - 1;
+  if (session.queue[from]) await show(session.queue[from].id);
+}
+
+export function move(by) {
+  const last = (session.card?.choices.length ?? 0) - 1;
+  if (last >= 0) setFocus(Math.min(Math.max(session.focus + by, 0), last));
+}
+
+export function setFocus(at) {
+  session.focus = at;
+  drawChoices();
+}
+
+export function tick(at = session.focus) {
+  const choice = session.card?.choices[at];
+  if (!choice) return;
+  choice.ticked = !choice.ticked;
+  setFocus(at);
+}
+
+/** Put a choice from outside the list on it, ticked if the answer has several parts. */
+export function add(choice) {
+  const { choices, kind } = session.card;
+  const known = choices.findIndex((other) => keyOf(other.option) === keyOf(choice.option));
+  const at = known >= 0 ? known : choices.push(choice) - 1;
+  if (kind === "proposal" || choices.some((other) => other.ticked)) choices[at].ticked = true;
+  setFocus(at);
+}
+
+/** Accept one choice, or else those that are ticked, or else the highlighted one. */
+export async function accept(only) {
+  const { choices, kind, subject } = session.card;
+  const ticked = choices.filter((choice) => choice.ticked);
+  const chosen = only != null ? [choices[only]] : ticked.length ? ticked : [focused()];
+  if (!chosen[0]) return;
+  // Every proposed term is judged. Elsewhere, only what was passed over is known to be wrong.
+  const seen = { proposal: choices, placement: [] }[kind] ?? choices.slice(0, choices.indexOf(chosen[0]));
+  const wrong = seen.filter((choice) => !chosen.includes(choice) && !isPicked(choice));
+  const names = chosen.map(({ option }) => quoted(option.label || "no parent")).join(", ");
+  await decide("accepted", chosen, wrong, `Accepted ${quoted(subject.text)} → ${names}`);
+}
+
+const isPicked = ({ option }) => option.evidence === "chosen by a curator";
+
+export function reject() {
+  const { choices, kind, subject } = session.card;
+  const wrong = kind === "placement" ? [] : choices.filter((choice) => !isPicked(choice));
+  return decide("rejected", [], wrong, `Rejected ${quoted(subject.text)}`);
+}
+
+export const skip = () => (session.card.state === "waiting" ? decide("skipped", [], [], `Skipped ${quoted(session.card.subject.text)}`) : advance());
+
+async function decide(verdict, accepted, rejected, message) {
+  const { id, version } = session.card;
+  const options = (choices) => choices.map((choice) => choice.option);
+  await save([{ item: id, version, verdict, accepted: options(accepted), rejected: options(rejected) }]);
+  say(message);
+  await advance();
+  recount();
+}
+
+export async function save(answers, bulk = false) {
+  const { entries } = await api.post("/decisions", { reviewer: await reviewer(), answers, bulk });
+  follow(entries);
+}
+
+function follow(changed) {
+  const states = new Map(changed.map(({ id, state }) => [id, state]));
+  for (const entry of session.queue) entry.state = states.get(entry.id) ?? entry.state;
+}
+
+/** On to the next item that needs a decision. Skipped ones come after the place, never before it. */
+export async function advance() {
+  const { queue, at, card } = session;
+  const later = queue.slice(at + 1);
+  const isBrowsing = !["open", "all", "stale"].includes(filter().state);
+  const here = queue[at]?.id === card?.id ? [] : queue.slice(at, at + 1);
+  const next = isBrowsing ? later[0] : [...here, ...later].find((e) => isOpen(e) || e.state === "skipped");
+  await show((next ?? queue.find((entry) => isOpen(entry) && entry.id !== card?.id))?.id);
+}
+
+export async function comment() {
+  const { id, version, subject } = session.card;
+  await reviewer();
+  const saved = await ask(`Comment on ${quoted(subject.text)}`, [{ label: "Comment" }], async ([comment]) => {
+    await save([{ item: id, version, verdict: "comment", comment }]);
+    return true;
+  });
+  if (!saved) return;
+  // The version stays the one that was seen, and the ticks stay too.
+  session.card.comments = (await api.get(`/items/${id}`)).comments;
+  drawCard();
+  say("Comment saved");
+}
+
+export async function undo() {
+  const { entries, count: undone } = await api.post(`/batches/${session.batch.id}/undo`, { reviewer: await reviewer() });
+  if (!undone) return say("Nothing of yours to undo in this batch");
+  follow(entries);
+  const listed = new Set(session.queue.map((entry) => entry.id));
+  if (!entries.slice(0, undone).every((entry) => listed.has(entry.id))) await reload();
+  await show(entries[0].id);
+  say(`Undone: ${undone > 1 ? count(undone, "decision") : quoted(entries[0].text)}`);
+  recount();
+}
+
+export async function recount() {
+  const batch = await api.get(`/batches/${session.batch.id}`).catch(warn);
+  if (batch?.id !== session.batch?.id || !batch) return;
+  session.batch = batch;
+  drawProgress();
+  if (!session.card) drawEnd();
+}
