@@ -83,7 +83,8 @@ def test_a_folder_gives_its_query_files(tmp_path):
     assert read_log(tmp_path / "a.rq").queries == [FIRST]
 
 
-def test_bad_lines_are_counted_and_skipped(tmp_path, caplog):
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_bad_lines_are_counted_and_skipped(tmp_path, caplog, ending):
     lines = [
         apache(FIRST, 500).encode(),
         b"\0\0\xff junk",
@@ -93,7 +94,7 @@ def test_bad_lines_are_counted_and_skipped(tmp_path, caplog):
         apache("x").replace("=x", r"=ASK{?s+?p+\"\xc3\xa9\"}").encode(),
         apache(SECOND).encode()[:90],
     ]
-    (tmp_path / "access.log").write_bytes(b"\r\n".join(lines))
+    (tmp_path / "access.log").write_bytes(ending.join(lines))
     log = read_log(tmp_path / "access.log")
     update, escaped = Request("CLEAR ALL", 200, is_update=True), Request('ASK{?s ?p "é"}', 200)
     assert log.requests == [Request(FIRST, 500), update, escaped]

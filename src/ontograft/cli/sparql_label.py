@@ -1,13 +1,16 @@
 """`ontograft sparql label`: labelled splits from a query log."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ontograft.cli.options import Encoding, Seed
 from ontograft.cli.views import show_table
 from ontograft.defaults import QUERIES_PER_SECOND, QUERY_SECONDS
+
+if TYPE_CHECKING:
+    from ontograft.sparql.label import Labels
 
 _LOG_HELP = "An Apache, Virtuoso, Wikidata or Fuseki log, LSQ's RDF, .rq files, or a table."
 
@@ -52,12 +55,21 @@ def label(
         encoding=encoding,
         seed=seed,
     )
+    _show(labels)
+
+
+def _show(labels: "Labels") -> None:
     figures = labels.statistics
-    show_table(["log", ""], ((key.replace("_", " "), n) for key, n in figures["log"].items()))
-    print()
-    show_table(["outcome", "queries"], figures["outcomes"].items())
-    for rows in (figures["splits"], figures["thresholds"]):
+    splits, thresholds = figures["splits"], figures["thresholds"]
+    heads, *counts = ([key, *(split[key] for split in splits)] for key in splits[0])
+    tables = [
+        (["log", ""], figures["log"].items()),
+        (["outcome", "queries"], figures["outcomes"].items()),
+        (heads, counts),
+        (list(thresholds[0]), [row.values() for row in thresholds]),
+        (["time", ""], labels.timing.items()),
+    ]
+    for columns, rows in tables:
+        show_table(columns, ([name.replace("_", " "), *values] for name, *values in rows))
         print()
-        show_table(list(rows[0]), [list(row.values()) for row in rows])
-    print()
-    show_table(["time", ""], ((key.replace("_", " "), n) for key, n in labels.timing.items()))
+    print("wrote", *labels.files.values())

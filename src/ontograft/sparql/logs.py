@@ -139,7 +139,8 @@ def _read_file(path: FilePath, columns: tuple[str, ...], encoding: str | None) -
 
 def _lines(data: bytes, encoding: str | None) -> Iterator[tuple[int, str | None]]:
     """The lines that are not blank, with their numbers; None for one that is not text."""
-    for number, line in enumerate(BytesIO(data), 1):
+    lines = BytesIO(data) if b"\n" in data else data.splitlines()
+    for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 yield number, decode(line, "", encoding or "utf-8").rstrip("\r\n")
