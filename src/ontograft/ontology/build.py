@@ -21,7 +21,7 @@ _TAIL = re.compile(rf"\((?:({_LANGUAGE})(?:, ?(?:{_SCOPE}))?|{_SCOPE})\)$")
 _UNTAGGED, _FOREIGN = 2, 3
 _PLAIN_TERM_FIELDS = {
     *("parents", "restrictions", "replaced_by", "consider", "xrefs", "alt_ids"),
-    *("disjoint_with", "equivalent_to"),
+    *("disjoint_with", "equivalent_to", "unread"),
 }
 
 
@@ -39,6 +39,8 @@ def build_term(id: str, facts: Facts, language: str) -> Term:
         _add_definitions(facts, fields)
     if "mapped_to" in facts:
         fields["xrefs"] = _ordered([*facts.get("xrefs", ()), *facts["mapped_to"]])
+    if "implied_by_unread" in facts:
+        fields["implied_by_unread"] = True
     if "comments" in facts:
         fields["comment"] = _best(facts["comments"], language)[0]
     return Term(id, obsolete="obsolete" in facts, **fields, **_texts(id, facts, language))
@@ -59,6 +61,8 @@ def build_property(id: str, facts: Facts, language: str) -> Property:
         kind=min(facts["kind"], default="object"),
         shorthand=min(facts["shorthand"], default=""),
         obsolete="obsolete" in facts,
+        equivalent_to=_ordered(facts["equivalent_to"]),
+        loose=_ordered(facts["loose"]),
     )
 
 

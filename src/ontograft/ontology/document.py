@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 #   labels, definitions, comments: (rank, text, language), where the lowest rank is preferred
 #   synonyms: (text, scope, language, type)
 #   restrictions, defined_as: the model's own classes
-#   obsolete: True; any other field: strings
+#   obsolete, implied_by_unread: True; any other field: strings
 Facts = defaultdict[str, list[Any]]
 
 _ID_FIELDS = (
     *("parents", "replaced_by", "consider", "disjoint_with", "equivalent_to", "alt_ids"),
-    *("domain", "range", "inverse_of", "mapped_to"),
+    *("domain", "range", "inverse_of", "mapped_to", "unread"),
 )
 
 

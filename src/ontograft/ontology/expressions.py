@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from pyoxigraph import Literal
 
+from ontograft.ontology.graph import reachable
 from ontograft.ontology.model import Expression, Restriction
-from ontograft.ontology.vocabulary import OWL, RDF
+from ontograft.ontology.vocabulary import BUILT_IN, OWL, RDF
 
 # An IRI, a blank node's name after BLANK, or a literal.
 Node = str | Literal
@@ -43,6 +44,16 @@ class Graph:
     def alternatives(self, node: str) -> list[str]:
         """The members of a union, or else the node itself."""
         return [node] if named(node) else self.items(self.first(node, OWL + "unionOf")) or [node]
+
+    def names(self, node: str) -> list[str]:
+        """The classes and properties that an expression names, at any depth."""
+
+        def parts(inner: str) -> list[str]:
+            values = () if named(inner) else self.statements.get(inner, {}).values()
+            return [part for group in values for part in group if isinstance(part, str)]
+
+        found = (node, *reachable(node, parts))
+        return [name for name in found if named(name) and not name.startswith(BUILT_IN)]
 
     def definition(self, node: str) -> Expression:
         union = self.first(node, OWL + "unionOf") or self.first(node, OWL + "disjointUnionOf")

@@ -1,6 +1,6 @@
 """The parts of an ontology, the same whatever file they came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Scope = Literal["exact", "broad", "narrow", "related"]
@@ -50,6 +50,9 @@ class Term:
     Parents that are undeclared or obsolete are in `outside_parents`. `label`, `definition` and
     `synonyms` are in the ontology's language; `labels` holds every label that the file gives,
     and is empty if `label` was taken from the id.
+
+    `unread` holds the classes and properties in its axioms that are too complex for this model,
+    and `implied_by_unread` says that such an axiom, about no named class, leads to this one.
     """
 
     id: str
@@ -70,11 +73,16 @@ class Term:
     disjoint_with: tuple[str, ...] = ()
     equivalent_to: tuple[str, ...] = ()
     defined_as: tuple[Expression, ...] = ()
+    unread: tuple[str, ...] = field(default=(), compare=False)
+    implied_by_unread: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Property:
-    """A relation or attribute. `shorthand` is its name in OBO files, such as part_of."""
+    """A relation or attribute. `shorthand` is its name in OBO files, such as part_of.
+
+    `loose` names "domain" or "range" if its classes are alternatives, and need not each hold.
+    """
 
     id: str
     label: str
@@ -88,3 +96,5 @@ class Property:
     kind: PropertyKind = "object"
     shorthand: str = ""
     obsolete: bool = False
+    equivalent_to: tuple[str, ...] = ()
+    loose: tuple[str, ...] = field(default=(), compare=False)

@@ -8,6 +8,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 from ontograft.ontology.document import Document, Facts, new_facts
 from ontograft.ontology.expressions import BLANK, Graph, Node, named
 from ontograft.ontology.ids import local_name
+from ontograft.ontology.model import Expression
 from ontograft.ontology.vocabulary import (
     ANNOTATIONS,
     BUILT_IN,
@@ -36,6 +37,7 @@ _PROPERTIES = {OWL + "ObjectProperty", RDF + "Property", *_KINDS, *_CHARACTERIST
 _LINKS = {
     OWL + "disjointWith": "disjoint_with",
     RDFS + "subPropertyOf": "parents",
+    OWL + "equivalentProperty": "equivalent_to",
     OWL + "inverseOf": "inverse_of",
     RDFS + "domain": "domain",
     RDFS + "range": "range",
@@ -155,9 +157,9 @@ class _Reader:
         elif predicate == OWL + "equivalentClass":
             self._equivalent(subject, value)
         elif predicate in _OWN_DEFINITIONS:
-            facts["defined_as"].append(self.graph.definition(subject))
+            self._define(facts, self.graph.definition(subject), value)
         elif predicate == OWL + "disjointUnionOf":
-            facts["defined_as"].append(self.graph.definition(subject))
+            self._define(facts, self.graph.definition(subject), value)
             self._disjoint(self.graph.items(value))
         elif predicate in (SKOS + "broader", SKOS + "narrower"):
             child, parent = (subject, value) if predicate.endswith("broader") else (value, subject)
@@ -170,6 +172,8 @@ class _Reader:
             field = _LINKS[predicate]
             targets = self.graph.alternatives(value) if field in ("domain", "range") else [value]
             facts[field] += filter(named, targets)
+            if len(targets) > 1 or predicate.endswith("Includes"):
+                facts["loose"].append(field)
             return all(map(named, targets))
         else:
             return False
@@ -181,14 +185,27 @@ class _Reader:
         facts["restrictions"] += expression.restrictions
         self.subclass_edges += len(expression.classes)
         self.left_out["complex superclass expressions"] += not expression.complete
+        if not expression.complete:
+            facts["unread"] += self.graph.names(value)
 
     def _equivalent(self, subject: str, value: str) -> None:
         if named(value):
             self.facts[subject]["equivalent_to"].append(value)
             return
         expression = self.graph.definition(value)
-        self.facts[subject]["defined_as"].append(expression)
+        self._define(self.facts[subject], expression, value)
         self.left_out["complex parts of equivalences"] += not expression.complete
+
+    def _define(self, facts: Facts, expression: Expression, node: str) -> None:
+        facts["defined_as"].append(expression)
+        if not expression.complete:
+            facts["unread"] += self.graph.names(node)
+
+    def _general_axiom(self, outcome: Node) -> None:
+        self.left_out["general class axioms"] += 1
+        for name in self.graph.names(outcome) if isinstance(outcome, str) else ():
+            if name in self.classes:
+                self.facts[name]["implied_by_unread"].append(True)
 
     def _anonymous(self, subject: str, statements: dict[str, list[Node]]) -> None:
         if OWL + "AllDisjointClasses" in statements.get(_TYPE, ()):
@@ -198,8 +215,9 @@ class _Reader:
             if isinstance(value, str) and named(value):
                 self._equivalent(value, subject)
             else:
-                self.left_out["general class axioms"] += 1
-        self.left_out["general class axioms"] += len(statements.get(_SUBCLASS, ()))
+                self._general_axiom(subject)
+        for value in statements.get(_SUBCLASS, ()):
+            self._general_axiom(value)
 
     def _disjoint(self, members: list[str]) -> None:
         classes = list(filter(named, members))
