@@ -32,6 +32,7 @@ _HOMES = {
     "export_decisions": "review",
     "export_sheet": "place.accept",
     "label_log": "sparql",
+    "make_triplets": "audit.triplets",
     "read_new_terms": "place.sheet",
     "train_link": "link.training",
     "train_place": "place.training",

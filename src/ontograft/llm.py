@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ontograft.cache import digest
 from ontograft.errors import MissingExtraError
 from ontograft.http_client import RETRIES, ServiceError, connect, excerpt, read_key, server_url
 from ontograft.progress import progress
@@ -129,6 +130,11 @@ class LanguageModel(_ServedModel):
         # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
         self._limit = {"max_completion_tokens" if self._official else "max_tokens": max_tokens}
         self._cache = ReplyCache(self.server)
+
+    @property
+    def identity(self) -> str:
+        """Changes with whatever, apart from the prompt and seed, may change a reply."""
+        return digest(str(self.server), self._request("", 0, 0))
 
     def announce(self, prompts: Sequence[str], *, seed: int = 0) -> int:
         """Log and return how many requests `ask` will make, apart from retries. Nothing is sent."""

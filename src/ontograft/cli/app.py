@@ -24,6 +24,7 @@ from ontograft.cli.serve import serve
 from ontograft.cli.sparql import sparql
 from ontograft.cli.sparql_evaluate import evaluate_sparql
 from ontograft.cli.sparql_train import train_sparql
+from ontograft.cli.triplets import triplets
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -39,6 +40,7 @@ app.command()(discover)
 app.command()(link)
 app.command()(annotate)
 app.command()(align)
+app.command()(triplets)
 app.command()(export)
 app.command()(embed)
 app.command()(serve)

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from ontograft.cli.llm_options import LlmMaxTokens, LlmModel, LlmUrl, LlmWorkers, language_model
 from ontograft.cli.options import Encoding, Format, Language, OntologyFile, Output, Seed, With
 from ontograft.cli.views import show_table, wants_view
-from ontograft.errors import OntograftError
 
 dataset = Typer(
     help="Build a data set of sentences and their terms: fetch, propose, synthesize, build.",
@@ -99,12 +99,10 @@ def synthesize(
         int | None, Option(min=1, help="Only this many terms: those with the fewest examples.")
     ] = None,
     under: Annotated[str | None, Option(metavar="TERM", help="Only this branch.")] = None,
-    llm_url: Annotated[
-        str | None, Option(metavar="URL", help="A server with OpenAI's API; it often ends in /v1.")
-    ] = None,
-    llm_model: Annotated[str | None, Option(help="The model's name on that server.")] = None,
-    llm_max_tokens: Annotated[int, Option(min=1, help="The longest reply.")] = 1000,
-    llm_workers: Annotated[int, Option(min=1, max=64, help="Requests at once.")] = 4,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
+    llm_max_tokens: LlmMaxTokens = 1000,
+    llm_workers: LlmWorkers = 4,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the requests.")] = False,
     model: Annotated[str | None, Option(help="The encoder that judges paraphrases.")] = None,
     seed: Seed = 0,
@@ -119,13 +117,8 @@ def synthesize(
     """
     from ontograft import dataset as steps
     from ontograft.cli.loading import load_ontology
-    from ontograft.llm import LanguageModel
 
-    llm = None
-    if llm_url and llm_model:
-        llm = LanguageModel(llm_url, llm_model, max_tokens=llm_max_tokens, workers=llm_workers)
-    elif llm_url is not None or llm_model is not None or dry_run:
-        raise OntograftError("a language model needs both --llm-url and --llm-model")
+    llm = language_model(llm_url, llm_model, llm_max_tokens, llm_workers, needed=dry_run)
     ontology = load_ontology(ontology_file, more, language, encoding)
     choice: dict[str, Any] = {
         "examples": examples or (),

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 # The values stated for a term or property, under the name of the field that they will fill:
 #   labels, definitions, comments: (rank, text, language), where the lowest rank is preferred
 #   synonyms: (text, scope, language, type)
-#   restrictions, defined_as: the model's own classes
+#   restrictions, unread, defined_as: the model's own classes
 #   obsolete, implied_by_unread: True; any other field: strings
 Facts = defaultdict[str, list[Any]]
 
 _ID_FIELDS = (
     *("parents", "replaced_by", "consider", "disjoint_with", "equivalent_to", "alt_ids"),
-    *("domain", "range", "inverse_of", "mapped_to", "unread"),
+    *("domain", "range", "inverse_of", "mapped_to"),
 )
 
 
@@ -68,7 +68,7 @@ class Document:
             )
 
         changes: dict[str, Callable[[Any], Any]] = dict.fromkeys(_ID_FIELDS, name)
-        changes |= {"restrictions": restriction, "defined_as": expression}
+        changes |= {"restrictions": restriction, "unread": restriction, "defined_as": expression}
         for entities in (self.terms, self.properties, self.undeclared):
             renamed: dict[str, Facts] = {}
             for id, facts in entities.items():

@@ -55,6 +55,23 @@ class Graph:
         found = (node, *reachable(node, parts))
         return [name for name in found if named(name) and not name.startswith(BUILT_IN)]
 
+    def mentions(self, node: str) -> list[Restriction]:
+        """Each name in an expression, with the outermost property that leads to it, or with ""."""
+
+        def parts(inner: str) -> list[str]:
+            lists = (self.first(inner, OWL + kind) for kind in ("intersectionOf", "unionOf"))
+            return [part for head in lists for part in self.items(head)] or self.items(inner)
+
+        found = []
+        for part in (node, *reachable(node, lambda inner: [] if named(inner) else parts(inner))):
+            if named(part):
+                found.append(Restriction("", part))
+            elif isinstance(role := self.first(part, OWL + "onProperty"), str):
+                found += (
+                    Restriction(p, name) for p in self.names(role) for name in self.names(part)
+                )
+        return found
+
     def definition(self, node: str) -> Expression:
         union = self.first(node, OWL + "unionOf") or self.first(node, OWL + "disjointUnionOf")
         if union is None:

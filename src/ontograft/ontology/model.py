@@ -51,8 +51,9 @@ class Term:
     `synonyms` are in the ontology's language; `labels` holds every label that the file gives,
     and is empty if `label` was taken from the id.
 
-    `unread` holds the classes and properties in its axioms that are too complex for this model,
-    and `implied_by_unread` says that such an axiom, about no named class, leads to this one.
+    `unread` holds each name in its axioms that are too complex for this model, with the property
+    that leads to it, if any. `implied_by_unread` says that such an axiom, about no named class,
+    leads to this one.
     """
 
     id: str
@@ -73,7 +74,7 @@ class Term:
     disjoint_with: tuple[str, ...] = ()
     equivalent_to: tuple[str, ...] = ()
     defined_as: tuple[Expression, ...] = ()
-    unread: tuple[str, ...] = field(default=(), compare=False)
+    unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
 
 

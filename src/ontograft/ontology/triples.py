@@ -186,7 +186,7 @@ class _Reader:
         self.subclass_edges += len(expression.classes)
         self.left_out["complex superclass expressions"] += not expression.complete
         if not expression.complete:
-            facts["unread"] += self.graph.names(value)
+            facts["unread"] += self.graph.mentions(value)
 
     def _equivalent(self, subject: str, value: str) -> None:
         if named(value):
@@ -199,7 +199,7 @@ class _Reader:
     def _define(self, facts: Facts, expression: Expression, node: str) -> None:
         facts["defined_as"].append(expression)
         if not expression.complete:
-            facts["unread"] += self.graph.names(node)
+            facts["unread"] += self.graph.mentions(node)
 
     def _general_axiom(self, outcome: Node) -> None:
         self.left_out["general class axioms"] += 1

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,16 @@ from rapidfuzz.fuzz import token_set_ratio
 
 from ontograft.audit.triplets.sources import Source
 from ontograft.errors import InputError
-from ontograft.files import FilePath, decode, read_bytes, source_name, write_bytes
+from ontograft.files import FilePath, atomic_path, decode, read_bytes, source_name
 
 SPLITS = ("train", "validation", "test")
 REPORT = "report.json"
 FORMAT_VERSION = 1
 HARD_SCORE = 90
 
-_SENTENCES = ("anchor", "positive", "negative")
+SENTENCES = ("anchor", "positive", "negative")
 _ORIGIN = ("subgraph_id", "source")
-_SCORES = ("anchor_positive_score", "anchor_negative_score", "positive_negative_score")
+SCORES = ("anchor_positive_score", "anchor_negative_score", "positive_negative_score")
 _LOGIC = ("fact", "fact_kind", "perturbation", "negative_fact", "negative_status")
 
 
@@ -66,8 +67,8 @@ class Triplet:
     def to_json(self) -> dict[str, Any]:
         """The record, with the scores' names misspelt as in AVA's files."""
         return {
-            **{name: getattr(self, name) for name in (*_SENTENCES, *_ORIGIN)},
-            **{_misspelt(name): getattr(self, name) for name in _SCORES},
+            **{name: getattr(self, name) for name in (*SENTENCES, *_ORIGIN)},
+            **{_misspelt(name): getattr(self, name) for name in SCORES},
             "hard_negative": self.hard_negative,
             **{name: getattr(self, name) for name in _LOGIC},
         }
@@ -94,12 +95,18 @@ class TripletSet:
     def write(self, folder: FilePath) -> None:
         """Write train.json, validation.json, test.json and report.json."""
         Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, triplets in self.splits.items():
-            write_bytes(Path(folder) / f"{name}.json", _json_lines(triplets))
         sources = [source.to_json() for source in self.sources]
         report = {"format_version": FORMAT_VERSION, **self.report, "sources": sources}
         text = json.dumps(report, ensure_ascii=False, indent=2) + "\n"
-        write_bytes(Path(folder) / REPORT, text.encode())
+        contents: list[Iterable[bytes]] = [*map(_json_lines, self.splits.values()), [text.encode()]]
+        with ExitStack() as stack:  # No file is replaced until all are written.
+            for path, lines in zip(folder_files(folder), contents, strict=True):
+                with stack.enter_context(atomic_path(path)).open("wb") as stream:
+                    stream.writelines(lines)
+
+
+def folder_files(folder: FilePath) -> list[Path]:
+    return [*(Path(folder) / f"{name}.json" for name in SPLITS), Path(folder) / REPORT]
 
 
 def read_triplets(path: FilePath, splits: Sequence[str] = SPLITS) -> TripletSet:
@@ -135,19 +142,19 @@ def read_records(path: FilePath) -> list[Triplet]:
 def _triplet(record: object) -> Triplet:
     if not isinstance(record, dict):
         raise ValueError("not an object with anchor, positive and negative")
-    for name in _SENTENCES:
+    for name in SENTENCES:
         if not isinstance(record.get(name), str) or not record[name].strip():
             raise ValueError(f"'{name}' is missing, empty or not text")
-    fields: dict[str, Any] = {name: record[name] for name in _SENTENCES}
+    fields: dict[str, Any] = {name: record[name] for name in SENTENCES}
     fields |= {name: str(record[name]) for name in (*_ORIGIN, *_LOGIC) if record.get(name)}
-    scores = {name: record.get(_misspelt(name), record.get(name)) for name in _SCORES}
+    scores = {name: record.get(_misspelt(name), record.get(name)) for name in SCORES}
     scores = {name: score for name, score in scores.items() if score is not None}
     for name, score in scores.items():
         if not isinstance(score, int | float) or not math.isfinite(score):
             raise ValueError(f"'{name}' is not a number")
-    if len(scores) < len(_SCORES):
+    if len(scores) < len(SCORES):
         computed = Triplet.of(**fields)
-        scores = {name: getattr(computed, name) for name in _SCORES} | scores
+        scores = {name: getattr(computed, name) for name in SCORES} | scores
     return Triplet(**fields, **scores)
 
 

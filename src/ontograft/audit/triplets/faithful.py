@@ -1,0 +1,73 @@
+"""Whether sentences that a model wrote can be about the fact and the negative that it names."""
+
+import re
+from collections.abc import Sequence
+
+from ontograft.audit.triplets.facts import KINDS, Fact
+from ontograft.audit.triplets.names import Names
+from ontograft.text import readable, singular, words
+
+# A sentence that states such a relation has one of these words.
+_MARKS = {
+    "all": re.compile(
+        r"\b(only|but|except|exclusively|solely|must|anything|whatever|everything)\b"
+    ),
+    "inverseOf": re.compile(r"inver[st]|convers|revers|opposite|backward|exactly when|only if"),
+    "domain": re.compile(r"domain|subject|appl|whatever|thing|describ|ha(s|ve)\b|used|from"),
+    "range": re.compile(r"range|value|object|point|target|fill|\bto\b"),
+}
+_DENIAL = re.compile(r"\b(no|not|never|cannot|nothing|none|neither|false|disjoint|exclusive|t)\b")
+
+
+def unfaithful(sentences: Sequence[str], fact: Fact, negative: Fact, names: Names) -> str:
+    """Why the anchor, positive and negative do not fit; empty if nothing shows that."""
+    ids = {*fact.entities(), *negative.entities()}
+    anchor, positive, wrong = (_masked(text, ids, names) for text in sentences)
+    if not (_states(anchor, fact) and _states(positive, fact)):
+        return "the anchor or the positive does not state the fact that it names"
+    fits = _states(wrong, negative)
+    if negative.nodes() == fact.nodes()[::-1]:
+        # Word order alone does not show a sentence's direction, but the same words exchanged do.
+        exchange = {_mark(a): _mark(b) for a, b in zip(fact.nodes(), negative.nodes(), strict=True)}
+        fits = _bare(wrong) == [exchange.get(word, word) for word in _bare(anchor)]
+    elif negative.property != fact.property:
+        fits = fits and _mark(negative.property) in wrong and _mark(fact.property) not in wrong
+    elif negative.relation != fact.relation and (mark := _mark_of(negative)):
+        fits = fits and not set(mark.findall(" ".join(wrong))) <= set(
+            mark.findall(" ".join(anchor))
+        )
+    return "" if fits else "the negative does not state the perturbation that it names"
+
+
+def _states(text: Sequence[str], fact: Fact) -> bool:
+    """Whether it names just the fact's classes, and denies something only if the fact does."""
+    named = {word for word in text if word.startswith("<")}
+    needed = set(map(_mark, fact.nodes()))
+    denies = fact.denied != (fact.relation == "disjointWith")
+    return needed <= named <= set(map(_mark, fact.entities())) and denies == bool(
+        _DENIAL.search(" ".join(word for word in text if word not in named))
+    )
+
+
+def _mark_of(fact: Fact) -> re.Pattern[str] | None:
+    return _MARKS.get(fact.relation) or _MARKS.get(KINDS[fact.relation])
+
+
+def _masked(text: str, ids: set[str], names: Names) -> list[str]:
+    """The words of a sentence, with a mark in place of each name."""
+    said = f" {_plain(text)} "
+    for id in sorted(ids, key=lambda id: (-len(names.plain[id]), id)):
+        said = re.sub(f"(?<= ){re.escape(_plain(names.of[id]))}(?= )", _mark(id), said)
+    return said.split()
+
+
+def _plain(text: str) -> str:
+    return " ".join(map(singular, words(" ".join(map(readable, text.split())))))
+
+
+def _mark(id: str) -> str:
+    return f"<{id.encode().hex()}>"
+
+
+def _bare(text: Sequence[str]) -> list[str]:
+    return [word for word in text if word not in ("a", "an", "the", "some", "every", "each", "all")]

@@ -1,0 +1,138 @@
+"""The generator that needs no set-up: facts and their negatives, put into sentence frames."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice
+from random import Random
+from typing import NamedTuple
+
+from ontograft.audit.triplets.balance import EASY, UNBALANCED, Balance, Side
+from ontograft.audit.triplets.cleaning import Cleaner
+from ontograft.audit.triplets.facts import Fact
+from ontograft.audit.triplets.names import Names
+from ontograft.audit.triplets.perturbations import Perturber
+from ontograft.audit.triplets.records import Triplet
+from ontograft.audit.triplets.subgraphs import Subgraph
+from ontograft.audit.triplets.wording import Frame, frames, say
+from ontograft.progress import tracked
+from ontograft.text import words
+
+_ROUNDS = 5
+_ATTEMPTS = 2
+# How often a sentence varies the anchor's own frame. It is the same for both sides.
+_NEAR = 0.3
+
+
+class Piece(NamedTuple):
+    """A subgraph, with what makes false versions of its facts."""
+
+    perturber: Perturber
+    subgraph: Subgraph
+
+
+class _Draft(NamedTuple):
+    sentences: tuple[str, str, str]
+    negative: Fact
+    sides: tuple[Side, ...] = ()
+
+
+class TemplateWriter:
+    """Writes the triplets of one split. With no `balance`, negatives keep the anchor's words."""
+
+    def __init__(
+        self, split: str, balance: Balance | None, cleaner: Cleaner, random: Random
+    ) -> None:
+        self._split, self._balance, self._cleaner, self._random = split, balance, cleaner, random
+
+    def write(self, pieces: Sequence[Piece]) -> list[Triplet]:
+        homes = {(p.perturber, fact): p.subgraph.id for p in pieces for fact in p.subgraph.facts}
+        turns = tracked(self._split, self._random.sample(list(homes), len(homes)), len(homes))
+        return [triplet for turn in turns for triplet in self._of_fact(*turn, homes[turn])]
+
+    def _of_fact(self, perturber: Perturber, fact: Fact, subgraph: str) -> Iterator[Triplet]:
+        """A fact's triplets, each with a negative that says something else."""
+        count, used = self._cleaner.per_fact(self._split), set[Fact]()
+        names, balance = perturber.part.knowledge.names, self._balance
+        for perturbation, negatives in islice(_chances(perturber, fact, used), count + 1):
+            for _ in range(_ATTEMPTS):
+                if balance:
+                    draft = self._balanced(fact, negatives, names, balance, perturbation)
+                else:
+                    draft = self._close(fact, next(negatives), names)
+                triplet = perturber.record(
+                    draft.sentences, subgraph, fact, perturbation, draft.negative
+                )
+                if not (fault := self._cleaner.fault(triplet, self._split)):
+                    break
+            if not fault and balance and not balance.admit(perturbation, *draft.sides):
+                fault = UNBALANCED
+            if fault:
+                self._cleaner.dropped[fault] += 1
+                continue
+            self._cleaner.keep(triplet)
+            used.add(draft.negative)
+            yield triplet
+            if len(used) == count:
+                return
+
+    def _close(self, fact: Fact, negative: Fact, names: Names) -> _Draft:
+        """AVA's style: the positive is in another frame, and the negative as near as can be."""
+        own, other = map(self._random.choice, self._random.sample(frames(fact, self._split), 2))
+        near = _nearest(own, frames(negative, self._split))
+        sentences = say(fact, own, names), say(fact, other, names), say(negative, near, names)
+        return _Draft(sentences, negative)
+
+    def _balanced(
+        self, fact: Fact, negatives: Iterator[Fact], names: Names, balance: Balance, group: str
+    ) -> _Draft:
+        """Draws wordings for both sides until a pair does not add to the split's imbalance."""
+        frame = self._random.choice(frames(fact, self._split))
+        template = self._random.choice(frame)
+        anchor = say(fact, template, names)
+        anchor_words = set(words(anchor))
+
+        def side(said: Fact) -> Side:
+            text = say(said, self._vary(template, frame, frames(said, self._split)), names)
+            return balance.measure(text, anchor, anchor_words)
+
+        right: list[Side] = []
+        wrong: list[tuple[Side, Fact]] = []
+        pairs: list[tuple[float, Side, Side, Fact]] = []
+        for negative in islice(negatives, _ROUNDS):
+            right.append(side(fact))
+            wrong.append((side(negative), negative))
+            new = [(right[-1], *n) for n in wrong] + [(p, *wrong[-1]) for p in right[:-1]]
+            pairs += [(balance.cost(group, p, n), p, n, said) for p, n, said in new]
+            pairs = [min(pairs, key=lambda pair: pair[0])]
+            if pairs[0][0] <= EASY:
+                break
+        _, positive, other, negative = pairs[0]
+        return _Draft((anchor, positive.text, other.text), negative, (positive, other))
+
+    def _vary(self, template: str, frame: Frame, choices: Sequence[Frame]) -> str:
+        """Any template but the anchor's, which only a negative could share."""
+        near = self._random.random() < _NEAR and frame in choices
+        while True:
+            other = self._random.choice(frame if near else self._random.choice(choices))
+            if other != template:
+                return other
+
+
+def _chances(
+    perturber: Perturber, fact: Fact, used: set[Fact]
+) -> Iterator[tuple[str, Iterator[Fact]]]:
+    """Perturbations that apply, each with an endless round of negatives that are not yet used."""
+    offered = deque(perturber.offered(fact))
+    while offered:
+        perturbation = offered.popleft()
+        fresh = (new for new in perturber.negatives(fact, perturbation) if new not in used)
+        if first := next(fresh, None):
+            yield perturbation, cycle(chain([first], fresh))
+            offered.append(perturbation)
+
+
+def _nearest(template: str, choices: Sequence[Frame]) -> str:
+    if any(template in frame for frame in choices):
+        return template
+    own = set(template.split())
+    return min(chain(*choices), key=lambda other: len(own.symmetric_difference(other.split())))

@@ -1,0 +1,73 @@
+"""`ontograft triplets`: true, paraphrased and false sentences from ontologies."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.llm_options import LlmMaxTokens, LlmModel, LlmUrl, LlmWorkers, language_model
+from ontograft.cli.options import Encoding, Language, Seed, With
+from ontograft.cli.views import show_table
+from ontograft.defaults import TRIPLETS_PER_FACT
+
+
+def triplets(
+    ontologies: Annotated[
+        list[Path], Argument(metavar="ONTOLOGY...", help="Ontology or taxonomy files.")
+    ],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="The folder for the splits and report.")
+    ],
+    style: Annotated[
+        str, Option(help="balanced: overlap and length tell nothing. ava: close negatives.")
+    ] = "balanced",
+    samplers: Annotated[
+        list[str] | None,
+        Option("--sampler", help="bfs, community or module. May be repeated; the default is all."),
+    ] = None,
+    subgraphs: Annotated[int | None, Option(min=1, help="Use only this many subgraphs.")] = None,
+    per_fact: Annotated[
+        int, Option(min=1, max=100, help="The most triplets for a fact; never over 3 in test.")
+    ] = TRIPLETS_PER_FACT,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
+    llm_max_tokens: LlmMaxTokens = 1000,
+    llm_workers: LlmWorkers = 4,
+    seed: Seed = 0,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+) -> None:
+    """Make logic triplets: a fact, a paraphrase, and a negative that does not follow.
+
+    Templates write them, unless a language model is named. Its key is read from ONTOGRAFT_LLM_KEY.
+    """
+    from ontograft.audit.triplets import make_triplets
+
+    report = make_triplets(
+        ontologies,
+        output,
+        style=style,
+        samplers=samplers or (),
+        subgraphs=subgraphs,
+        per_fact=per_fact,
+        llm=language_model(llm_url, llm_model, llm_max_tokens, llm_workers),
+        seed=seed,
+        merge=more or (),
+        language=language,
+        encoding=encoding,
+    ).report
+    counts = ("triplets", "hard_negatives", "facts")
+    splits = [
+        (name, *(split[count] for count in counts), ", ".join(split["source"]))
+        for name, split in report["splits"].items()
+    ]
+    show_table(("split", *counts, "ontologies"), splits)
+    dropped = [
+        (what, count, cause)
+        for what, causes in report["dropped"].items()
+        for cause, count in causes.items()
+    ]
+    if dropped:
+        print()
+        show_table(("left_out", "count", "cause"), dropped)
