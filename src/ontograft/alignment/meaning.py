@@ -12,7 +12,7 @@ from ontograft.link.thesaurus import usual_cosine
 from ontograft.search.topk import best_of_groups
 
 _SETTLED = 0.9
-_ENCODED_AT_LEAST, _ENCODED_SHARE = 1500, 0.25
+_ENCODED_AT_LEAST, _ENCODED_SHARE = 600, 0.1
 _FEW_SETTLED = 0.05
 _WORTH_CALIBRATING = 5000
 _PAIRS_AT_ONCE = 20_000

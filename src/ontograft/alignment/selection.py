@@ -1,20 +1,21 @@
 """Which pairs to assert: one to one, unless the evidence says otherwise."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import starmap
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ontograft.alignment.matching import best_threshold
-from ontograft.alignment.nodes import Nodes, as_pairs, incidence
+from ontograft.alignment.nodes import Nodes
 from ontograft.alignment.scoring import Scores
+from ontograft.ontology.graph import reachable
 from ontograft.search.topk import best_of_groups
 
 _PLAUSIBLE, _LIKELY, _TRUSTED = 0.1, 0.5, 0.9
 _RUNNERS_UP = 3
 # How often two terms of one ontology that share a name are the same thing.
-_DUPLICATES = 0.2
+_DUPLICATES = 0.3
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,14 @@ def _confidence(scores: Scores, meaning: np.ndarray) -> np.ndarray:
 
 def _meanings(nodes: Nodes) -> np.ndarray:
     """A number for each node, shared by those that their own ontology declares equivalent."""
-    links = as_pairs(
-        (node, nodes.of_id[node >= nodes.split].get(id, node))
-        for node, term in enumerate(nodes.terms)
-        for id in term.equivalent_to
-    )
-    graph = incidence(links.T, nodes.count, nodes.count)
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    equal = defaultdict(list)
+    for node, term in enumerate(nodes.terms):
+        for id in term.equivalent_to:
+            other = nodes.of_id[node >= nodes.split].get(id, node)
+            equal[node].append(other)
+            equal[other].append(node)
+    meaning = np.arange(nodes.count)
+    for node in sorted(equal):
+        if meaning[node] == node:
+            meaning[[*reachable(node, equal.__getitem__)]] = node
+    return meaning
