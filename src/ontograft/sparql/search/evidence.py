@@ -109,7 +109,8 @@ class Pool:
             for measure, values in zip(MEASURES, measures, strict=True)
             for number, view in enumerate(VIEWS)
         }
-        return features | _shape_features(self.shapes[first], self.shapes[second])
+        features |= _shape_features(self.shapes[first], self.shapes[second])
+        return features | _joint_features(features)
 
 
 def blocks(some: np.ndarray, width: int) -> list[np.ndarray]:
@@ -132,4 +133,18 @@ def _shape_features(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarr
         "other limit": apart,
         # The smaller of two limits is the likelier to cut its answer short.
         "cut": apart / np.log(low["limit"] + 2),
+    }
+
+
+def _joint_features(each: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What a sum of the others cannot say: that two things hold at once."""
+    # An answer is a set, so its order matters only where a limit cuts it.
+    limited = each["least limit"] < np.log(NO_LIMIT)
+    return {
+        "trails and reach": each["trails cosine"] * each["reach cosine"],
+        "trails and paths": each["trails within"] * each["paths within"],
+        "steps and spelling": each["steps cosine"] * each["spelling cosine"],
+        "cut in other order": limited * (1 - each["order cosine"]),
+        "cut on one path": each["cut"] * each["paths cosine"],
+        "other filters": each["most filters"] * (1 - each["filters cosine"]),
     }

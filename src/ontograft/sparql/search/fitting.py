@@ -1,5 +1,7 @@
 """Learning from lists of candidates, whose targets are the overlaps of their answers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
@@ -55,10 +57,18 @@ def fit_lessons(pool: Pool, split: Split, seed: int) -> Lessons:
 
 
 def fit_weights(
-    inputs: np.ndarray, overlaps: np.ndarray, prior: np.ndarray, stiffness: float | np.ndarray
+    inputs: np.ndarray,
+    overlaps: np.ndarray,
+    prior: np.ndarray,
+    stiffness: float | np.ndarray,
+    signs: Sequence[int],
 ) -> np.ndarray:
-    """Weights for the last axis of `inputs`, moved from `prior` as far as the lists warrant."""
+    """Weights for the last axis of `inputs`, moved from `prior` as far as the lists warrant.
+
+    Each keeps its sign, 1 or -1, or is free if that is 0.
+    """
     rows = inputs.reshape(-1, len(prior)).astype(float)
+    rows -= rows.mean(axis=0)
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         scores = (rows @ values[:-1]).reshape(overlaps.shape) + values[-1]
@@ -66,8 +76,8 @@ def fit_weights(
         gradient = np.append(slopes @ rows + 2 * stiffness * shift, slopes.sum())
         return _loss(scores, overlaps) + np.sum(stiffness * shift**2), gradient
 
-    start = np.append(prior, -3 - np.mean(rows @ prior))
-    return minimize(cost, start, jac=True, method="L-BFGS-B", tol=1e-7).x[:-1].round(2)
+    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in [*signs, 0]]
+    return minimize(cost, np.append(prior, -3), jac=True, bounds=bounds, tol=1e-6).x[:-1].round(2)
 
 
 def fit_calibration(scores: np.ndarray, overlaps: np.ndarray) -> Calibration:

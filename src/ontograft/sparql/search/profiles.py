@@ -72,10 +72,11 @@ class Profile:
             for number, view in enumerate(VIEWS)
             for fact in facts[view]
         ]
+        limit = found.number("LIMIT")
         shape = Shape(
             _FORMS.index(query.form),
             len(graph.columns),
-            min(found.number("LIMIT") or NO_LIMIT, NO_LIMIT),
+            NO_LIMIT if limit is None else min(max(limit, 1), NO_LIMIT),
             found.number("OFFSET") or 0,
             found.distinct,
             len(found.triples),

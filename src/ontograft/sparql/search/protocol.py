@@ -92,7 +92,7 @@ class CacheCurve:
         }
 
     def safe_threshold(self) -> float | None:
-        """The one that serves most with nine hits in ten right, if any does; the highest of such."""
+        """The highest of those that serve most with nine hits in ten right, if any does."""
         safe = (self.right >= SAFE_ACCURACY * self.hits) & (self.hits >= _FEWEST_HITS)
         served = np.where(safe, self.right, -1)[::-1]
         return float(THRESHOLDS[::-1][served.argmax()]) if safe.any() else None

@@ -195,7 +195,7 @@ def _training(evaluation: Evaluation) -> Iterator[str]:
         steps, scores = zip(*evaluation.checkpoints, strict=True)
         yield "<h2>Checkpoints</h2>"
         yield line_plot({ENCODER: (steps, scores)}, "The encoder on validation", "step", "nDCG@10")
-        yield f'<p class="note">The model holds the weights of step {steps[np.argmax(scores)]:,}.</p>'
+        yield f'<p class="note">The model is that of step {steps[np.argmax(scores)]:,}.</p>'
 
 
 def _audit(evaluation: Evaluation) -> Iterator[str]:

@@ -51,6 +51,6 @@ def view_rows(queries: Sequence[str], matches: Sequence[Sequence[Match]]) -> Ite
 
 
 def one_line(query: str) -> str:
-    """A query to be read, without its prefixes and comments, and without the middle of a long one."""
+    """A query to be read, with no prefixes or comments, and no middle if it is long."""
     text, half = " ".join(token.text for token in Query(query).written), _LONGEST_VIEW // 2
     return text if len(text) <= _LONGEST_VIEW else f"{text[:half]} … {text[-half:]}"

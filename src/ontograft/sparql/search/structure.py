@@ -64,7 +64,7 @@ class _Item(NamedTuple):
 def read_structure(terms: Sequence[str]) -> Structure:
     """The structure of what `read_terms` gave. What cannot be understood is passed over.
 
-    >>> found = read_structure("SELECT ?x { <a> ^<p> ?x ; <q> 1 } LIMIT 5".split())
+    >>> found = read_structure("SELECT ?x { <a> ^ <p> ?x ; <q> 1 } LIMIT 5".split())
     >>> found.columns, [triple[:3] for triple in found.triples], found.number("LIMIT")
     (['?x'], [('?x', '<p>', '<a>'), ('<a>', '<q>', '1')], 5)
     """

@@ -92,7 +92,7 @@ def train_sparql(
         },
         digest=digest(texts, held_out.split.components.tolist()),
         finish=finish,
-        reserve=lambda validation_seconds: 10 + validation_seconds + len(held_out) / 100,
+        reserve=lambda validation_seconds: 5 + validation_seconds + len(held_out) / 200,
     )
     return train(job, output, model=model, settings=training, budget=budget, seed=seed)
 
@@ -108,7 +108,7 @@ def calibrated(
     overlaps = held_out.overlaps[every[:, None], lists]
     blend = np.array([0.0, 0.0, 1.0])
     if not settings.encoder_alone:
-        blend = np.maximum(fit_weights(evidence, overlaps, _BLEND, _STIFFNESS), 0)
+        blend = fit_weights(evidence, overlaps, _BLEND, _STIFFNESS, signs=[1, 1, 1])
     calibration = fit_calibration(evidence @ blend, overlaps)
     settings = replace(settings, blend=tuple(blend.tolist()), calibration=calibration)
     scores = Comparison(held_out.profiles, encoder, settings, comparison.vectors(every)).matrix()

@@ -15,15 +15,18 @@ from ontograft.text import readable, stem, words
 VIEWS = (
     "entities",  # The IRIs that are no predicates.
     "predicates",
-    "literals",  # The words of literals.
+    "literals",  # Runs of four letters in literals, which may be patterns for parts of words.
     "triples",  # Triple patterns, with every variable alike.
     "restrictions",  # Those that hold a constant node and must match.
     "exclusions",  # Those that must not match.
     "steps",  # For each column, the predicates beside it.
+    "hops",  # For each column, the predicates at each distance.
+    "hop_words",  # For each column, the words of those predicates, with their direction.
     "trails",  # For each column, the chains of predicates that start there.
     "paths",  # Those that end in a constant, with that constant.
     "nearest",  # The shortest of those.
     "reach",  # For each column, the constants that it leads to.
+    "distances",  # Those constants, with how far they are.
     "roles",  # The paths, whichever column they start from.
     "filters",
     "grouping",
@@ -34,7 +37,7 @@ VIEWS = (
     "names",  # The words of the variables' names.
     "column_names",
 )
-_DEPTH, _WALKS, _COLUMNS = 4, 80, 16
+_DEPTH, _WALKS, _COLUMNS, _LETTERS = 4, 80, 16, 200
 Facts = dict[str, set[str]]
 
 
@@ -124,8 +127,9 @@ def read_facts(terms: Sequence[str], found: Structure, graph: Graph) -> Facts:
                 facts["predicates" if term in predicates else "entities"].add(term)
             facts["spelling"].update(_words(split_iri(term)[1]))
         elif term[0] == '"':
-            facts["literals"].update(_words(term))
-    facts["spelling"] |= facts["literals"]
+            for word in _words(term):
+                facts["spelling"].add(word)
+                facts["literals"].update(word[at : at + 4] for at in range(max(len(word) - 3, 1)))
     facts["tokens"] = {f"{a} {b}" for a, b in pairwise(masked(t) for t in terms if t != ".")}
     for *nodes, context, repeat in graph.triples:
         pattern = " ".join(map(masked, nodes)) + repeat
@@ -161,6 +165,10 @@ def read_facts(terms: Sequence[str], found: Structure, graph: Graph) -> Facts:
 def _add_column(facts: Facts, at: int, column: str, graph: Graph) -> None:
     shortest = _DEPTH
     for labels, end, length in islice(graph.walks(column), _WALKS):
+        last = labels.rpartition(" ")[2]
+        facts["hops"].add(f"{at} {length} {last}")
+        if is_iri(last[1:]):
+            facts["hop_words"].update(f"{at} {last[0]} {w}" for w in _words(split_iri(last[1:])[1]))
         if length <= 1:
             facts["steps"].add(f"{at} {labels}")
         if length <= 2 or is_constant(end):
@@ -170,6 +178,7 @@ def _add_column(facts: Facts, at: int, column: str, graph: Graph) -> None:
             facts["paths"].add(f"{at} {labels} {end}")
             facts["roles"].add(f"{labels} {end}")
             facts["reach"].add(f"{at} {end}")
+            facts["distances"].add(f"{at} {length} {end}")
             if length == shortest:
                 facts["nearest"].add(f"{at} {labels} {end}")
 
@@ -180,4 +189,4 @@ def _expression(terms: Sequence[str], graph: Graph) -> set[str]:
 
 
 def _words(term: str) -> list[str]:
-    return [stem(word) for word in words(readable(term[:200]))]
+    return [stem(word) for word in words(readable(term[:_LETTERS]))]
