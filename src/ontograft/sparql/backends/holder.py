@@ -70,7 +70,7 @@ def _with_stable_blanks(quads: Iterator[Quad]) -> Iterator[Quad]:
         return term
 
     for quad in quads:
-        terms = tuple(quad)  # type: ignore[var-annotated, arg-type]
+        terms = tuple(quad)
         yield Quad(*map(stable, terms)) if BlankNode in map(type, terms) else quad
 
 

@@ -72,10 +72,10 @@ class Application:
         try:
             meaning = await self._proxy.meaning(request)
         except LimitError as error:
-            raise _Refusal(413 if "longer" in str(error) else 400, str(error)) from error
+            raise _Refusal(413 if error.too_long else 400, str(error)) from error
         if meaning.may_update:
             self._check_change(scope, headers)
-            if method == "GET" and request.values("update"):
+            if method == "GET" and request.content.updates:
                 raise _Refusal(405, "an update needs POST", (b"allow", b"POST"))
         return await self._proxy.answer(request, meaning)
 

@@ -56,5 +56,5 @@ class Approximator:
 
 
 def _comparable(request: Request, meaning: Meaning) -> str:
-    text = request.queries[0].text if meaning.columns else ""
+    text = request.content.queries[0].text if meaning.columns else ""
     return text if len(text) <= _LONGEST else ""

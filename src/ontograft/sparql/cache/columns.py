@@ -1,11 +1,18 @@
 """Giving a stored answer's columns the names that another caller chose."""
 
+import html
 import json
+import re
 from collections.abc import Mapping
 
-from lxml import etree
+from ontograft.sparql.backends.results import COLUMN_NAME
 
-from ontograft.sparql.backends.results import COLUMN_NAME, RESULTS
+# Outside CDATA and comments, which match first, "<" always starts a tag.
+_NAMED_TAG = re.compile(
+    rb"<!\[CDATA\[.*?\]\]>|<!--.*?-->"
+    rb"""|(<(?:[\w.-]+:)?(?:variable|binding)\s(?:[^>]*?\s)?name\s*=\s*["'])([^"']*)""",
+    re.DOTALL,
+)
 
 
 def rename_columns(body: bytes, format: str, names: Mapping[str, str]) -> bytes:
@@ -34,10 +41,12 @@ def _in_json(body: bytes, names: Mapping[str, str]) -> bytes:
 
 
 def _in_xml(body: bytes, names: Mapping[str, str]) -> bytes:
-    root = etree.fromstring(body, etree.XMLParser(resolve_entities=False))
-    for path in ("head/variable", "results/result/binding"):
-        for element in root.iterfind(path, {None: RESULTS.strip("{}")}):
-            name = element.get("name", "")
-            element.set("name", names.get(name, name))
-    # In ASCII with character references, it is right whatever charset the header names.
-    return etree.tostring(root.getroottree(), xml_declaration=True, encoding="us-ascii")
+    """In place, since parsing and writing it again would change the line ends in literals."""
+    if b"\0" in body[:4]:
+        raise ValueError("the XML is in UTF-16")
+
+    def renamed(tag: re.Match[bytes]) -> bytes:
+        name = tag[2] and names.get(html.unescape(tag[2].decode()))
+        return tag[1] + name.encode("ascii", "xmlcharrefreplace") if name else tag[0]
+
+    return _NAMED_TAG.sub(renamed, body)

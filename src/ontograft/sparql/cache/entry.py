@@ -45,7 +45,8 @@ class Entry:
             raise NotStored("not a success")
         if reply.rest is not None:
             raise NotStored("too large")
-        headers, [query], now = header_map(reply.headers), request.queries, time.monotonic()
+        headers, now = header_map(reply.headers), time.monotonic()
+        [query] = request.content.queries
         vary = headers.get("vary", "").lower().replace(",", " ").split()
         lifetime = min(ttl, freshness.lifetime(headers))
         if lifetime <= 0 or "*" in vary:
@@ -95,7 +96,7 @@ class Entry:
                 return None
             try:
                 body = rename_columns(body, self.format, names)
-            except (ValueError, AttributeError, SyntaxError):
+            except (ValueError, AttributeError):
                 return None
         age = b"%d" % min(time.monotonic() - self.born, 2**31)
         return Reply(200, [*self.headers, (b"age", age)], body)

@@ -60,20 +60,20 @@ class Local:
         if not request.readable or (request.charset == "iso-8859-1" and not request.body.isascii()):
             message = "send a form, application/sparql-query or application/sparql-update, in UTF-8"
             return Reply.text(415, message)
-        if len(request.queries) + len(request.updates) != 1:
+        queries, updates, _ = request.content
+        if len(queries) + len(updates) != 1:
             return Reply.text(400, "send one query, or one update")
-        if request.updates:
+        if updates:
             if request.values("using-graph-uri") or request.values("using-named-graph-uri"):
                 return Reply.text(400, "name the graphs in the update, with USING or WITH")
-            return Reply(204, [], rest=self._in_thread(self._update(request.updates[0])))
-        [query] = request.queries
+            return Reply(204, [], rest=self._in_thread(self._update(updates[0])))
+        [query] = queries
         offers = _GRAPH_FORMATS if query.form in ("CONSTRUCT", "DESCRIBE") else [*TABLE_FORMATS]
         media = negotiate(request.headers.get("accept", ""), offers)
         if media is None:
             return Reply.text(406, f"this answer comes as {', '.join(offers)}")
         graphs = request.values("default-graph-uri"), request.values("named-graph-uri")
-        # Forms send an empty field for a dataset that was not filled in.
-        chunks = self._graph.stream(query, media, *(list(filter(None, iris)) for iris in graphs))
+        chunks = self._graph.stream(query, media, *graphs)
         charset = "; charset=utf-8" if media.startswith("text/") else ""
         headers = [(b"content-type", (media + charset).encode()), (b"vary", b"Accept")]
         return Reply(200, headers, rest=self._in_thread(chunks))

@@ -79,6 +79,14 @@ class Meaning(NamedTuple):
     setting: bytes = b""
 
 
+class Content(NamedTuple):
+    """The parameters of a request's URL and body. A sound request has one query or one update."""
+
+    queries: list[Query]
+    updates: list[Query]
+    others: Fields
+
+
 @dataclass
 class Request:
     """A request as it came, less the headers that do not pass a proxy."""
@@ -87,6 +95,7 @@ class Request:
     query_string: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
+    _content: Content | None = None
 
     @cached_property
     def identity(self) -> bytes:
@@ -112,38 +121,38 @@ class Request:
         known = media_type(self.headers) in (FORM, *_DIRECT)
         return known and self.charset in _ASCII_BASED and "content-encoding" not in self.headers
 
-    @cached_property
-    def fields(self) -> Fields:
-        """The parameters of the URL and then the body; a bare body is `query` or `update`."""
-        fields, media = _decode(self.query_string), media_type(self.headers)
-        if self.method == "GET" or not self.readable:
-            return fields
-        if media == FORM:
-            return fields + _decode(self.body)
-        return [*fields, (_DIRECT[media], self.body.decode(errors="surrogateescape"))]
+    @property
+    def content(self) -> Content:
+        """Raises LimitError for a query that is too long or too deep."""
+        # Not a cached_property, whose lock in Python 3.11 makes every request wait for a long one.
+        if self._content is None:
+            fields, media = _decode(self.query_string), media_type(self.headers)
+            if self.method == "POST" and self.readable:
+                if media == FORM:
+                    fields += _decode(self.body)
+                else:
+                    fields.append((_DIRECT[media], self.body.decode(errors="surrogateescape")))
+            self._content = Content(
+                [Query(text) for name, text in fields if name == "query"],
+                [Query(text, max_length=MAX_BODY) for name, text in fields if name == "update"],
+                [(name, value) for name, value in fields if name not in ("query", "update")],
+            )
+        return self._content
 
     def values(self, name: str) -> list[str]:
-        return [value for other, value in self.fields if other == name]
-
-    @cached_property
-    def queries(self) -> list[Query]:
-        return [Query(text) for text in self.values("query")]
-
-    @cached_property
-    def updates(self) -> list[Query]:
-        return [Query(text, max_length=MAX_BODY) for text in self.values("update")]
+        """Forms send an empty field for what was not filled in; those are left out."""
+        return [value for other, value in self.content.others if other == name and value]
 
     def meaning(self) -> Meaning:
-        """Raises LimitError for a query that is too long or too deep."""
-        if self.updates or not self.readable or any(query.may_update for query in self.queries):
+        queries, updates, others = self.content
+        if updates or not self.readable or any(query.may_update for query in queries):
             return Meaning(may_update=True)
-        others = [(name, value) for name, value in self.fields if name != "query"]
         if any(name.lower() == "update" for name, _ in others):
             return Meaning(may_update=True)
-        if len(self.queries) != 1:
+        if len(queries) != 1:
             # With no query, only a bare GET is known to be harmless: it asks for a description.
-            return Meaning(may_update=not self.queries and bool(others or self.body))
-        [query] = self.queries
+            return Meaning(may_update=not queries and bool(others or self.body))
+        [query] = queries
         if query.volatile or query.form not in QUERY_FORMS:
             return Meaning(may_update=False)
         # RDF4J, Stardog and Virtuoso bind variables by name, through parameters.

@@ -15,7 +15,9 @@ from ontograft.sparql.syntax.query import CLOSING, OPENING, Query
 from ontograft.sparql.syntax.tokens import QUERY_FORMS, Token
 
 # Stardog takes options in comments, and Oxigraph refuses a comment between empty brackets.
-_WEIGHTY_COMMENT = re.compile(r"#\s*+pragma|[(\[]\s*+#", re.IGNORECASE)
+_WEIGHTY_COMMENT = re.compile(r"#\s*+pragma|[(\[]\s*+#")
+# Oxigraph also refuses any layout between these two functions and their arguments.
+_SPACED_CALL = re.compile(r"co(?<!_co)(?:ncat|alesce)(?:\s++\(|\s*+#)")
 _DOT_SEGMENT = re.compile(r"[/:]\.\.?[/?#>]")  # Removed from an IRI, but not from a prefixed name.
 _WHERE = Token("keyword", "WHERE")
 
@@ -33,12 +35,15 @@ def query_key(query: Query, *, keep_names: bool = False) -> Key:
     >>> query_key(Query("prefix : <http://x/> select ?name { ?name :p ?o . }"))
     Key(text='SELECT ?0 WHERE { ?0 <http://x/p> ?1 }', columns=('name',))
     """
-    if query.form not in QUERY_FORMS or not query.certain or _WEIGHTY_COMMENT.search(query.text):
+    lower = query.text.lower()
+    if query.form not in QUERY_FORMS or not query.certain or _WEIGHTY_COMMENT.search(lower):
         return Key("#" + query.text)
     if _can_expand(query):
         tokens = _bases(query.prologue) + _with_optional_parts_settled(query.tokens)
     else:
         tokens = query.prologue + _with_optional_parts_settled(query.written)
+    if _SPACED_CALL.search(lower):
+        tokens.append(Token("other", "#spaced"))
     if keep_names or _names_matter(query):
         return Key("=" + " ".join(text for _, text in tokens))
     numbers: dict[str, str] = {}

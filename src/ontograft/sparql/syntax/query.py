@@ -35,6 +35,10 @@ _VOLATILE_CALL = re.compile(_VOLATILE_NAME + r"\s*[(#]", re.IGNORECASE)
 class LimitError(OntograftError):
     """A query is too long, or nested too deeply."""
 
+    def __init__(self, message: str, *, too_long: bool = False) -> None:
+        super().__init__(message)
+        self.too_long = too_long
+
 
 class Query:
     """A query, an update, or text that is neither. Past the limits it raises LimitError.
@@ -52,7 +56,8 @@ class Query:
         self, text: str, prefixes: Mapping[str, str] | None = None, max_length: int = MAX_LENGTH
     ) -> None:
         if len(text) > max_length:
-            raise LimitError(f"the query is longer than the limit of {max_length:,} characters")
+            message = f"the query is longer than the limit of {max_length:,} characters"
+            raise LimitError(message, too_long=True)
         self.text, self.prefixes = text, dict(prefixes or {})
         tokens = tokenise(text)
         _check_nesting(tokens)
@@ -148,15 +153,16 @@ class Query:
     @cached_property
     def may_update(self) -> bool:
         """Whether some engine might change its data on reading this text."""
-        if self.form not in QUERY_FORMS:
-            return bool(_VERB_ANYWHERE.search(self._unescaped))
-        if self.certain:
+        is_query = self.form in QUERY_FORMS
+        if is_query and self.certain:
             return not self.keywords.isdisjoint(UPDATE_VERBS)
+        verb = _VERB_ALONE if is_query else _VERB_ANYWHERE
         if _DISPUTED.search(self.text):
-            return bool(_VERB_ALONE.search(self._unescaped))
-        return any(
-            kind in ("keyword", "other") and _VERB_ALONE.search(text) for kind, text in self.written
-        )
+            return bool(verb.search(self._unescaped))
+        # A keyword needs no space after it, so `DROPGRAPH:g` counts.
+        kinds = ("keyword", "other") if is_query else ("keyword", "other", "name")
+        words = (text.partition(":")[0] for kind, text in self.written if kind in kinds)
+        return any(map(verb.search, words))
 
     @cached_property
     def may_call_out(self) -> bool:

@@ -1,0 +1,162 @@
+import gzip
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ontograft import InputError
+from ontograft.http_client import ServiceError
+from ontograft.sparql.backends import Endpoint, Graph, QueryError
+from ontograft.sparql.backends.results import JSON
+from ontograft.sparql.syntax import Query
+
+ANY = "SELECT ?o { ?s ?p ?o }"
+RUNAWAY = "SELECT (COUNT(*) AS ?n) {" + "".join(f"?s{n} ?p{n} ?o{n} . " for n in range(30)) + "}"
+
+
+def values(rows):
+    return sorted(row[0][1] for row in rows)
+
+
+def reason(backend, text):
+    with pytest.raises(QueryError) as raised:
+        backend.select(text)
+    return raised.value.reason
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    path = tmp_path_factory.mktemp("graph") / "data.trig"
+    path.write_text("<a:g> { <a:s> <a:p> 1, 2 } <a:s> <a:p> 'x'@en . [] <a:q> 3 .")
+    with Graph(path, timeout=1) as graph:
+        yield graph
+
+
+def test_a_graph_is_the_union_unless_the_query_names_a_dataset(graph):
+    assert values(graph.select(ANY)) == ["1", "2", "3", "x"]
+    assert values(graph.select("SELECT ?o FROM <a:g> { ?s ?p ?o }")) == ["1", "2"]
+    rows = graph.select("SELECT ?none ?o { ?s ?p ?o FILTER(LANG(?o)) }")
+    assert rows == [(None, ("literal", "x", "en", ""))]
+
+
+def test_a_graph_outlives_runaway_and_faulty_queries(graph):
+    with ThreadPoolExecutor() as pool:
+        runaway = pool.submit(reason, graph, RUNAWAY)
+        assert reason(graph, "SELECT ?s {") == "invalid"
+        assert reason(graph, f"SELECT ({'!' * 200_000}1 AS ?x) {{}}") != "refused"
+        assert runaway.result() == "timeout"
+    for text in ("DROP ALL", "SELECT * {} ; DROP ALL", "ASK {}", "SELECT * " + "{" * 200):
+        assert reason(graph, text) == "refused"
+    assert len(graph.select(ANY)) == 4
+
+
+def test_a_graph_never_calls_out_even_if_the_text_gets_past_the_check(graph, serve):
+    listener = serve(lambda request: "")
+    query, update = Query(f"SELECT * {{ SERVICE <{listener.url}> {{}} }}"), Query("")
+    update.text = f"LOAD <{listener.url}>"
+    assert reason(graph, query.text) == "refused"
+    query.may_call_out = update.may_call_out = False
+    with pytest.raises(QueryError, match="open files"):
+        list(graph.stream(query, JSON))
+    with pytest.raises(QueryError, match="open files"):
+        graph.update(update)
+    assert listener.requests == []
+
+
+def test_an_update_is_whole_or_nothing_and_reaches_every_worker(tmp_path):
+    (tmp_path / "empty.ttl").touch()
+    with Graph(tmp_path / "empty.ttl", timeout=0.5) as graph:
+        assert graph.select(ANY) == []
+        late = graph.stream(Query(ANY), JSON)
+        next(late)
+        graph.update(Query("INSERT DATA { <a:s> <a:p> 1, 2, [] }"))
+        list(late)  # Its worker holds the old graph, and must not be used again.
+        with pytest.raises(QueryError, match="stopped after"):
+            graph.update(
+                Query(f"INSERT DATA {{ <a:s> <a:p> 3 }} ; INSERT {{}} WHERE {{{RUNAWAY}}}")
+            )
+        uuids = set()
+        for _ in range(3):
+            assert len(graph.select(ANY)) == 3
+            uuids.update(graph.select("SELECT (UUID() AS ?u) {}"))
+            graph._drop_workers()
+        assert len(uuids) == 3
+    assert (tmp_path / "empty.ttl").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.nq.gz", gzip.compress('<a:s> <a:p> "é" <a:g> .\n'.encode())),
+        ("a.ttl", "@prefix : <a:> . :s :p 'é' .".encode("utf-16")),
+        ("a.jsonld", '{"@id": "a:s", "a:p": "é"}'.encode("utf-8-sig")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_graph_formats(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    with Graph(tmp_path / name) as graph:
+        assert values(graph.select(ANY)) == ["é"]
+
+
+def test_a_bad_graph_file_is_named_with_its_line(tmp_path):
+    (tmp_path / "a.nq").write_text("<a:s> <a:p> <a:o> .\n<a:s> <a:p> .\n")
+    with pytest.raises(InputError, match=r"a\.nq, line 2: not valid N-Quads"):
+        Graph(tmp_path / "a.nq")
+    with pytest.raises(InputError, match=r"b\.ttl: No such file"):
+        Graph(tmp_path / "b.ttl")
+
+
+def answer(size=1):
+    row = {"o": {"type": "typed-literal", "value": "1", "datatype": "a:t"}}
+    return json.dumps({"head": {"vars": ["o"]}, "results": {"bindings": [row] * size}})
+
+
+def test_an_endpoint_is_asked_politely_at_its_own_path(serve):
+    server = serve(lambda request: answer())
+    server.faults = [(429, {"Retry-After": "30"}, "")]
+    with Endpoint(server.url + "/sparql", per_second=0.5, contact="me@example.org") as endpoint:
+        assert endpoint.select(ANY) == [(("literal", "1", "", "a:t"),)]
+        endpoint.select(ANY + " " * 5000)
+        assert reason(endpoint, "INSERT DATA {}") == "refused"
+    assert [(r.at, r.path, bool(r.query)) for r in server.requests] == [
+        (0, "/sparql", True),
+        (30, "/sparql", True),
+        (32, "/sparql", False),
+    ]
+    assert server.requests[0].headers["User-Agent"].endswith("(me@example.org)")
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        ("cut", "cut"),
+        ("half", "cut"),
+        ("silence", "timeout"),
+        ((200, {"X-SQL-State": "S1TAT"}, answer()), "cut"),
+        ((200, {"X-SPARQL-MaxRows": "1"}, answer()), "cut"),
+        ((200, {}, answer(10_000)), "cut"),
+        ((400, {}, "syntax"), "invalid"),
+        ((500, {}, "too costly"), "failed"),
+    ],
+    ids=range(8),
+)
+def test_a_failed_or_cut_answer_gives_no_rows_and_is_not_asked_again(serve, fault, expected):
+    server = serve(lambda request: answer())
+    server.faults = [fault]
+    with Endpoint(server.url, timeout=0.3 if fault == "silence" else 30) as endpoint:
+        assert reason(endpoint, ANY) == expected
+    assert len(server.requests) == 1
+
+
+def test_a_cap_that_the_query_asked_for_is_whole(serve):
+    with Endpoint(serve(lambda request: answer(10_000)).url) as endpoint:
+        assert len(endpoint.select(ANY + " LIMIT 10000")) == 10_000
+
+
+@pytest.mark.parametrize(
+    "reply", [(404, {}, ""), (503, {}, ""), (200, {"Content-Type": "text/html"}, "<p>")]
+)
+def test_an_endpoint_that_can_answer_nothing_stops_the_run(serve, reply):
+    with Endpoint(serve(lambda request: reply).url) as endpoint, pytest.raises(ServiceError):
+        endpoint.select(ANY)
