@@ -21,6 +21,7 @@ _HOMES = {
     "QuerySearch": "sparql.search",
     "Term": "ontology",
     "align": "alignment",
+    "audit_encoders": "audit.run",
     "check": "place.check",
     "discover": "place.discover",
     "evaluate_align": "alignment",
@@ -29,6 +30,7 @@ _HOMES = {
     "evaluate_link": "link",
     "evaluate_place": "place.evaluate",
     "evaluate_sparql": "sparql.search.evaluation",
+    "evaluate_triplets": "audit.run",
     "export_decisions": "review",
     "export_sheet": "place.accept",
     "label_log": "sparql",
@@ -37,6 +39,7 @@ _HOMES = {
     "train_link": "link.training",
     "train_place": "place.training",
     "train_sparql": "sparql.search.training",
+    "train_triplets": "audit.tuning",
 }
 __all__ = list(_HOMES)
 

@@ -8,6 +8,7 @@ import typer
 
 from ontograft.cli.align import align, evaluate_align
 from ontograft.cli.annotate import annotate
+from ontograft.cli.audit import audit
 from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
 from ontograft.cli.discover import discover, evaluate_discover
@@ -25,6 +26,7 @@ from ontograft.cli.sparql import sparql
 from ontograft.cli.sparql_evaluate import evaluate_sparql
 from ontograft.cli.sparql_train import train_sparql
 from ontograft.cli.triplets import triplets
+from ontograft.cli.triplets_train import train_triplets
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
@@ -41,6 +43,7 @@ app.command()(link)
 app.command()(annotate)
 app.command()(align)
 app.command()(triplets)
+app.command()(audit)
 app.command()(export)
 app.command()(embed)
 app.command()(serve)
@@ -50,6 +53,7 @@ app.add_typer(sparql, name="sparql")
 train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
 train.command("place")(train_place)
 train.command("link")(train_link)
+train.command("triplets")(train_triplets)
 train.command("sparql")(train_sparql)
 app.add_typer(train, name="train")
 
@@ -59,6 +63,7 @@ evaluate.command("discover")(evaluate_discover)
 evaluate.command("link")(evaluate_link)
 evaluate.command("annotate")(evaluate_annotate)
 evaluate.command("align")(evaluate_align)
+evaluate.command("triplets")(audit)
 evaluate.command("sparql")(evaluate_sparql)
 app.add_typer(evaluate, name="evaluate")
 

@@ -15,7 +15,7 @@ from ontograft.audit.triplets.prompting import prompted_triplets
 from ontograft.audit.triplets.records import SPLITS, TripletSet, folder_files
 from ontograft.audit.triplets.report import Dropped, describe
 from ontograft.audit.triplets.sources import Source
-from ontograft.audit.triplets.splits import split_facts
+from ontograft.audit.triplets.splits import Part, split_facts
 from ontograft.audit.triplets.subgraphs import SAMPLERS, sample_subgraphs
 from ontograft.audit.triplets.templates import Piece, TemplateWriter
 from ontograft.cache import cache_folder
@@ -39,6 +39,7 @@ def make_triplets(
     subgraphs: int | None = None,
     per_fact: int = TRIPLETS_PER_FACT,
     llm: LanguageModel | None = None,
+    only_test: bool = False,
     seed: int = 0,
     merge: Sequence[FilePath] = (),
     language: str = "en",
@@ -46,7 +47,8 @@ def make_triplets(
 ) -> TripletSet:
     """Make triplets, by templates or with `llm`, and write them if `output` names a folder.
 
-    `subgraphs` is the most to use. `merge`, `language` and `encoding` are for reading files.
+    `subgraphs` is the most to use. With `only_test`, every fact goes to the test split. `merge`,
+    `language` and `encoding` are for reading files.
 
     >>> from ontograft import example
     >>> triplet = make_triplets(example.ONTOLOGY).test[0]
@@ -62,7 +64,10 @@ def make_triplets(
     usable, unusable = _read(given, merge, language, encoding)
 
     random, dropped = Random(seed), Dropped()
-    parts = split_facts(usable, random, dropped.facts)
+    if only_test:
+        parts = [Part(known, "test", known.facts) for known in usable]
+    else:
+        parts = split_facts(usable, random, dropped.facts)
     pieces = [
         Piece(perturber, subgraph)
         for perturber in (Perturber(part, random) for part in parts)
@@ -92,7 +97,7 @@ def make_triplets(
         raise OntograftError(
             "no triplet could be made: " + "; ".join(f"{cause} ({n})" for cause, n in causes)
         )
-    if empty := [split for split in SPLITS if not made[split]]:
+    if not only_test and (empty := [split for split in SPLITS if not made[split]]):
         logger.warning("Too few usable facts for any triplet in %s", " or ".join(empty))
     if output:
         result.write(output)

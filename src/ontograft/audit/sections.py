@@ -1,0 +1,117 @@
+"""The tables of an audit, which the terminal, Markdown, LaTeX and HTML all show."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ontograft.audit.scoring import ACCURACY, HARD_ACCURACY, THRESHOLD, Scores, grouped
+from ontograft.audit.triplets.records import HARD_SCORE
+
+if TYPE_CHECKING:
+    from ontograft.audit.results import Audit
+
+SUMMARY = "Triplet accuracy"
+_PAIR_METRICS = {
+    "accuracy": "accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "roc_auc": "ROC-AUC",
+    "avg_precision": "average precision",
+}
+_BY = {
+    "fact_kind": "kind of fact",
+    "perturbation": "perturbation",
+    "negative_status": "status of the negative",
+    "source": "ontology",
+}
+
+
+class Section(NamedTuple):
+    title: str
+    note: str
+    columns: list[str]
+    rows: list[list[object]]
+
+
+def sections(audit: "Audit") -> Iterator[Section]:
+    yield _summary(audit)
+    if audit.failures:
+        rows: list[list[object]] = [[failure] for failure in audit.failures]
+        yield Section("Not scored", "The rest of the audit went on without these.", ["cause"], rows)
+    if audit.headline and audit.encoders:
+        yield _transfer(audit)
+    yield from _breakdowns(audit)
+    yield _pairs(audit)
+
+
+def label(scores: Scores) -> str:
+    return f"shortcut: {scores.name}" if scores.is_shortcut else scores.name
+
+
+def _summary(audit: "Audit") -> Section:
+    hard = sum(triplet.hard_negative for triplet in audit.triplets)
+    facts = len(set(audit.shortcuts[0].facts))
+    note = (
+        f"How often the anchor is nearer the positive than the negative, in {len(audit.triplets):,}"
+        f" triplets of {facts:,} facts from the {audit.split} split. Chance is 0.5. {hard:,} have a"
+        f" hard negative, with a token-set ratio of {HARD_SCORE} or more. Intervals are 95%, by"
+        " bootstrap over facts. A shortcut that is far from chance shows a flaw in the set."
+    )
+    compared = len(audit.encoders) > 1
+    columns = ["model", "accuracy", "hard negatives", "MRR", *["gain on the first"] * compared]
+    rows: list[list[object]] = []
+    for scores in (*audit.encoders, *audit.shortcuts):
+        figures = [scores.intervals.get(name) for name in (ACCURACY, HARD_ACCURACY, "MRR")]
+        if compared:
+            figures.append(scores.gain(audit.encoders[0]) if scores in audit.encoders[1:] else None)
+        rows.append([label(scores), *figures])
+    return Section(SUMMARY, " ".join([note, *audit.notes]), columns, rows)
+
+
+def _transfer(audit: "Audit") -> Section:
+    note = (
+        "Alignment and discovery take the nearest labels, as AVA does. Placement and linking are"
+        " the whole jobs. In brackets is the change from the first model."
+    )
+    rows: list[list[object]] = []
+    for name in audit.headline:
+        first, *others = (scores.transfer.get(name) for scores in audit.encoders)
+        changed = (
+            value if value is None or first is None else f"{value:.3f} ({value - first:+.3f})"
+            for value in others
+        )
+        rows.append([*name.rsplit(".", 1), first, *changed])
+    return Section("Transfer", note, ["set", "score", *_heads(audit.encoders)], rows)
+
+
+def _breakdowns(audit: "Audit") -> Iterator[Section]:
+    note = "Triplet accuracy. The last column holds the shortcut that is farthest from chance."
+    for name, groups in grouped(audit.triplets).items():
+        rows: list[list[object]] = []
+        for value, members in groups.items():
+            figures = [scores.breakdown[name][value] for scores in audit.encoders]
+            best = max(audit.shortcuts, key=lambda own: abs(own.right[members].mean() - 0.5))
+            shortcut = f"{best.right[members].mean():.3f} {best.name}"
+            rows.append([value, len(members), *figures, shortcut])
+        columns = [_BY[name], "triplets", *_heads(audit.encoders), "shortcut"]
+        yield Section(f"By {_BY[name]}", note, columns, rows)
+
+
+def _pairs(audit: "Audit") -> Section:
+    note = (
+        "Each anchor with its positive, and with its negative, judged alone. The threshold gives"
+        " the best accuracy on other facts than the ones scored."
+    )
+    rows: list[list[object]] = [
+        [label(scores), scores.figures[THRESHOLD], *map(scores.intervals.get, _PAIR_METRICS)]
+        for scores in (*audit.encoders, *audit.shortcuts)
+    ]
+    return Section(
+        "Same meaning or not", note, ["model", "threshold", *_PAIR_METRICS.values()], rows
+    )
+
+
+def _heads(encoders: Sequence[Scores]) -> list[str]:
+    """The last parts of the models' ids or paths, if those tell them apart."""
+    short = [scores.name.rstrip("/").rpartition("/")[2] for scores in encoders]
+    return short if len(set(short)) == len(short) else [scores.name for scores in encoders]

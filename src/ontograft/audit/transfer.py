@@ -1,0 +1,166 @@
+"""The sets on which an encoder is tried at the real jobs, and the file that names them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import ClassVar
+
+from ontograft.alignment import label_retrieval, read_reference
+from ontograft.audit.seen import has_trained_on
+from ontograft.config import key, read_toml, typed
+from ontograft.encoding import Encoder
+from ontograft.errors import InputError, OntograftError
+from ontograft.files import FilePath
+from ontograft.link import evaluate_link, read_examples
+from ontograft.metrics import CUTOFFS
+from ontograft.ontology import Ontology
+from ontograft.place.discover import evaluate_nearest_labels
+from ontograft.place.evaluate import METHOD, evaluate_place
+from ontograft.place.protocol import given_split, hold_out
+from ontograft.training import Encodes
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A set that has been read. `scorer` takes an encoder and a seed."""
+
+    ontologies: list[Ontology]
+    scorer: Callable[[Encodes, int], Mapping[str, float]]
+
+    def score(self, encoder: Encodes, seed: int = 0) -> Mapping[str, float]:
+        """The job's own figures. A model that trained on one of the ontologies is refused."""
+        for ontology in self.ontologies:
+            if isinstance(encoder, Encoder) and has_trained_on(encoder.folder, ontology):
+                raise OntograftError(
+                    f"the model was trained on {ontology.sources[0].name}, "
+                    "so a score there would not show transfer"
+                )
+        return self.scorer(encoder, seed)
+
+
+@dataclass(frozen=True)
+class TransferSet(ABC):
+    """One table of the file. Its fields are the table's keys, and all are files."""
+
+    headline: ClassVar[tuple[str, ...]]
+    """The scores that the tables show; the JSON has all."""
+
+    @abstractmethod
+    def read(self) -> Trial: ...
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {f.name: path for f in fields(self) if (path := getattr(self, f.name))}
+
+
+@dataclass(frozen=True)
+class AlignSet(TransferSet):
+    source: Path
+    target: Path
+    reference: Path
+    headline = ("top1_f1", "top5_recall")
+
+    def read(self) -> Trial:
+        source, target = Ontology.load(self.source), Ontology.load(self.target)
+        gold = read_reference(self.reference, source, target)
+        return Trial(
+            [source, target], lambda model, _: label_retrieval(source, target, gold, model)
+        )
+
+
+@dataclass(frozen=True)
+class DiscoverSet(TransferSet):
+    ontology: Path
+    headline = ("top1_f1", "top5_recall")
+
+    def read(self) -> Trial:
+        ontology = Ontology.load(self.ontology)
+
+        def score(encoder: Encodes, _: int) -> Mapping[str, float]:
+            by_k = {k: evaluate_nearest_labels(ontology, encoder, k=k) for k in CUTOFFS}
+            names = "precision", "recall", "f1"
+            return {f"top{k}_{n}": own[f"edge_{n}"] for k, own in by_k.items() for n in names}
+
+        return Trial([ontology], score)
+
+
+@dataclass(frozen=True)
+class PlaceSet(TransferSet):
+    ontology: Path
+    queries: Path | None = None
+    gold: Path | None = None
+    headline = ("scaled_mrr", "hit1")
+
+    def __post_init__(self) -> None:
+        if self.gold and not self.queries:
+            raise OntograftError("gold needs queries")
+
+    def read(self) -> Trial:
+        ontology = Ontology.load(self.ontology)
+        given = given_split(ontology, self.queries, self.gold) if self.queries else None
+
+        def score(encoder: Encodes, seed: int) -> Mapping[str, float]:
+            split = given or hold_out(ontology, seed=seed)
+            return evaluate_place(split, _local(encoder), seed=seed).scores[METHOD, "all"]
+
+        return Trial([ontology], score)
+
+
+@dataclass(frozen=True)
+class LinkSet(TransferSet):
+    ontology: Path
+    labelled: Path | None = None
+    headline = ("accuracy", "mrr")
+
+    def read(self) -> Trial:
+        ontology = Ontology.load(self.ontology)
+        labelled = read_examples(self.labelled) if self.labelled else None
+
+        def score(encoder: Encodes, seed: int) -> Mapping[str, float]:
+            return evaluate_link(ontology, labelled, _local(encoder), seed=seed).figures
+
+        return Trial([ontology], score)
+
+
+JOBS: dict[str, type[TransferSet]] = {
+    "align": AlignSet,
+    "discover": DiscoverSet,
+    "place": PlaceSet,
+    "link": LinkSet,
+}
+
+
+def read_transfer(path: FilePath) -> dict[str, TransferSet]:
+    """The sets of a TOML file, by their tables' names, such as "place.food".
+
+    Paths start at the file's folder. A wrong key or a missing file is refused at once.
+    """
+    sets = {}
+    for job, tables in read_toml(path).items():
+        if key(job) not in JOBS:
+            raise InputError(path, f"no job {job!r}; the jobs are {', '.join(JOBS)}")
+        if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+            raise InputError(path, f"give each set a table with a name, such as [{job}.food]")
+        for name, table in tables.items():
+            try:
+                sets[f"{key(job)}.{name}"] = _located(typed(JOBS[key(job)], table), Path(path))
+            except OntograftError as error:
+                raise InputError(path, str(error), f"[{job}.{name}]") from None
+    if not sets:
+        raise InputError(path, "it names no set; start with a table such as [place.food]")
+    return sets
+
+
+def _located(given: TransferSet, config: Path) -> TransferSet:
+    files = {name: config.parent / path.expanduser() for name, path in given.files.items()}
+    for name, path in files.items():
+        if not path.is_file():
+            raise OntograftError(f"{name}: there is no file {path}")
+    return replace(given, **files)
+
+
+def _local(encoder: Encodes) -> Encoder:
+    if not isinstance(encoder, Encoder):
+        raise OntograftError("this job needs a model on this machine, not on a server")
+    return encoder

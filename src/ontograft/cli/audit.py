@@ -1,0 +1,96 @@
+"""`ontograft audit`: whether encoders understand an ontology's logic."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
+from ontograft.cli.options import Encoding, Format, Language, Seed, With
+from ontograft.cli.views import show_table, wants_view
+from ontograft.errors import OntograftError
+
+if TYPE_CHECKING:
+    from ontograft.audit.results import Audit
+
+TripletData = Annotated[
+    list[Path],
+    Argument(
+        metavar="DATA...", help="A folder or file of triplets, or ontologies to make them of."
+    ),
+]
+
+
+@with_encoder_options
+def audit(
+    data: TripletData,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ID_OR_FOLDER",
+            help="An encoder, or NAME@URL for one on a server. May be repeated.",
+        ),
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        Option(
+            "-o",
+            "--output",
+            help="A .html, .md, .tex, .json or table file; or a folder, for all. May be repeated.",
+        ),
+    ] = None,
+    transfer: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file that names sets for the other jobs.")
+    ] = None,
+    split: Annotated[
+        Literal["test", "validation", "train"], Option(help="The triplets to score.")
+    ] = "test",
+    sample: Annotated[int | None, Option(min=1, help="Score only this many triplets.")] = None,
+    format: Format = None,
+    more: With = None,
+    language: Language = "en",
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    *,
+    encoder: EncoderOptions,
+) -> None:
+    """Test whether encoders tell a fact's paraphrase from a falsehood, beside the shortcuts.
+
+    A server's key is read from ONTOGRAFT_LLM_KEY.
+    """
+    from ontograft.audit.inputs import input_files, load_triplets
+    from ontograft.audit.results import audit_format
+    from ontograft.audit.run import audit_encoders
+    from ontograft.audit.transfer import read_transfer
+    from ontograft.files import check_outputs
+
+    targets: list[Path | None] = [*outputs] if outputs else [None]
+    for target in targets:
+        audit_format(target, format)
+    sets = read_transfer(transfer) if transfer else {}
+    named = (file for own in sets.values() for file in own.files.values())
+    check_outputs(targets, [*input_files(data), *(more or ()), transfer, *named])
+    options = {name: value for name, value in asdict(encoder).items() if name != "model"}
+    triplets = load_triplets(
+        data, seed=seed, sample=sample, merge=more or (), language=language, encoding=encoding
+    )
+    found = audit_encoders(
+        triplets, model or (), split=split, sample=sample, transfer=sets, seed=seed, **options
+    )
+    if wants_view(targets[0], format):
+        _show(found)
+    else:
+        for target in targets:
+            found.write(target, format)
+    if found.failures:
+        raise OntograftError(f"{len(found.failures)} not scored, as named above; the rest is kept")
+
+
+def _show(found: "Audit") -> None:
+    from ontograft.audit.sections import sections
+    from ontograft.export.typeset import cell_text
+
+    for title, _, columns, rows in sections(found):
+        print(f"\n{title}")
+        show_table(columns, [[*map(cell_text, row)] for row in rows])

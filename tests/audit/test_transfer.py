@@ -1,0 +1,112 @@
+import json
+import shutil
+
+import pytest
+
+from ontograft import InputError, Ontology, Term, example
+from ontograft.audit.run import audit_encoders
+from ontograft.audit.seen import has_trained_on, record_sources
+from ontograft.audit.transfer import read_transfer
+from ontograft.audit.triplets import Source
+from ontograft.encoding import Settings
+
+FOOD = Ontology.load(example.ONTOLOGY)
+OTHER = Ontology([Term(f"X:{n}", f"thing {n}") for n in range(50)])
+SETS = """
+[align.food]
+source = "food.obo"
+target = "food.obo"
+reference = "same.tsv"
+[discover.food]
+ontology = "food.obo"
+[place.food]
+ontology = "food.obo"
+[link.food]
+ontology = "food.obo"
+"""
+
+
+@pytest.fixture
+def sets(tmp_path):
+    shutil.copy(example.ONTOLOGY, tmp_path / "food.obo")
+    rows = "".join(f"{id}\tskos:exactMatch\t{id}\n" for id in FOOD.terms)
+    (tmp_path / "same.tsv").write_text(f"subject_id\tpredicate_id\tobject_id\n{rows}")
+    (tmp_path / "sets.toml").write_text(SETS)
+    return tmp_path / "sets.toml"
+
+
+@pytest.fixture
+def trained(tiny_model, tmp_path):
+    """Makes a model folder with a job's record."""
+
+    def make(job, data=(), base=None):
+        folder = shutil.copytree(tiny_model, tmp_path / f"model-{job['name']}")
+        Settings(max_tokens=128, base_model=base and str(base), job=job).write(folder)
+        report = {"result": {"improved": True}, "data": dict(data)}
+        (folder / "training.json").write_text(json.dumps(report))
+        return folder
+
+    return make
+
+
+def on_triplets(sources, name):
+    return {"name": "triplets", **record_sources(sources, {name})}
+
+
+def test_each_job_is_scored_unless_the_model_has_seen_its_ontology(
+    pairs, tiny_model, trained, sets
+):
+    seen = trained(on_triplets([Source.of("renamed", FOOD, ["train"])], "renamed"))
+    audit = audit_encoders(pairs, [tiny_model, seen], transfer=sets)
+    fresh, refused = (scores.transfer for scores in audit.encoders)
+    assert fresh["align.food.top1_f1"] == 1
+    assert len(audit.headline) == 8
+    assert all(0 < fresh[name] <= 1 for name in audit.headline)
+    assert not refused
+    assert ["trained on food.obo" in failure for failure in audit.failures] == [True] * 4
+
+
+def test_a_set_that_cannot_be_read_or_run_leaves_the_others(pairs, word_counts, sets):
+    (sets.parent / "same.tsv").write_text("")
+    audit = audit_encoders(pairs, {"m": word_counts}, transfer=sets)
+    failed = [failure.partition(":")[0] for failure in audit.failures]
+    assert failed == ["align.food", "m on place.food", "m on link.food"]
+    assert audit["m"].figures["discover.food.top1_f1"] > 0
+
+
+@pytest.mark.parametrize(
+    ("job", "data"),
+    [
+        (on_triplets([], "Food"), {}),
+        (on_triplets([], "EX"), {}),
+        ({"name": "place", "trained_on": list(FOOD.terms)[20:]}, {}),
+        ({"name": "link"}, {"ontology": ["food.obo"], "terms": len(FOOD.terms) - 3}),
+    ],
+)
+def test_every_jobs_folder_tells_what_it_saw_and_so_does_its_base(trained, job, data):
+    base = trained(job, data)
+    for folder in (base, trained({"name": "later"}, base=base)):
+        assert has_trained_on(folder, FOOD)
+        assert not has_trained_on(folder, OTHER)
+
+
+def test_a_test_ontology_is_not_one_that_was_trained_on(trained):
+    sources = [Source.of("food", FOOD, ["test"]), Source.of("other", OTHER, ["train"])]
+    assert not has_trained_on(trained(on_triplets(sources, "other")), FOOD)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (SETS.replace("reference", "referance"), r"\[align.food\].*did you mean reference"),
+        (SETS.replace("[link", "[links"), "no job 'links'"),
+        (SETS.replace("same.tsv", "gone.tsv"), "there is no file .*gone.tsv"),
+        ("[place.food]", "ontology: field required"),
+        ('[place]\nontology = "food.obo"', r"such as \[place.food\]"),
+        ("# Nothing", "names no set"),
+    ],
+)
+def test_a_faulty_file_is_refused(sets, text, cause):
+    sets.write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_transfer(sets)
