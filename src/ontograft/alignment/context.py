@@ -20,6 +20,11 @@ def agreement(nodes: Nodes, pairs: np.ndarray, chances: np.ndarray) -> Features:
     far = (near + near @ near).sign()
     far = (far + far @ near).sign()
     down = near.T.tocsr()
+    # That two terms are both somewhere under the root says nothing.
+    sizes = far.sum(axis=0) + 1
+    far = far.multiply(
+        np.sqrt(np.clip(1 - sizes / np.bincount(nodes.side)[nodes.side], 0, 1))
+    ).tocsr()
     has_partner = np.minimum(mapped.sum(axis=0) + mapped.sum(axis=1), 1)
 
     def shared(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

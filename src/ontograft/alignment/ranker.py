@@ -13,14 +13,14 @@ WORDS = {
     "unexplained": -8.0,
     "both_differ": -1.5,
     "essential": -2.0,
-    "numbers": -1.5,
+    "reversed": -7.0,
     "contrast": -1.5,
     "spelling": 1.5,
 }
 NAMES = {
     "labels": 1.0,
     "same": 5.0,
-    "misleading": -3.0,
+    "misleading": -5.0,
     "code": -2.0,
     "initials": 8.0,
     "symbol": 10.0,

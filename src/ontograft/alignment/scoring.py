@@ -106,9 +106,11 @@ class Scores:
         """Score every pair, and find the share of the open terms that the scores bear out."""
         nodes, pairs, roles = self.nodes, self.pairs, self.roles
         features = self.comparison.features | agreement(nodes, pairs, self.chances) | self._defined
+        # Labels that share words have a high cosine whether or not they mean the same.
+        expected = np.maximum(1 - features["unexplained"], 0) ** 0.75
         self.features = features = features | {
             "bias": np.ones(len(pairs)),
-            "paraphrase": np.maximum(self.cosines - 1 + features["unexplained"], 0),
+            "paraphrase": np.maximum(self.cosines - expected, 0),
             "standout": self._lead * features["unexplained"],
             # Any code fits many names, so it counts only among the children of mapped terms.
             "symbol": features["symbol"] * features["parents"],

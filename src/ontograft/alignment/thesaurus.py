@@ -10,6 +10,7 @@ from rapidfuzz.process import cpdist
 from scipy import sparse
 
 from ontograft.alignment.nodes import Kind, Nodes, as_pairs, entries, incidence
+from ontograft.alignment.opposites import opposites
 from ontograft.link.words import FUNCTION_WORDS, root
 
 _MOST_HOMONYMS = 8
@@ -32,7 +33,12 @@ class Thesaurus:
         self._lengths = np.fromiter(map(len, words), np.int64, size)
         self._initials = np.array([ord(word[0]) for word in words], np.int64)
         self.roots = np.unique([root(word) for word in words], return_inverse=True)[1]
-        self.is_number = np.array([word.isdigit() for word in words], bool)
+        self._is_number = np.array([word.isdigit() for word in words], bool)
+        self.is_mark = self._is_number | (self._lengths == 1)
+        opposed = as_pairs(
+            (names.numbers[a], names.numbers[b]) for a, b in opposites(names.numbers)
+        )
+        self._opposed = incidence(np.hstack([opposed.T, opposed.T[::-1]]), size, size)
         self._minor = np.array([word in FUNCTION_WORDS and len(word) > 1 for word in words], bool)
         users = incidence([names.word, names.owner], size, nodes.count).sum(axis=1)
         rarity = np.log(2 + (nodes.count + 100) / users) / np.log(nodes.count + 102)
@@ -103,6 +109,9 @@ class Thesaurus:
         refused = entries(self._refused, np.minimum(ours, theirs), np.maximum(ours, theirs))
         return np.concatenate(counts)[which] + refused
 
+    def opposed(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        return entries(self._opposed, ours, theirs)
+
     def likeness(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         """From 0 to 1, how well each word may stand for the other."""
         value = entries(self._alike, ours, theirs)
@@ -124,7 +133,7 @@ class Thesaurus:
                 0.6 * (short == 1),
             ]
         )
-        value[self.is_number[ours]] = 0
+        value[self._is_number[ours] | (self.opposed(ours, theirs) > 0)] = 0
         some = np.flatnonzero(value)
         value[some] /= 1 + 0.5 * self.contrasts(ours[some], theirs[some])
         return value

@@ -84,7 +84,8 @@ class Wording:
         rows, words = zip(*map(names.words_of, both), strict=True)
         sizes = names.lengths[both[1]]
         places = spans((np.cumsum(sizes) - sizes)[rows[0]], sizes[rows[0]])
-        likeness = thesaurus.likeness(words[0][places[0]], words[1][places[1]])
+        crossed = words[0][places[0]], words[1][places[1]]
+        likeness, clash = thesaurus.likeness(*crossed), thesaurus.opposed(*crossed)
         odd, sums = np.full((count, 2, 2), -1), []
         for side, (row, word, place) in enumerate(zip(rows, words, places, strict=True)):
             like = np.zeros(len(word))
@@ -92,16 +93,17 @@ class Wording:
             # "Inner layer" is the "retina inner layer" if it is part of the retina.
             implied = entries(self._context, names.node[both[1 - side]][row], thesaurus.roots[word])
             missing, weight, alone = 1 - like, thesaurus.weights[word], like < _ALIKE
+            clash *= alone[place]
             lost = missing * (1 - thesaurus.optional[word])
-            lost *= 1 - 0.7 * (implied > 0) * ~thesaurus.is_number[word]
+            lost *= 1 - 0.7 * (implied > 0) * ~thesaurus.is_mark[word]
             values = (
                 *(weight, weight * missing, weight * lost, alone),
-                *(alone * thesaurus.essential[word], alone * thesaurus.is_number[word]),
+                *(alone * thesaurus.essential[word], alone * thesaurus.is_mark[word]),
             )
             sums.append([np.bincount(row, value, count) for value in values])
             at = np.flatnonzero(alone & (sums[-1][3] <= 2)[row])
             odd[row[at], side, np.arange(len(at)) - np.searchsorted(row[at], row[at])] = word[at]
-        mass, missing, lost, alone, essential, numbers = np.array(sums).transpose(1, 0, 2)
+        mass, missing, lost, alone, essential, marks = np.array(sums).transpose(1, 0, 2)
         odd[(alone > 2).any(axis=0)] = -1
         empty, total = (mass == 0).any(axis=0), mass.sum(axis=0) + 1e-9
         swap = np.flatnonzero((alone == 1).all(axis=0))
@@ -112,7 +114,8 @@ class Wording:
             "unexplained": np.where(empty, 1, lost.sum(axis=0) / total),
             "both_differ": np.minimum(missing.min(axis=0), 1),
             "essential": np.minimum(essential.sum(axis=0), 1),
-            "numbers": (numbers > 0).all(axis=0) * 1.0,
+            "reversed": (marks > 0).all(axis=0)
+            | (np.bincount(rows[0][places[0]], clash, count) > 0),
             "contrast": contrast / (contrast + 1),
         }
         return features, odd
