@@ -1,0 +1,49 @@
+import json
+import logging
+
+import pytest
+
+from ontograft import Encoder, train_sparql
+from ontograft.training import Budget
+
+
+@pytest.fixture(autouse=True)
+def _messages(monkeypatch):
+    # The command reroutes this logger, which would hide its messages from later tests.
+    monkeypatch.setattr(logging.getLogger("ontograft"), "propagate", True)
+    monkeypatch.setattr(logging.getLogger("ontograft"), "handlers", [])
+
+
+def records(entities):
+    """Four queries about each entity. Three have its parts as their answer, and one its maker."""
+    for n in entities:
+        parts = [[f"part {n}.{row}"] for row in range(3)]
+        for query, answers in [
+            (f"SELECT ?x {{ ex:e{n} ex:part ?x }}", parts),
+            (f"SELECT DISTINCT ?part WHERE {{ ?part ^ex:part ex:e{n} }} LIMIT 50", parts),
+            (f"SELECT ?y {{ ?y ex:partOf ex:e{n} }}", parts),
+            (f"SELECT ?x {{ ex:e{n} ex:maker ?x }}", [[f"maker {n}"]]),
+        ]:
+            yield json.dumps({"query": query, "answers": answers}) + "\n"
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """A folder with train.jsonl, valid.jsonl and test.jsonl, about different entities."""
+    folder = tmp_path_factory.mktemp("labelled")
+    for name, entities in (("train", range(30)), ("valid", range(30, 45)), ("test", range(45, 57))):
+        (folder / f"{name}.jsonl").write_text("".join(records(entities)))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tiny_model):
+    return Encoder(tiny_model)
+
+
+@pytest.fixture(scope="session")
+def trained(labelled, tiny_model):
+    data, output = labelled / "train.jsonl", labelled / "model"
+    options = {"model": tiny_model, "budget": Budget(epochs=2)}
+    train_sparql(data, output, validation=labelled / "valid.jsonl", **options)
+    return output

@@ -1,0 +1,106 @@
+import gzip
+import json
+import subprocess
+import sys
+from urllib.parse import quote
+
+import pytest
+
+from ontograft import InputError, QuerySearch
+from ontograft.sparql.search import ReuseIndex, sheets
+from ontograft.tables import read_table
+
+PARTS = "SELECT ?x WHERE { ex:car ex:part ?x }"
+QUERIES = [
+    PARTS,
+    "SELECT ?x WHERE { ex:bus ex:part ?x }",
+    "SELECT ?x WHERE { ?x ex:part ex:car }",
+    "SELECT ?x ?y WHERE { ex:car ex:part ?x . ?x ex:name ?y }",
+    "SELECT ?x WHERE { ex:car ex:part ?x } LIMIT 10 OFFSET 10",
+    "select distinct ?piece { ?piece ^<http://example.org/part> <http://example.org/car> }",
+]
+
+
+@pytest.fixture(scope="module")
+def search(tiny_encoder):
+    return QuerySearch(tiny_encoder)
+
+
+def test_the_same_answer_ranks_above_the_same_words(search):
+    [best, *others] = search.similar(QUERIES, k=9)[0]
+    assert best.place == 5 and len(others) == 4
+    assert best.confidence > 0.5 > max(match.confidence for match in others)
+
+
+def test_only_another_spelling_of_a_stable_query_is_certain(search):
+    chance = "SELECT ?x { ex:car ex:part ?x } ORDER BY RAND() LIMIT 1"
+    queries = [PARTS, "select $y { ex:car ex:part $y. }", PARTS, chance, chance, ""]
+    found = search.similar(queries, k=2)
+    assert {(match.place, match.confidence) for match in found[0]} == {(1, 1), (2, 1)}
+    assert found[3][0].place == 4 and found[3][0].confidence < 1
+    assert found[5] == []
+
+
+def test_a_log_offers_each_text_once_and_none_of_the_asked(search):
+    log = [QUERIES[1], PARTS, QUERIES[1], PARTS]
+    found = search.similar([PARTS, QUERIES[5]], against=log)
+    assert [[match.place for match in own] for own in found] == [[1, 0], [1, 0]]
+
+
+def test_the_order_of_the_queries_decides_nothing(search):
+    def texts(queries):
+        found = search.similar(queries)
+        return {q: [match[1:] for match in own] for q, own in zip(queries, found, strict=True)}
+
+    assert texts(QUERIES) == texts(QUERIES[::-1])
+
+
+def test_more_matches_than_a_shortlist_holds(search):
+    queries = [f"SELECT ?x {{ ex:e{n} ex:part ?x }}" for n in range(70)]
+    for place, found in enumerate(search.similar(queries, k=60)):
+        assert len({match.place for match in found} - {place}) == 60
+
+
+def test_the_command_keeps_row_numbers_past_blank_and_bad_records(tmp_path, tiny_model):
+    lines = [json.dumps({"Query": query}) for query in ["", PARTS, "ASK " + "{" * 200]]
+    (tmp_path / "q.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    requests = ["/index.html", *(f"/sparql?query={quote(query)}" for query in QUERIES[1:])]
+    log = (f'1.2.3.4 - - [01/May/2020:00:00:00 +0000] "GET {r} HTTP/1.1" 200 1\n' for r in requests)
+    (tmp_path / "access.log").write_text("cut off\n" + "".join(log))
+    words = ["sparql", "similar", "q.jsonl.gz", "--against", "access.log", "-k1", "-o", "out.csv"]
+    start = [sys.executable, "-c", "from ontograft.cli.app import main; main()"]
+    done = subprocess.run(
+        [*start, *words, "--model", tiny_model], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0 and b"nested deeper" in done.stderr
+    table = read_table(tmp_path / "out.csv", expected=["row"])
+    assert table.columns[:4] == ["row", "rank", "match_row", "confidence"]
+    assert [[*row[:3], row[4]] for row in table.rows] == [["2", "1", "7", QUERIES[5]]]
+
+
+def test_a_file_of_other_text_is_refused(tmp_path):
+    (tmp_path / "q.csv").write_text("query\napples\npears\n")
+    with pytest.raises(InputError, match="no SPARQL query"):
+        sheets.read_queries(tmp_path / "q.csv")
+
+
+def test_reuse_needs_a_calibrated_model(tiny_encoder):
+    with pytest.raises(InputError, match="not calibrated"):
+        ReuseIndex(tiny_encoder)
+
+
+def test_reuse_follows_what_is_added_and_removed(trained):
+    index = ReuseIndex(trained)
+    for n in range(100, 160):
+        index.add(n, f"SELECT ?x {{ ex:e{n} ex:part ?x }}")
+    index.add("wide", "SELECT ?y ?z { ?y ex:partOf ex:e130 ; ex:name ?z }")
+    index.add("private", "SELECT ?y { ?y ex:partOf ex:e130 }", group="another caller")
+    asked = "SELECT DISTINCT ?y { ?y ^ex:part ex:e130 } LIMIT 50"
+    key, confidence = index.best(asked)
+    assert key == 130 and confidence >= index.threshold
+    index.remove(130)
+    key, confidence = index.best(asked)
+    assert key in range(100, 160) and confidence < index.threshold
+    assert index.best(asked, group="another caller")[0] == "private"
+    index.clear()
+    assert index.best(asked) is None and len(index) == 0
