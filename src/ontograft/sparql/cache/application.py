@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 
 from ontograft.serving import foreign_host, foreign_origin, is_loopback
@@ -35,13 +35,13 @@ class Application:
         if scope["type"] == "lifespan":
             await self._live(receive, send)
             return
-        # uvicorn cancels what still runs at Ctrl-C, and would print a traceback for each.
-        with suppress(asyncio.CancelledError):
-            try:
-                reply = await self._reply(scope, receive)
-            except _Refusal as refusal:
-                reply = refusal.reply
-            await self._send(reply, receive, send)
+        try:
+            reply = await self._reply(scope, receive)
+        except _Refusal as refusal:
+            reply = refusal.reply
+        except asyncio.CancelledError:  # At Ctrl-C. uvicorn would print a traceback for each.
+            reply = Reply.text(503, "the cache is stopping")
+        await self._send(reply, receive, send)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -110,7 +110,7 @@ class Application:
                         await send({"type": "http.response.body", "body": chunk, "more_body": True})
                         chunk = await anext(rest, None)
             await send({"type": "http.response.body"})
-        except (UpstreamError, TimeoutError):
+        except (UpstreamError, TimeoutError, asyncio.CancelledError):
             pass
         finally:
             gone.cancel()

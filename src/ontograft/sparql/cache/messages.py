@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 
 from ontograft.sparql.backends.results import media_type
 from ontograft.sparql.syntax import Query, query_key
+from ontograft.sparql.syntax.query import check_length
 from ontograft.sparql.syntax.tokens import QUERY_FORMS
 
 MAX_BODY = 8 << 20
@@ -19,6 +20,7 @@ Fields = list[tuple[str, str]]
 FORM = "application/x-www-form-urlencoded"
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _CHARSET = re.compile(r'charset\s*=\s*"?([^\s";]*)')
+_QUERY_FIELD = re.compile(rb"(?:^|&)query=([^&]*)")
 _ASCII_BASED = ("utf-8", "utf8", "us-ascii", "iso-8859-1")
 # These describe one connection or one transfer, and so do not pass a proxy.
 _ONE_HOP = frozenset(
@@ -166,6 +168,8 @@ class Request:
 
 
 def _decode(form: bytes) -> Fields:
+    if query := _QUERY_FIELD.search(form):  # Measured first, since decoding a long one is slow.
+        check_length(len(query[1]) - 2 * query[1].count(b"%"))
     text = form.decode(errors="surrogateescape")
     return parse_qsl(text, keep_blank_values=True, errors="surrogateescape")
 

@@ -55,12 +55,9 @@ class Query:
     def __init__(
         self, text: str, prefixes: Mapping[str, str] | None = None, max_length: int = MAX_LENGTH
     ) -> None:
-        if len(text) > max_length:
-            message = f"the query is longer than the limit of {max_length:,} characters"
-            raise LimitError(message, too_long=True)
+        check_length(len(text), max_length)
         self.text, self.prefixes = text, dict(prefixes or {})
-        tokens = tokenise(text)
-        _check_nesting(tokens)
+        tokens = _shallow_tokens(text)
         start = self._read_prologue(tokens)
         self.prologue, self.written = tokens[:start], tokens[start:]
         first = self.written[0].text if self.written else ""
@@ -204,12 +201,20 @@ class Query:
         return _CODE_POINT.sub(lambda match: chr(int(match[1] or match[2], 16)), self.text)
 
 
-def _check_nesting(tokens: list[Token]) -> None:
-    depth = 0
-    for _, text in tokens:
-        if text in OPENING or text == "<<":
+def check_length(length: int, limit: int = MAX_LENGTH) -> None:
+    if length > limit:
+        message = f"the query is longer than the limit of {limit:,} characters"
+        raise LimitError(message, too_long=True)
+
+
+def _shallow_tokens(text: str) -> list[Token]:
+    tokens, depth = [], 0
+    for token in tokenise(text):
+        tokens.append(token)
+        if token.text in OPENING or token.text == "<<":
             depth += 1
             if depth > MAX_NESTING:
                 raise LimitError(f"the query is nested deeper than the limit of {MAX_NESTING}")
-        elif depth and (text in CLOSING or text == ">>"):
+        elif depth and (token.text in CLOSING or token.text == ">>"):
             depth -= 1
+    return tokens

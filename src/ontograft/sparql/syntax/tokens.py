@@ -1,6 +1,7 @@
 """The tokens of SPARQL 1.1, found in linear time in any text."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 QUERY_FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
@@ -66,13 +67,12 @@ class Token(NamedTuple):
     text: str
 
 
-def tokenise(text: str) -> list[Token]:
+def tokenise(text: str) -> Iterator[Token]:
     """The tokens of any text, without its layout and comments.
 
     >>> [token.text for token in tokenise('ask{$s a ex:b.} # Why')]
     ['ASK', '{', '?s', 'a', 'ex:b', '.', '}']
     """
-    tokens = []
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or ""
         piece = match[kind]
@@ -85,5 +85,4 @@ def tokenise(text: str) -> list[Token]:
                 kind = "keyword" if piece == "a" or piece.lower() in ("true", "false") else "other"
         elif kind == "end":
             break
-        tokens.append(Token(kind, piece))
-    return tokens
+        yield Token(kind, piece)
