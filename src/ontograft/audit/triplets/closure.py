@@ -45,7 +45,9 @@ class Closure:
         self.single_valued = cache(self._find_single_valued)
         self._above: dict[str, set[Hashable]] = {}
         self._links: dict[str, dict[str, set[Link]]] = {}
-        self.linked_from: dict[str, set[Link]] = defaultdict(set)
+        # By filler and role: the classes that link to it, and what they gain from that.
+        self._incoming: dict[str, dict[str, tuple[set[str], set[Hashable]]]] = defaultdict(dict)
+        self._todo: list[tuple[str, set[Hashable]]] = []
         for group in namesakes:
             for first, second in zip(group, [*group[1:], group[0]], strict=True):
                 self._parents[first].append(second)
@@ -57,13 +59,18 @@ class Closure:
     def above(self, node: str) -> set[Hashable]:
         """The class itself, and its superclasses."""
         if node not in self._above:
-            self._saturate(node)
+            self._begin(node)
+            self._saturate()
         return self._above[node]
 
     def links(self, node: str, quantifier: str = "some") -> set[Link]:
         """The role and filler of each restriction on a class, stated or inherited."""
         self.above(node)
         return self._links[node][quantifier]
+
+    def linked_from(self, filler: str) -> set[str]:
+        """Of the classes asked about so far, those that must have a link to this one."""
+        return {node for sources, _ in self._incoming[filler].values() for node in sources}
 
     def implies(self, role: str, other: str) -> bool:
         return other in self.roles_above(role)
@@ -153,37 +160,50 @@ class Closure:
             self._definitions[need].append((needs, id))
         self._everywhere += [id] * (not needs)
 
-    def _saturate(self, start: str) -> None:
-        todo: list[tuple[str, Hashable]] = []
+    def _begin(self, node: str) -> None:
+        self._above[node] = set()
+        self._links[node] = {"some": set(), "all": set(), "unread": set()}
+        self._todo.append((node, {node, *self._everywhere}))
 
-        def begin(node: str) -> None:
-            self._above[node] = set()
-            self._links[node] = {"some": set(), "all": set(), "unread": set()}
-            todo.extend((node, first) for first in (node, *self._everywhere))
-
-        def pass_back(member: Hashable, sources: Iterable[Link]) -> None:
-            for needed, outcome in self._backwards[member]:
-                todo.extend((node, outcome) for role, node in sources if self.implies(role, needed))
-
-        begin(start)
-        while todo:
-            node, member = todo.pop()
+    def _saturate(self) -> None:
+        while self._todo:
+            node, members = self._todo.pop()
             above = self._above[node]
-            if member in above:
-                continue
-            above.add(member)
-            for parent in self._parents.get(member, ()):
-                todo.append((node, parent))
-            for needs, defined in self._definitions.get(member, ()):
-                if needs <= above:
-                    todo.append((node, defined))
-            if member in self._backwards:
-                pass_back(member, self.linked_from[node])
-            for quantifier, (role, filler) in self._stated.get(member, ()):
-                self._links[node][quantifier].add((role, filler))
-                if quantifier == "some" or (quantifier == "all" and self._generous):
-                    if filler not in self._above:
-                        begin(filler)
-                    self.linked_from[filler].add((role, node))
-                    for known in self._backwards.keys() & self._above[filler]:
-                        pass_back(known, [(role, node)])
+            queue = list(members - above)
+            for member in queue:
+                if member in above:
+                    continue
+                above.add(member)
+                queue += self._parents.get(member, ())
+                for needs, defined in self._definitions.get(member, ()):
+                    if needs <= above:
+                        queue.append(defined)
+                if member in self._backwards:
+                    self._pass_back(node, member)
+                for quantifier, link in self._stated.get(member, ()):
+                    self._links[node][quantifier].add(link)
+                    if quantifier == "some" or (quantifier == "all" and self._generous):
+                        self._link(node, *link)
+
+    def _outcomes(self, role: str, members: Iterable[Hashable]) -> set[Hashable]:
+        """What a class gains from a link along `role` to one that has these members."""
+        roles = self.roles_above(role)
+        return {
+            new for member in members for needed, new in self._backwards[member] if needed in roles
+        }
+
+    def _link(self, node: str, role: str, filler: str) -> None:
+        if filler not in self._above:
+            self._begin(filler)
+        if role not in self._incoming[filler]:
+            members = self._backwards.keys() & self._above[filler]
+            self._incoming[filler][role] = set(), self._outcomes(role, members)
+        sources, outcomes = self._incoming[filler][role]
+        sources.add(node)
+        self._todo.append((node, outcomes))
+
+    def _pass_back(self, filler: str, member: Hashable) -> None:
+        for role, (sources, outcomes) in self._incoming[filler].items():
+            if new := self._outcomes(role, [member]) - outcomes:
+                outcomes |= new
+                self._todo += ((node, new) for node in sources)

@@ -7,14 +7,14 @@ from ontograft.audit.triplets.facts import KINDS, Fact
 from ontograft.audit.triplets.names import Names
 from ontograft.text import readable, singular, words
 
-# A sentence that states such a relation has one of these words.
-_MARKS = {
-    "all": re.compile(
-        r"\b(only|but|except|exclusively|solely|must|anything|whatever|everything)\b"
-    ),
-    "inverseOf": re.compile(r"inver[st]|convers|revers|opposite|backward|exactly when|only if"),
-    "domain": re.compile(r"domain|subject|appl|whatever|thing|describ|ha(s|ve)\b|used|from"),
-    "range": re.compile(r"range|value|object|point|target|fill|\bto\b"),
+_SIGNS = {
+    kind: set(map(singular, signs.split()))
+    for kind, signs in {
+        "all": "only but except exclusively solely anything everything whatever",
+        "inverse": "inverse inverting converse reverse reversing opposite backwards",
+        "domain": "domain subject applies apply describes describe from",
+        "range": "range value object points point target",
+    }.items()
 }
 _DENIAL = re.compile(r"\b(no|not|never|cannot|nothing|none|neither|false|disjoint|exclusive|t)\b")
 
@@ -32,10 +32,8 @@ def unfaithful(sentences: Sequence[str], fact: Fact, negative: Fact, names: Name
         fits = _bare(wrong) == [exchange.get(word, word) for word in _bare(anchor)]
     elif negative.property != fact.property:
         fits = fits and _mark(negative.property) in wrong and _mark(fact.property) not in wrong
-    elif negative.relation != fact.relation and (mark := _mark_of(negative)):
-        fits = fits and not set(mark.findall(" ".join(wrong))) <= set(
-            mark.findall(" ".join(anchor))
-        )
+    elif negative.relation != fact.relation:
+        fits = fits and _has_more(wrong, anchor, negative) and _has_more(anchor, wrong, fact)
     return "" if fits else "the negative does not state the perturbation that it names"
 
 
@@ -49,15 +47,17 @@ def _states(text: Sequence[str], fact: Fact) -> bool:
     )
 
 
-def _mark_of(fact: Fact) -> re.Pattern[str] | None:
-    return _MARKS.get(fact.relation) or _MARKS.get(KINDS[fact.relation])
+def _has_more(text: Sequence[str], other: Sequence[str], fact: Fact) -> bool:
+    """Whether a text has a sign of the fact's relation that the other lacks, if it needs one."""
+    signs = _SIGNS.get(KINDS[fact.relation])
+    return signs is None or not signs.isdisjoint(set(text) - set(other))
 
 
 def _masked(text: str, ids: set[str], names: Names) -> list[str]:
     """The words of a sentence, with a mark in place of each name."""
     said = f" {_plain(text)} "
     for id in sorted(ids, key=lambda id: (-len(names.plain[id]), id)):
-        said = re.sub(f"(?<= ){re.escape(_plain(names.of[id]))}(?= )", _mark(id), said)
+        said = re.sub(f"(?<= ){re.escape(_plain(names.of[id]))}s?(?= )", _mark(id), said)
     return said.split()
 
 

@@ -24,11 +24,14 @@ WEIGHTS = {
     "relation": 1.5,
     "parent": 1.0,
 }
-# "Not" and "only" hint at a negative, so these are offered for only a share of the facts.
+# These are offered for only a share of the facts: "not" and "only" hint at a negative, and a
+# disjoint class is often too far off to test anything.
 _RATIONS = {
-    ("subClassOf", "negation"): 0.15,
-    ("some", "negation"): 0.15,
-    ("some", "quantifier"): 0.15,
+    ("subClassOf", "negation"): 0.12,
+    ("some", "negation"): 0.12,
+    ("some", "quantifier"): 0.12,
+    ("subClassOf", "disjoint"): 0.4,
+    ("some", "disjoint"): 0.4,
 }
 _HIERARCHIES = ("subclass", "sub-property")
 _MOST_TRIED = 12

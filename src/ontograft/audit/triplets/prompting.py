@@ -18,7 +18,7 @@ from ontograft.audit.triplets.wording import frames, say
 from ontograft.batches import run_batch
 from ontograft.errors import OntograftError
 from ontograft.http_client import ServiceError
-from ontograft.llm import LanguageModel, Reply
+from ontograft.llm import LanguageModel
 from ontograft.ontology.notes import listing
 from ontograft.text import words
 
@@ -100,10 +100,10 @@ def prompted_triplets(
 
 def _question(piece: Piece, closeness: str) -> _Question | None:
     perturber, subgraph = piece
-    known, split = perturber.part.knowledge, perturber.part.split
+    known = perturber.part.knowledge
 
     def plainly(fact: Fact) -> str:
-        return say(fact, frames(fact, split)[0][0], known.names)
+        return say(fact, frames(fact, "train")[0][0], known.names)
 
     menu, lines = [], []
     for fact in perturber.some_of(subgraph.facts, _MOST_FACTS):
@@ -133,16 +133,17 @@ def _question(piece: Piece, closeness: str) -> _Question | None:
 
 
 def _ask(llm: LanguageModel, prompts: Sequence[str], work: Path, seed: int) -> dict[str, str]:
-    """The reply to each prompt, but for those in a task that failed."""
+    """The reply to each prompt, but for those whose request failed."""
 
-    def text(reply: Reply) -> str:
-        return reply.text
+    known: dict[str, str] = {}
 
-    def answer(task: dict[str, Any]) -> list[str | None]:
-        replies = llm.ask(task["prompts"], text, seed=seed)
-        if None in replies:
+    def answer(task: dict[str, Any]) -> dict[str, str]:
+        texts = llm.ask(task["prompts"], lambda reply: reply.text, seed=seed)
+        own = {p: text for p, text in zip(task["prompts"], texts, strict=True) if text is not None}
+        if None in texts:  # The task stays unfinished, but its other replies are of use now.
+            known.update(own)
             raise OntograftError("a request failed; run the command again to repeat it")
-        return replies
+        return own
 
     logger.info("Subgraphs, each a request: %d", len(prompts))
     tasks: dict[str, dict[str, Any]] = {}
@@ -150,12 +151,9 @@ def _ask(llm: LanguageModel, prompts: Sequence[str], work: Path, seed: int) -> d
         own = prompts[start : start + _PROMPTS_IN_A_TASK]
         name = f"subgraphs {start + 1} to {start + len(own)}"
         tasks[name] = {"model": llm.identity, "seed": seed, "prompts": own}
-    batch = run_batch(answer, tasks, work, fatal=(ServiceError,))
-    return {
-        prompt: reply
-        for name, replies in batch.results.items()
-        for prompt, reply in zip(tasks[name]["prompts"], replies, strict=True)
-    }
+    for replies in run_batch(answer, tasks, work, fatal=(ServiceError,)).results.values():
+        known.update(replies)
+    return known
 
 
 def _objects(reply: str) -> Iterator[dict[str, Any]]:

@@ -29,6 +29,7 @@ class Reasoner:
             if term.defined_as:
                 self._defined |= {id, *term.equivalent_to}
         self.excluded = cache(self._find_excluded)
+        self._overlapping = cache(self._find_overlapping)
         self._next = cache(self._find_next)
         self._beyond = cache(self._find_beyond)
         self.impossible = self._find_impossible()
@@ -65,13 +66,12 @@ class Reasoner:
                 return self._maybe.implies(subject, object)
             case "inverseOf":
                 return self._maybe.implies(subject, inverse(object))
-        users = _users(fact)
-        if relation.endswith("Includes"):  # What applies to a class applies to those below it.
-            listed = self._maybe.above(users) & self._maybe.above(object)
-            roles = self._maybe.roles_above(users[1:])
-            if any(id in listed for role in roles for id in self._listed(role)):
+        role = _role(fact)
+        if relation.endswith("Includes"):  # A class may have it if any class below it may.
+            listed = (id for above in self._maybe.roles_above(role) for id in self._listed(above))
+            if not self._overlapping(object).isdisjoint(listed):
                 return True
-        return self._may_be_under(users, object)
+        return self._may_be_under(having(role), object)
 
     def contradicts(self, fact: Fact) -> bool:
         """Whether the axiom would leave its subject with no possible instance."""
@@ -93,7 +93,7 @@ class Reasoner:
                     for role, filler in self._sure.links(subject)
                 )
             case "domain" | "range":
-                return self.disjoint(_users(fact), object)
+                return self.disjoint(having(_role(fact)), object)
         return False
 
     def _listed(self, role: str) -> tuple[str, ...]:
@@ -147,6 +147,9 @@ class Reasoner:
     def _find_excluded(self, id: str) -> set[str]:
         return set().union(*(self._disjoint.get(above, ()) for above in self._sure.above(id)))
 
+    def _find_overlapping(self, id: str) -> set[Hashable]:
+        return set().union(*map(self._maybe.above, (id, *self._ontology.descendants(id))))
+
     def _find_next(self, id: str) -> set[str]:
         links = self._maybe.links(id) | self._maybe.links(id, "all")
         return {filler for _, filler in links}
@@ -165,11 +168,10 @@ class Reasoner:
             if self.disjoint(id, id)
             or any(self._cannot_have(id, *link) for link in self._sure.links(id))
         ]
-        sources = self._sure.linked_from
-        found = reachable("", lambda id: [node for _, node in sources[id]] if id else empty)
+        found = reachable("", lambda id: self._sure.linked_from(id) if id else empty)
         return {properties.get(id, id) for id in found}
 
 
-def _users(fact: Fact) -> str:
-    """The class of things at that end of a property which a domain or range is about."""
-    return having(fact.subject if KINDS[fact.relation] == "domain" else inverse(fact.subject))
+def _role(fact: Fact) -> str:
+    """The role whose domain a fact is about: a range is the domain of the inverse."""
+    return fact.subject if KINDS[fact.relation] == "domain" else inverse(fact.subject)

@@ -41,7 +41,10 @@ def frames(fact: Fact, split: str) -> list[Frame]:
 
 def say(fact: Fact, template: str, names: Names) -> str:
     pattern, slots = _compile(template)
-    text = pattern.format(*[names.forms[fact[field]][form] for field, form in slots])  # type: ignore[index]
+    text = pattern.format(*[names.forms[str(fact[field])][form] for field, form in slots])
+    if text.startswith('"'):
+        first = str(fact[slots[0][0]])
+        text = f"the {'concept' if first in names.classes else 'property'} {text}"
     if text.partition(" ")[0].islower():  # Not "mRNA" or "pH".
         text = text[0].upper() + text[1:]
     return text + "."
