@@ -25,11 +25,12 @@ KNOWN = {
     "other offset": -4,
     "other aggregates": -1,
     "cut": -2,
-    "cut in other order": -1,
-    "encoder": 2,
-    **{f"{view} cosine": 0.6 for view in VIEWS if "names" not in view},
+    "cut in other order": -3,
+    "bounds clash": -4,
+    "same logic": 1.5,
 }
-STIFFNESS = 1.0
+START = {"encoder": 2} | {f"{view} cosine": 0.6 for view in VIEWS if "names" not in view} | KNOWN
+STIFFNESS, KNOWN_STIFFNESS = 1.0, 4.0
 # A tool that repeats one question would otherwise outweigh all the people in a log.
 LISTS_PER_COMPONENT = 3
 
@@ -60,8 +61,9 @@ def main(paths: list[str]) -> None:
     names, overlaps = list(features[0]), np.vstack(overlaps)
     inputs = np.vstack([np.stack(list(own.values()), axis=1) for own in features])
     inputs = inputs.reshape(*overlaps.shape, -1)
-    prior = np.array([KNOWN.get(name, 0) for name in names])
-    values = fit_weights(inputs, overlaps, prior, STIFFNESS, list(map(sign, names)))
+    prior = np.array([START.get(name, 0) for name in names])
+    stiffness = np.where(np.isin(names, list(KNOWN)), KNOWN_STIFFNESS, STIFFNESS)
+    values = fit_weights(inputs, overlaps, prior, stiffness, list(map(sign, names)))
     weights = dict(zip(names, values.tolist(), strict=True))
     print("COSINE =", weights.pop("encoder"))
     print("CALIBRATION =", fit_calibration(inputs @ values, overlaps))

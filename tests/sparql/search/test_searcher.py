@@ -32,6 +32,22 @@ def test_the_same_answer_ranks_above_the_same_words(search):
     assert best.confidence > 0.5 > max(match.confidence for match in others)
 
 
+@pytest.mark.parametrize(
+    ("ending", "same", "opposite"),
+    [
+        ("FILTER (?n > 100) }", "FILTER (?n > 100) } ORDER BY ?x", "FILTER (?n < 100) }"),
+        ("} ORDER BY ?n LIMIT 5", "} ORDER BY ASC(?n) LIMIT 5", "} ORDER BY DESC(?n) LIMIT 5"),
+        ("?x a ex:Wheel }", "?x a ?type VALUES ?type { ex:Wheel } }", "MINUS { ?x a ex:Wheel } }"),
+    ],
+)
+def test_an_opposite_question_is_no_match(search, ending, same, opposite):
+    queries = [
+        f"SELECT ?x {{ ex:car ex:part ?x . ?x ex:mass ?n . {e}" for e in (ending, same, opposite)
+    ]
+    first, second = search.similar(queries)[0]
+    assert first.place == 1 and first.confidence > 0.5 > second.confidence
+
+
 def test_only_another_spelling_of_a_stable_query_is_certain(search):
     chance = "SELECT ?x { ex:car ex:part ?x } ORDER BY RAND() LIMIT 1"
     queries = [PARTS, "select $y { ex:car ex:part $y. }", PARTS, chance, chance, ""]

@@ -15,6 +15,8 @@ SHORTLIST = 40
 # Of a view: the cosine, the share of the smaller set that is shared, and the weight of the facts
 # that are shared, that only the smaller set has, and that only the larger has.
 MEASURES = ("cosine", "within", "shared", "clash", "extra")
+_LOGIC = ("triples", "exclusions", "trails", "paths", "filters", "grouping", "graphs")
+_ROUNDING = 1e-3
 _POSTINGS_PER_QUERY, _SCORES_AT_ONCE, _QUERIES_AT_ONCE = 100_000, 1 << 22, 500
 
 
@@ -124,7 +126,7 @@ def _shape_features(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarr
     high = dict(zip(Shape._fields, np.maximum(first, second).T, strict=True))
     apart = low["limit"] < 0.8 * high["limit"]
     differing = ("form", "columns", "offset", "distinct", "aggregates", "ordered")
-    counted = ("columns", "limit", "triples", "filters", "aggregates")
+    counted = ("columns", "limit", "triples", "filters", "aggregates", "ordered")
     return {
         **{f"other {name}": low[name] != high[name] for name in differing},
         **{f"least {name}": np.log1p(low[name]) for name in counted},
@@ -140,11 +142,14 @@ def _joint_features(each: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """What a sum of the others cannot say: that two things hold at once."""
     # An answer is a set, so its order matters only where a limit cuts it.
     limited = each["least limit"] < np.log(NO_LIMIT)
+    reordered = limited & (each["order extra"] > _ROUNDING)
+    unlike = sum(each[f"{view} extra"] for view in _LOGIC) + each["other limit"] + reordered
     return {
+        "same logic": unlike < _ROUNDING,
         "trails and reach": each["trails cosine"] * each["reach cosine"],
         "trails and paths": each["trails within"] * each["paths within"],
         "steps and spelling": each["steps cosine"] * each["spelling cosine"],
-        "cut in other order": limited * (1 - each["order cosine"]),
+        "cut in other order": reordered * each["least ordered"],
         "cut on one path": each["cut"] * each["paths cosine"],
         "other filters": each["most filters"] * (1 - each["filters cosine"]),
     }

@@ -29,6 +29,7 @@ VIEWS = (
     "distances",  # Those constants, with how far they are.
     "roles",  # The paths, whichever column they start from.
     "filters",
+    "bounds",  # The constants that something must be above or below.
     "grouping",
     "order",
     "graphs",
@@ -38,6 +39,7 @@ VIEWS = (
     "column_names",
 )
 _DEPTH, _WALKS, _COLUMNS, _LETTERS = 4, 80, 16, 200
+_TURNED = {"<": ">", ">": "<"}
 Facts = dict[str, set[str]]
 
 
@@ -150,6 +152,8 @@ def read_facts(terms: Sequence[str], found: Structure, graph: Graph) -> Facts:
     )
     for condition in [*found.filters, *held]:
         facts["filters"] |= _expression(condition, graph)
+    for condition in [*found.filters, found.clauses.get("HAVING", [])]:
+        facts["bounds"].update(_bounds(condition))
     for clause, view in (
         ("GROUP", "grouping"),
         ("HAVING", "grouping"),
@@ -186,6 +190,18 @@ def _add_column(facts: Facts, at: int, column: str, graph: Graph) -> None:
 def _expression(terms: Sequence[str], graph: Graph) -> set[str]:
     parts = [graph.role(term) for term in terms]
     return {*parts, *(f"{a} {b}" for a, b in pairwise(parts))}
+
+
+def _bounds(terms: Sequence[str]) -> Iterator[str]:
+    """A date counts as its year, which is how others ask for the same.
+
+    >>> list(_bounds(["?a", ">=", '"1930-01-01"', "&&", "5", ">", "?b"]))
+    ['> 1930', '< 5']
+    """
+    for left, sign, right in zip(terms, terms[1:], terms[2:], strict=False):
+        if sign in ("<", "<=", ">", ">=") and (is_constant(right) or is_constant(left)):
+            side, bound = (sign[0], right) if is_constant(right) else (_TURNED[sign[0]], left)
+            yield f"{side} {''.join(words(bound)[:1])}"
 
 
 def _words(term: str) -> list[str]:
