@@ -100,6 +100,14 @@ def test_a_file_of_other_text_is_refused(tmp_path):
         sheets.read_queries(tmp_path / "q.csv")
 
 
+def test_the_lines_of_one_query_are_not_taken_for_queries(tmp_path):
+    for name in ("q.txt", "q.rq"):
+        (tmp_path / name).write_text("SELECT ?x WHERE {\n  ex:car ex:part ?x\n}\n")
+    assert len(sheets.read_queries(tmp_path / "q.rq")) == 1
+    with pytest.raises(InputError, match="row 2: not a SPARQL query"):
+        sheets.read_queries(tmp_path / "q.txt")
+
+
 def test_reuse_needs_a_calibrated_model(tiny_encoder):
     with pytest.raises(InputError, match="not calibrated"):
         ReuseIndex(tiny_encoder)

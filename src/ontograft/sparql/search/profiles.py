@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from zlib import crc32
@@ -99,16 +99,19 @@ def read_profiles(
 
     A text that is too long or too deeply nested is left out, with a warning.
     """
-    queries = []
-    for text in texts:
-        try:
-            queries.append(Query(text))
-        except LimitError as error:
-            logger.warning("Left out %r: %s", text[:40], error)
-    prefixes = guess_prefixes(queries) | dict(known)
-    queries.reverse()  # Taken from the end, so that each one's tokens are freed at once.
-    each = (Profile.of(queries.pop(), prefixes) for _ in range(len(queries)))
-    return {profile.text: profile for profile in each}, prefixes
+    kept = []
+
+    def within_limits() -> Iterator[Query]:
+        for text in texts:
+            try:
+                yield Query(text)
+                kept.append(text)
+            except LimitError as error:
+                logger.warning("Left out %r: %s", text[:40], error)
+
+    prefixes = guess_prefixes(within_limits()) | dict(known)
+    # Read again, since the tokens of a whole log would not fit in memory.
+    return {text: Profile.of(Query(text), prefixes) for text in kept}, prefixes
 
 
 def _renamed(terms: Sequence[str], columns: Sequence[str]) -> list[str]:

@@ -1,16 +1,21 @@
 """The files of `sparql similar`."""
 
+import logging
+import re
 from collections.abc import Iterator, Sequence
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath, source_name
 from ontograft.sparql.logs import read_log
 from ontograft.sparql.search.searcher import Match
-from ontograft.sparql.syntax import Query, tokenise
+from ontograft.sparql.syntax import Query
 from ontograft.sparql.syntax.tokens import QUERY_FORMS
 from ontograft.tables import Cell
 
+logger = logging.getLogger(__name__)
+
 COLUMNS = ("row", "rank", "match_row", "confidence", "match_query")
+_FORM = re.compile(rf"\b(?:{'|'.join(QUERY_FORMS)})\b", re.IGNORECASE)
 _LONGEST_VIEW = 400
 
 
@@ -20,10 +25,20 @@ def read_queries(
     """A text for each record of a table or line of a log. One with no query has a blank."""
     log = read_log(path, column=column, encoding=encoding)
     queries = [""] * log.rows[-1]
+    strays = []
     for row, request in zip(log.rows, log.requests, strict=True):
-        queries[row - 1] = "" if request.is_update else request.query
-    if not any(token.text in QUERY_FORMS for query in queries for token in tokenise(query)):
+        if request.is_update or not _FORM.search(request.query):
+            strays.append(row)
+        else:
+            queries[row - 1] = request.query
+    if len(strays) == len(log.requests):
         raise InputError(log.source, f"read as {log.format}, it holds no SPARQL query")
+    if log.format == "a table" and 2 * len(strays) >= len(log.requests):
+        cause = "not a SPARQL query; one of several lines needs a .rq file, or a cell of its own"
+        raise InputError(log.source, cause, f"row {strays[0]}")
+    if strays:
+        message = "%s: updates and other texts that are no queries were skipped: %d, from row %d"
+        logger.warning(message, log.source, len(strays), strays[0])
     return queries
 
 

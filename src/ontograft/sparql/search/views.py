@@ -1,6 +1,6 @@
 """The views of a query: sets of small facts, which two queries may share.
 
-No fact holds a variable's name, but in the view "names". A variable is known by its role: the
+No fact holds a variable's name, but in the last two views. A variable is known by its role: the
 paths that lead from it to constants. An answer's columns are told apart by their positions.
 """
 
@@ -87,8 +87,9 @@ class Graph:
         return term
 
     def _link(self, start: str, label: str, end: str) -> None:
-        if start != end and is_variable(start):
-            self._links[start].append((label, end))
+        """Bounded in number and length, since every column's walks repeat them."""
+        if start != end and is_variable(start) and len(self._links[start]) < _WALKS:
+            self._links[start].append((label[:_LETTERS], end))
 
     def walks(self, start: str) -> Iterator[tuple[str, str, int]]:
         """The labels, end and length of each walk from a node, shortest first."""
@@ -98,7 +99,7 @@ class Graph:
         queue = deque([("", (start,))])
         while queue:
             labels, seen = queue.popleft()
-            for label, end in self._links.get(seen[-1], ())[:_WALKS]:
+            for label, end in self._links.get(seen[-1], ()):
                 if end not in seen:
                     yield f"{labels} {label}", end, len(seen)
                     if is_variable(end) and len(seen) < _DEPTH:
@@ -111,7 +112,7 @@ class Graph:
             return term
         if term in self.columns:
             return f"?{self.columns.index(term)}"
-        return "?" + min((label for label, _ in self._links.get(term, ())[:_WALKS]), default="")
+        return "?" + min((label for label, _ in self._links.get(term, ())), default="")
 
 
 def masked(term: str) -> str:
@@ -121,11 +122,12 @@ def masked(term: str) -> str:
 def read_facts(terms: Sequence[str], found: Structure, graph: Graph) -> Facts:
     facts: Facts = {view: set() for view in VIEWS}
     predicates = {triple.predicate for triple in graph.triples}
+    graphs = set(found.clauses.get("FROM", ()))
     for term in set(terms):
         if is_variable(term):
             facts["names"].update(_words(term))
         elif is_iri(term):
-            if term not in found.clauses.get("FROM", ())[:_WALKS]:
+            if term not in graphs:
                 facts["predicates" if term in predicates else "entities"].add(term)
             facts["spelling"].update(_words(split_iri(term)[1]))
         elif term[0] == '"':
@@ -162,7 +164,7 @@ def read_facts(terms: Sequence[str], found: Structure, graph: Graph) -> Facts:
     ):
         own = [term for term in found.clauses.get(clause, ()) if term != "ASC"]
         facts[view].update(f"{clause} {fact}" for fact in _expression(own, graph))
-    facts["graphs"] = set(map(masked, found.clauses.get("FROM", ())))
+    facts["graphs"] = set(map(masked, graphs))
     return facts
 
 
@@ -178,7 +180,7 @@ def _add_column(facts: Facts, at: int, column: str, graph: Graph) -> None:
         if length <= 2 or is_constant(end):
             facts["trails"].add(f"{at} {labels} {is_constant(end)}")
         if is_constant(end):
-            shortest = min(shortest, length)
+            end, shortest = end[:_LETTERS], min(shortest, length)
             facts["paths"].add(f"{at} {labels} {end}")
             facts["roles"].add(f"{labels} {end}")
             facts["reach"].add(f"{at} {end}")
