@@ -94,7 +94,7 @@ class _Run:
         # With the two in an order of their own, even exact ties fall alike when they are swapped.
         turned = _identity(target) < _identity(source)
         order = slice(None, None, -1 if turned else 1)
-        nodes = Nodes(*(source, target)[order])
+        nodes = Nodes(*[source, target][order])
         scores = Scores(nodes, self._anchors(nodes, order), self.encoders)
         selection = select(scores)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 
 import numpy as np
@@ -15,7 +15,7 @@ from ontograft.alignment.results import Alignment
 from ontograft.encoding import Encoder
 from ontograft.errors import InputError
 from ontograft.files import FilePath, source_name
-from ontograft.metrics import CUTOFFS, calibration_error, set_metrics
+from ontograft.metrics import CUTOFFS, Tallies, calibration_error, f1_tallies, set_metrics
 from ontograft.ontology import Ontology
 from ontograft.ontology.notes import counted
 from ontograft.ontology.vocabulary import BUILT_IN
@@ -45,10 +45,14 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`errors` has the wrong pairs and then the missed ones, each with the worst first."""
+    """`errors` has the wrong pairs and then the missed ones, each with the worst first.
+
+    `tallies` has the F1 for each term of the source.
+    """
 
     figures: dict[str, float]
     errors: list[Mistake]
+    tallies: Tallies = field(repr=False)
 
 
 def evaluate_align(
@@ -99,7 +103,8 @@ def evaluate_align(
     missed = [mistake("missed", pair) for pair in sorted(gold - found.keys())]
     wrong.sort(key=lambda error: -error.confidence)
     missed.sort(key=lambda error: error.confidence)
-    return Evaluation(figures, wrong + missed)
+    tallies = f1_tallies(found.keys(), gold, [*source.terms, *source.properties])
+    return Evaluation(figures, wrong + missed, tallies)
 
 
 def read_reference(path: FilePath, source: Ontology, target: Ontology) -> set[Pair]:

@@ -33,7 +33,7 @@ def export_mappings(
     else:
         name, statements = str(sheet), read_mappings(sheet, encoding=encoding)
     check_outputs([output], [name, *ontology.sources, *(target.sources if target else ())])
-    subjects, objects = Lookup(ontology), Lookup(target or ontology)
+    subjects, objects = Lookup(ontology), Lookup(target or Ontology([]))
     verdicts: dict[Mapping, Statement] = {}
     for statement in (each for each in statements if each.accepted is not None):
         subject = _entity(statement.subject, statement, subjects)
@@ -58,5 +58,5 @@ def _entity(end: Entity, statement: Statement, lookup: Lookup) -> Entity:
     if id := lookup.live(end):
         return Entity.of(id, lookup.ontology)
     if not end.iri:
-        raise statement.error(f"no term {end.id!r}; if it is the target's, give that with --target")
+        raise statement.error(f"no term {end.id!r}; an object that was typed in needs --target")
     return end

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 from ontograft.link.words import form
 
-_PAIRS = """left/right upper/lower inner/outer internal/external anterior/posterior superior/inferior
-    proximal/distal dorsal/ventral medial/lateral front/back front/rear top/bottom north/south
-    east/west northern/southern eastern/western male/female man/woman positive/negative plus/minus
-    high/low large/small major/minor maximum/minimum long/short deep/superficial hot/cold wet/dry
-    early/late start/end before/after input/output import/export indoor/outdoor acute/chronic
-    benign/malignant increased/decreased ascending/descending afferent/efferent with/without
-    primary/secondary public/private"""
+_PAIRS = """left/right upper/lower inner/outer internal/external anterior/posterior
+    superior/inferior proximal/distal dorsal/ventral medial/lateral front/back front/rear top/bottom
+    north/south east/west northern/southern eastern/western male/female man/woman
+    positive/negative plus/minus high/low large/small major/minor maximum/minimum long/short
+    deep/superficial hot/cold wet/dry early/late start/end before/after input/output import/export
+    indoor/outdoor acute/chronic benign/malignant increased/decreased ascending/descending
+    afferent/efferent with/without primary/secondary public/private"""
 _PREFIXES = (
     *(("", negation) for negation in ("non", "un", "in", "im", "ir", "ab", "anti", "de", "dis")),
     *(("hyper", "hypo"), ("micro", "macro"), ("pre", "post"), ("intra", "extra"), ("endo", "exo")),

@@ -118,10 +118,13 @@ class Scores:
         named = self.ranker(features) + _CITED * self.cited
         cited = logit(self.cited) + self.ranker(features, CONTEXT)
         live = roles.open & (np.maximum(named + max(self._base, 0), cited) > _HOPELESS)
+        # A pair that only a curator could settle is a sample of the open ones too.
+        decided = np.sum(roles.accepted & ~features["same"])
+        sizes = np.bincount(nodes.side, self.anchors.is_open) + decided
         for _ in range(_BASE_STEPS):
             scores = np.maximum(named[live] + self._base, cited[live])
             matched = sigmoid(scores - rivalry(pairs[live], scores)).sum()
-            self._base = base_odds(matched, *np.bincount(nodes.side, self.anchors.is_open))
+            self._base = base_odds(matched + decided, *sizes)
         overall = base_odds(roles.anchor.sum(), *np.bincount(nodes.side))
         scores = np.maximum(named + np.where(roles.anchor, overall, self._base), cited)
         scores[roles.certain], scores[roles.barred] = _CERTAIN, -2 * _CERTAIN

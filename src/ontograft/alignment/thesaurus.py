@@ -65,13 +65,13 @@ class Thesaurus:
                         self._spared[word] += 1
                     elif any(sides[other] == side for other in shorter):
                         self._needed[word] += 1
-        words, frame, own, side = np.array(found, np.int64).reshape(-1, 4).T
+        words, in_frame, of_meaning, on_side = np.array(found, np.int64).reshape(-1, 4).T
 
         def used_in(columns: np.ndarray) -> sparse.csr_array:
             return incidence([words, np.unique(columns, return_inverse=True)[1]], size, len(words))
 
-        self._frames = used_in(2 * frame + side)
-        synonymous = used_in(frame * nodes.count + own)
+        self._frames = used_in(2 * in_frame + on_side)
+        synonymous = used_in(in_frame * nodes.count + of_meaning)
         self._swapped = (synonymous @ synonymous.T).tocsr().sorted_indices()
 
     def learn(self, likely: Iterable[tuple[Edit, float]], refused: Iterable[Edit]) -> None:
