@@ -87,6 +87,7 @@ def test_any_text_has_a_profile(texts):
 def test_queries_at_the_limits_are_read_and_those_past_them_left_out(caplog):
     deep = "SELECT * " + "{ OPTIONAL " * 98 + "{ ?s ?p ?o }"
     dense = "SELECT * {" + " ".join(f"?a{i} ?p ?a{j} ." for i in range(40) for j in range(40)) + "}"
-    found = profiles(deep, dense, "ASK " + "{" * 101, "ASK {}" + " " * 1_000_000 + ".")
+    swollen = f"PREFIX : <{'a' * 10_000}> ASK {{ {':s :p :o . ' * 50} }}"
+    found = profiles(deep, dense, swollen, "ASK " + "{" * 101, "ASK {}" + " " * 1_000_000 + ".")
     assert [profile.text for profile in found] == [deep, dense]
     assert "nested deeper" in caplog.text and "longer than" in caplog.text

@@ -10,6 +10,7 @@ from ontograft.sparql.syntax.tokens import QUERY_FORMS, UPDATE_VERBS, Token, tok
 
 MAX_LENGTH = 1_000_000
 MAX_NESTING = 100
+_LONG_NAMESPACE = 200
 OPENING, CLOSING = frozenset("({["), frozenset(")}]")
 
 _CODE_POINT = re.compile(r"\\u+([0-9A-Fa-f]{4})|\\U0000([0-9A-Fa-f]{4})")
@@ -64,6 +65,10 @@ class Query:
         self.form = first if first in QUERY_FORMS else ""
         if first in (*UPDATE_VERBS, "WITH"):
             self.form = "UPDATE"
+        # Each use of a long namespace repeats it in `tokens`, where it could fill the memory.
+        if max(map(len, self.prefixes.values()), default=0) > _LONG_NAMESPACE:
+            names = (text.partition(":")[0] for kind, text in self.written if kind == "name")
+            check_length(sum(len(self.prefixes.get(name, "")) for name in names), max_length)
 
     def _read_prologue(self, tokens: list[Token]) -> int:
         at = 0
