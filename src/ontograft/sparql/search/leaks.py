@@ -18,7 +18,7 @@ def audit(splits: Mapping[str, Labelled], settings: SearchSettings) -> dict[str,
     Each is of the first split's queries: those that the second holds in any spelling, and those
     whose answers it holds or overlaps by 0.8. Answers are compared only where both have them.
     """
-    found = {}
+    found: dict[str, int] = {}
     for (name, own), (other_name, other) in combinations(splits.items(), 2):
         keys = {profile.key or profile.text for profile in other.profiles}
         counts = {"queries": sum((p.key or p.text) in keys for p in own.profiles)}

@@ -123,4 +123,4 @@ def _one_positive(examples: Sequence[Example], epoch: Epoch) -> list[Example]:
 
 
 def _one(texts: Sequence[str], epoch: Epoch) -> list[str]:
-    return [texts[epoch.random.integers(len(texts))]] if texts else []
+    return [texts[int(epoch.random.integers(len(texts)))]] if texts else []

@@ -83,8 +83,10 @@ class Evaluation:
         counts = {"queries": len(self.split), "anchors": len(self.anchors), **self.leaks}
         if self.seen is not None:
             counts["seen_anchors"] = int(self.seen.sum())
-        yield from (["audit", name, count, "", ""] for name, count in counts.items())
-        yield from (["checkpoint", f"step {n}", _figure(v), "", ""] for n, v in self.checkpoints)
+        for name, count in counts.items():
+            yield ["audit", name, count, "", ""]
+        for step, value in self.checkpoints:
+            yield ["checkpoint", f"step {step}", _figure(value), "", ""]
 
     def anchor_table(self) -> tuple[list[str], Iterator[list[Cell]]]:
         """The columns, and a row for each anchor."""

@@ -59,9 +59,8 @@ def view_rows(queries: Sequence[str], matches: Sequence[Sequence[Match]]) -> Ite
     for row, (query, found) in enumerate(zip(queries, matches, strict=True), 1):
         if found:
             yield [row, "", one_line(query)]
-            yield from (
-                [f"~ {m.place + 1}", f"{m.confidence:.0%}", one_line(m.query)] for m in found
-            )
+            for match in found:
+                yield [f"~ {match.place + 1}", f"{match.confidence:.0%}", one_line(match.query)]
             yield ["", "", ""]
 
 

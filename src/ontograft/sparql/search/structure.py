@@ -117,7 +117,8 @@ class _Reader:
         return columns, {name: self._expression(part, context) for name, part in parts.items()}
 
     def _columns(self, items: Sequence[_Item], context: str) -> list[str]:
-        columns, function = [], []
+        columns: list[str] = []
+        function: list[_Item] = []
         for before, item in zip([_Item(""), *items], items, strict=False):
             if item.text == "(":
                 columns.append(self._bind([*function, *item.inside], context))

@@ -13,6 +13,7 @@ _STANDARD = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
+_LONGEST_NAMESPACE = 200
 _LOCAL_NAME = re.compile(r"(?s)(.*[/#:])?(.+)")
 
 
@@ -63,12 +64,13 @@ def guess_prefixes(queries: Iterable[Query]) -> dict[str, str]:
     for (prefix, local), count in bare.items():
         for namespace, uses in full.get(local, {}).items():
             shared[prefix, namespace] += min(count, uses)
-    unknown, guessed = {prefix for prefix, _ in bare} - set(_STANDARD), {}
+    unknown = {prefix for prefix, _ in bare} - set(_STANDARD)
+    guessed: dict[str, str] = {}
     for votes in (declared, shared):
         for prefix, namespace in sorted(votes, key=lambda pair: (-votes[pair], pair)):
             taken = votes is shared and namespace in guessed.values()
-            if prefix in unknown and prefix not in guessed and not taken:
-                guessed[prefix] = namespace
+            if prefix in unknown and not taken and len(namespace) <= _LONGEST_NAMESPACE:
+                guessed.setdefault(prefix, namespace)
     return guessed
 
 

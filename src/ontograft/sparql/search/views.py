@@ -80,7 +80,7 @@ class Graph:
     def node(self, term: str) -> str:
         """What a variable is another name for, or the one IRI that it is held to."""
         for _ in range(_DEPTH):
-            same = self._found.bound.get(term) or self._found.values.get(term, ())
+            same = self._found.bound.get(term) or self._found.values.get(term) or []
             if len(same) != 1 or not (is_variable(same[0]) or is_iri(same[0])):
                 break
             [term] = same
@@ -96,7 +96,7 @@ class Graph:
         if not is_variable(start):
             yield "=", start, 0
             return
-        queue = deque([("", (start,))])
+        queue: deque[tuple[str, tuple[str, ...]]] = deque([("", (start,))])
         while queue:
             labels, seen = queue.popleft()
             for label, end in self._links.get(seen[-1], ()):
