@@ -80,7 +80,7 @@ class Judge:
         }
 
 
-def judged(paths):
+def judged(paths, **options):
     world = owl.World()
     for path in paths:
         assert "imports" not in path.read_text(encoding="utf-8")  # Nothing may be fetched.
@@ -89,7 +89,7 @@ def judged(paths):
     judge, triplets = Judge(world), []
     for path in paths:
         ontology = Ontology.load(path)
-        for split in make_triplets(ontology).splits.values():
+        for split in make_triplets(ontology, **options).splits.values():
             for triplet in split:
                 judge.ask(triplet, ontology)
             triplets += split
@@ -138,7 +138,9 @@ def test_on_pizza_every_anchor_follows_and_no_negative_does(shared_data):
 
 
 def test_on_generated_ontologies_every_anchor_follows_and_no_negative_does(tmp_path):
-    faults, triplets = judged([generate(tmp_path / f"{seed}.owl", seed) for seed in range(8)])
+    paths = [generate(tmp_path / f"{seed}.owl", seed) for seed in range(6)]
+    # This style drops nothing for balance, so more negatives are judged.
+    faults, triplets = judged(paths, style="ava", per_fact=6)
     assert len({t.fact_kind for t in triplets}) == 9
     assert len({t.perturbation for t in triplets}) >= 7
     assert faults == set()

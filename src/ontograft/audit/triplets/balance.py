@@ -1,7 +1,7 @@
 """Keeping a split fair as it grows: no surface feature may tell positives from negatives."""
 
-from collections import Counter, defaultdict
-from math import sqrt
+from collections import defaultdict
+from math import fsum, sqrt, tanh
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import token_set_ratio
@@ -10,12 +10,10 @@ from ontograft.text import words
 
 UNBALANCED = "overlap, length or words would give it away"
 # The cost of a pair that is not worth bettering, and of one that is refused.
-EASY, _TOLERANCE = 1.0, 8.0
-# How far a count may stray before it is pushed back. Words get the room that chance would take:
-# were they exactly even, one half of a split would predict the opposite of the other.
-_SLACK = 5
-_WORD_SLACK = 1.0
-_MEASURE_WEIGHT = 0.2
+EASY, _TOLERANCE = 0.2, 0.6
+# A measure's lead costs nothing up to the slack, and then this much for each triplet.
+_SLACK, _COST_OF_LEAD = 5, 0.015
+_LEARNING_RATE = 0.5
 
 
 class Side(NamedTuple):
@@ -24,19 +22,20 @@ class Side(NamedTuple):
     text: str
     words: set[str]
     measures: tuple[float, ...]
-    lean: float
+    score: float
 
 
 class Balance:
-    """Counts, for each group of triplets, how often overlap and length favour the positive, and
-    for each word how much oftener it is in a positive.
+    """Plays the shortcuts as triplets come, so that a pair which they would win can be avoided.
+
+    For each group of triplets it counts how far overlap and length lead on the positives. It also
+    trains a bag-of-words classifier, by logistic regression with AdaGrad's step sizes.
     """
 
     def __init__(self) -> None:
         self._leads: dict[str, list[int]] = defaultdict(lambda: [0] * 5)
-        self._lead: Counter[str] = Counter()
-        self._uses: Counter[str] = Counter()
-        self._leans: dict[str, float] = {}
+        self._weights: dict[str, float] = defaultdict(float)
+        self._squares: dict[str, float] = defaultdict(lambda: 1.0)
 
     def measure(self, text: str, anchor: str, anchor_words: set[str]) -> Side:
         spoken = words(text)
@@ -44,29 +43,29 @@ class Balance:
         shared = len(own & anchor_words)
         overlap = shared / max(len(own) + len(anchor_words) - shared, 1)
         measures = overlap, shared, token_set_ratio(anchor, text), len(text), len(spoken)
-        return Side(text, own, measures, sum([self._leans.get(word, 0.0) for word in own]))
+        # Unlike sum, fsum does not depend on a set's order, which differs between processes.
+        return Side(text, own, measures, fsum(map(self._weights.__getitem__, own)))
 
     def cost(self, group: str, positive: Side, negative: Side) -> float:
-        """Above zero if the pair would add to an imbalance."""
-        cost = positive.lean - negative.lean
+        """Above zero if the pair would help the shortcuts."""
+        cost = positive.score - negative.score
         for lead, a, b in zip(
             self._leads[group], positive.measures, negative.measures, strict=True
         ):
             if a != b and abs(lead) > _SLACK:
-                cost += _MEASURE_WEIGHT * (lead if a > b else -lead)
+                cost += _COST_OF_LEAD * (lead if a > b else -lead)
         return cost
 
     def admit(self, group: str, positive: Side, negative: Side) -> bool:
-        """Count a pair, unless it costs too much."""
+        """Learn from a pair, unless it costs too much."""
         if self.cost(group, positive, negative) > _TOLERANCE:
             return False
         leads = self._leads[group]
         for n, (a, b) in enumerate(zip(positive.measures, negative.measures, strict=True)):
             leads[n] += (a > b) - (a < b)
+        error = (1 - tanh((positive.score - negative.score) / 2)) / 2
         for word in positive.words ^ negative.words:
-            self._lead[word] += 1 if word in positive.words else -1
-            self._uses[word] += 1
-            lead, spread = self._lead[word], sqrt(self._uses[word])
-            excess = max(abs(lead) / spread - _WORD_SLACK, 0)
-            self._leans[word] = excess if lead > 0 else -excess
+            self._squares[word] += error * error
+            step = _LEARNING_RATE * error / sqrt(self._squares[word])
+            self._weights[word] += step if word in positive.words else -step
         return True

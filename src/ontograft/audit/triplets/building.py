@@ -13,7 +13,7 @@ from ontograft.audit.triplets.knowledge import Knowledge
 from ontograft.audit.triplets.perturbations import Perturber
 from ontograft.audit.triplets.prompting import prompted_triplets
 from ontograft.audit.triplets.records import SPLITS, TripletSet, folder_files
-from ontograft.audit.triplets.report import Dropped, describe
+from ontograft.audit.triplets.report import Dropped, describe, listed_causes
 from ontograft.audit.triplets.sources import Source
 from ontograft.audit.triplets.splits import Part, split_facts
 from ontograft.audit.triplets.subgraphs import SAMPLERS, sample_subgraphs
@@ -92,16 +92,22 @@ def make_triplets(
         for known in usable
     ]
     result = TripletSet(made["train"], made["validation"], made["test"], sources, report)
-    if not any(made.values()):
-        causes = (dropped.triplets or dropped.facts).most_common(3)
-        raise OntograftError(
-            "no triplet could be made: " + "; ".join(f"{cause} ({n})" for cause, n in causes)
-        )
-    if not only_test and (empty := [split for split in SPLITS if not made[split]]):
-        logger.warning("Too few usable facts for any triplet in %s", " or ".join(empty))
+    _check_yield(result, dropped)
     if output:
         result.write(output)
     return result
+
+
+def _check_yield(made: TripletSet, dropped: Dropped) -> None:
+    fruitful = {triplet.source for triplets in made.splits.values() for triplet in triplets}
+    barren = ", ".join(source.name for source in made.sources if source.name not in fruitful)
+    if not fruitful:
+        causes = listed_causes(dropped.triplets or dropped.facts)
+        raise OntograftError(f"no triplet could be made from {barren}: {causes}")
+    if barren:
+        logger.warning("No triplet came from %s", barren)
+    if empty := [name for name, triplets in made.splits.items() if not triplets]:
+        logger.warning("There is no triplet in %s; the report says why", " or ".join(empty))
 
 
 def _check_files(inputs: Sequence[FilePath], output: FilePath | None) -> None:
@@ -134,7 +140,7 @@ def _read(
                 one = Ontology.load(one, *merge, language=language, encoding=encoding)
             known = Knowledge(name if taken[name] == 1 else f"{name} ({taken[name]})", one)
             if not known.facts:
-                causes = "; ".join(f"{cause} ({n})" for cause, n in known.dropped.items())
+                causes = listed_causes(known.dropped)
                 raise InputError(path, f"no usable fact: {causes or 'it states no axiom'}")
             usable.append(known)
         except InputError as error:

@@ -4,14 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import TypeVar
 
 from ontograft.audit.triplets.facts import KINDS, Fact
 from ontograft.audit.triplets.records import Triplet
 from ontograft.audit.triplets.splits import Part
 from ontograft.audit.triplets.wording import frames
-
-T = TypeVar("T")
 
 # How likely each is to be tried first.
 WEIGHTS = {
@@ -95,8 +92,8 @@ class Perturber:
         trivial = plain[new.subject] == plain[new.object]
         return new != old and not trivial and not self._known.reasoner.may_follow(new)
 
-    def some_of(self, items: Sequence[T], count: int = _MOST_TRIED) -> list[T]:
-        return self._random.sample(items, min(len(items), count))
+    def _some_of(self, ids: Sequence[str]) -> list[str]:
+        return self._random.sample(ids, min(len(ids), _MOST_TRIED))
 
     def _sibling(self, fact: Fact) -> Iterator[Fact]:
         """By turns, a relative in the object's place and one in the subject's."""
@@ -132,7 +129,7 @@ class Perturber:
     def _parent(self, fact: Fact) -> Iterator[Fact]:
         """A class said to be disjoint from its own parent."""
         if fact.relation == "disjointWith":
-            for id in self.some_of(fact.nodes()):
+            for id in self._some_of(fact.nodes()):
                 yield from (Fact(id, fact.relation, above) for above in self._parents.get(id, ()))
 
     def _reversed(self, fact: Fact) -> Iterator[Fact]:
@@ -161,5 +158,5 @@ class Perturber:
         if fact.relation in _OTHER_RELATION:
             yield fact._replace(relation=_OTHER_RELATION[fact.relation])
         elif fact.relation in ("some", "all", "definedAs"):
-            for property in dict.fromkeys(self.some_of(self._properties)):
+            for property in dict.fromkeys(self._some_of(self._properties)):
                 yield fact._replace(property=property)

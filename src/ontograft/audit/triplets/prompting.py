@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +71,9 @@ def prompted_triplets(
 ) -> dict[str, list[Triplet]]:
     """Triplets by split. Replies are kept in `work`, which several processes may share."""
     closeness = _EVEN if balanced else _CLOSE
-    questions = [q for own in pieces.values() for p in own if (q := _question(p, closeness))]
+    asked = Counter[Fact]()
+    drafts = (_question(piece, closeness, asked) for own in pieces.values() for piece in own)
+    questions = list(filter(None, drafts))
     replies = _ask(llm, [question.prompt for question in questions], work, seed)
     made: dict[str, list[Triplet]] = {split: [] for split in pieces}
     balances, malformed = {split: Balance() for split in pieces}, []
@@ -98,7 +101,8 @@ def prompted_triplets(
     return made
 
 
-def _question(piece: Piece, closeness: str) -> _Question | None:
+def _question(piece: Piece, closeness: str, asked: Counter[Fact]) -> _Question | None:
+    """Subgraphs overlap, so each offers the facts that have been `asked` about least."""
     perturber, subgraph = piece
     known = perturber.part.knowledge
 
@@ -106,7 +110,8 @@ def _question(piece: Piece, closeness: str) -> _Question | None:
         return say(fact, frames(fact, "train")[0][0], known.names)
 
     menu, lines = [], []
-    for fact in perturber.some_of(subgraph.facts, _MOST_FACTS):
+    for fact in sorted(subgraph.facts, key=asked.__getitem__)[:_MOST_FACTS]:
+        asked[fact] += 1
         options = (
             (name, next(perturber.negatives(fact, name), None)) for name in perturber.offered(fact)
         )

@@ -160,15 +160,26 @@ class Reasoner:
         return set().union(*map(self._maybe.above, ends))
 
     def _find_impossible(self) -> set[str]:
-        """Classes under disjoint parents, what needs a link to one, and unusable properties."""
+        """Classes under disjoint parents, what may need one, and unusable properties."""
         properties = {having(id): id for id in self._ontology.properties}
+        nodes = [*self._ontology.terms, *properties]
         empty = [
             id
-            for id in (*self._ontology.terms, *properties)
+            for id in nodes
             if self.disjoint(id, id)
             or any(self._cannot_have(id, *link) for link in self._sure.links(id))
         ]
-        found = reachable("", lambda id: self._sure.linked_from(id) if id else empty)
+        named_by = defaultdict(set)
+        for id, term in self._ontology.terms.items():
+            for mention in term.unread:
+                named_by[mention.filler].add(id)
+
+        def dependants(id: str) -> Iterable[str]:
+            users = named_by[properties.get(id, id)]
+            below = (n for n in nodes if not users.isdisjoint(self._sure.above(n))) if users else ()
+            return (*self._sure.linked_from(id), *below)
+
+        found = reachable("", lambda id: dependants(id) if id else empty)
         return {properties.get(id, id) for id in found}
 
 

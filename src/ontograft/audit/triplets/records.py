@@ -147,8 +147,8 @@ def _triplet(record: object) -> Triplet:
             raise ValueError(f"'{name}' is missing, empty or not text")
     fields: dict[str, Any] = {name: record[name] for name in SENTENCES}
     fields |= {name: str(record[name]) for name in (*_ORIGIN, *_LOGIC) if record.get(name)}
-    scores = {name: record.get(_misspelt(name), record.get(name)) for name in SCORES}
-    scores = {name: score for name, score in scores.items() if score is not None}
+    given = {name: record.get(_misspelt(name), record.get(name)) for name in SCORES}
+    scores = {name: score for name, score in given.items() if score is not None}
     for name, score in scores.items():
         if not isinstance(score, int | float) or not math.isfinite(score):
             raise ValueError(f"'{name}' is not a number")

@@ -54,6 +54,10 @@ def describe(
     }
 
 
+def listed_causes(counts: Counter[str]) -> str:
+    return "; ".join(f"{cause} ({count})" for cause, count in _counts(counts).items())
+
+
 def _split(triplets: Sequence[Triplet], pieces: Sequence[Piece]) -> dict[str, Any]:
     def each(name: str) -> list[Any]:
         return [getattr(triplet, name) for triplet in triplets]

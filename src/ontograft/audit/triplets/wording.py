@@ -43,8 +43,8 @@ def say(fact: Fact, template: str, names: Names) -> str:
     pattern, slots = _compile(template)
     text = pattern.format(*[names.forms[str(fact[field])][form] for field, form in slots])
     if text.startswith('"'):
-        first = str(fact[slots[0][0]])
-        text = f"the {'concept' if first in names.classes else 'property'} {text}"
+        noun = "concept" if fact[slots[0][0]] in names.classes else "property"
+        text = f"the {'term' if noun in template else noun} {text}"
     if text.partition(" ")[0].islower():  # Not "mRNA" or "pH".
         text = text[0].upper() + text[1:]
     return text + "."
