@@ -165,9 +165,11 @@ def test_ids_are_no_evidence_where_labels_are_missing(encoder, caplog):
     assert "5 source terms with no name to match by" in caplog.text
 
 
-def test_one_prefix_with_two_meanings_is_not_taken_for_identity(build, encoder, caplog):
-    source = build("EX", "1=apple", "2=spade", "3=comet")
-    target = build("EX", "1=comet", "2=apple", "3=violin")
+def test_one_prefix_with_two_meanings_is_not_taken_for_identity(encoder, caplog):
+    source, target = (
+        Ontology(Term(f"EX:{n}", label) for n, label in enumerate(names.split(), 1))
+        for names in ("apple spade comet", "comet apple violin")
+    )
     assert pairs(align(source, target, encoder)) == {("EX:1", "EX:2"), ("EX:3", "EX:1")}
     assert "3 ids with another meaning in each ontology" in caplog.text
 

@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 
 from ontograft.alignment.nodes import Nodes
-from ontograft.ontology.ids import DEFAULT_BASE, is_iri
+from ontograft.ontology import Term
+from ontograft.ontology.ids import DEFAULT_BASE, is_iri, local_name
 from ontograft.ontology.notes import counted
 from ontograft.text import words
 
@@ -44,7 +45,7 @@ def same_terms(nodes: Nodes) -> list[Pair]:
 
     def consistent(pair: Pair) -> bool:
         """A term that is only mentioned has no label, and one language may not know another's."""
-        first, second = ({label.language for label in nodes.terms[n].labels} for n in pair)
+        first, second = (_languages(nodes.terms[node]) for node in pair)
         comparable = first & second or (first and second and "" in first | second)
         return bool(keys[pair[0]] & keys[pair[1]]) or not comparable
 
@@ -52,13 +53,19 @@ def same_terms(nodes: Nodes) -> list[Pair]:
     for space, pairs in spaces.items():
         agreeing = list(filter(consistent, pairs))
         # Bare ids are often row numbers, so that two tables share them by accident.
-        if len(agreeing) > len(pairs) * (0.9 if space.startswith(DEFAULT_BASE[:-1]) else 0.5):
+        if len(agreeing) > len(pairs) * (0.9 if space.startswith(DEFAULT_BASE[:-1]) else 0.75):
             same += pairs
         else:
             clashing += [nodes.terms[a].id for a, _ in set(pairs).difference(agreeing)]
     for warning in counted("id", "with another meaning in each ontology, so ignored", clashing):
         logger.warning("%s", warning)
     return same
+
+
+def _languages(term: Term) -> set[str]:
+    """Those of its labels; none if its only name is from its id."""
+    untagged = {""} if term.label and term.label != local_name(term.id) else set()
+    return {label.language for label in term.labels} or untagged
 
 
 def shared_references(nodes: Nodes, twin: np.ndarray) -> dict[Pair, Reference]:
