@@ -36,6 +36,7 @@ _HOMES = {
     "label_log": "sparql",
     "make_triplets": "audit.triplets",
     "read_new_terms": "place.sheet",
+    "run_experiment": "experiments",
     "train_link": "link.training",
     "train_place": "place.training",
     "train_sparql": "sparql.search.training",

@@ -1,9 +1,10 @@
 """Settings that users type, in a TOML file or after `--set`, checked against a dataclass."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields, replace
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_origin
 
 from ontograft.errors import InputError, OntograftError
@@ -43,6 +44,12 @@ def key(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
+def hint(name: str, known: Collection[str]) -> str:
+    """What to say about a name that is not known."""
+    close = get_close_matches(key(name), list(known), n=1)
+    return f"did you mean {close[0]}?" if close else f"choose among {', '.join(known)}"
+
+
 def typed(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """A dataclass from named values. An unknown name or a wrong value is refused by name."""
     from pydantic import TypeAdapter, ValidationError
@@ -51,9 +58,7 @@ def typed(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     given: dict[str, Any] = {}
     for name, value in values.items():
         if key(name) not in types:
-            close = get_close_matches(key(name), types, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"choose among {', '.join(types)}"
-            raise OntograftError(f"no setting {name!r}; {hint}")
+            raise OntograftError(f"no setting {name!r}; {hint(name, types)}")
         is_choice = get_origin(types[key(name)]) is Literal and isinstance(value, str)
         given[key(name)] = value.lower() if is_choice else value
     try:
@@ -61,3 +66,39 @@ def typed(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg'].lower()}" for e in error.errors())
         raise OntograftError("; ".join(faults)) from None
+
+
+def files_of(settings: object) -> dict[str, Path]:
+    """The fields that name a file or folder."""
+    return {name: value for name, value in vars(settings).items() if isinstance(value, Path)}
+
+
+def named_sets(
+    document: Mapping[str, Any], jobs: Mapping[str, type[Settings]], path: FilePath
+) -> dict[str, Settings]:
+    """The tables of a TOML file that give each job its data, by names such as "place.food".
+
+    Paths start at the file's folder. A wrong key or a missing file is refused at once.
+    """
+    sets = {}
+    for job, tables in document.items():
+        if key(job) not in jobs:
+            raise InputError(path, f"no job {job!r}; {hint(job, jobs)}")
+        if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+            raise InputError(path, f"give each set a table with a name, such as [{job}.food]")
+        for name, table in tables.items():
+            try:
+                sets[f"{key(job)}.{name}"] = _located(typed(jobs[key(job)], table), Path(path))
+            except OntograftError as error:
+                raise InputError(path, str(error), f"[{job}.{name}]") from None
+    if not sets:
+        raise InputError(path, "it names no set; start with a table such as [place.food]")
+    return sets
+
+
+def _located(given: Any, config: Path) -> Any:
+    files = {name: config.parent / path.expanduser() for name, path in files_of(given).items()}
+    for name, path in files.items():
+        if not path.exists():
+            raise OntograftError(f"{name}: there is no file {path}")
+    return replace(given, **files)

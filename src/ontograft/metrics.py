@@ -1,13 +1,18 @@
 """Scores for ranked answers and for confidences, and their bootstrap intervals."""
 
-from collections.abc import Hashable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 CUTOFFS = (1, 5, 10)
 DRAWS = 1000
+
+# A score item by item, for intervals: it is the sum of the parts over the sum of the wholes.
+Tallies = dict[str, tuple[float, float]]
 
 
 def ranking_metrics(ranks: Sequence[Sequence[float]]) -> dict[str, float]:
@@ -26,11 +31,15 @@ def ranking_metrics(ranks: Sequence[Sequence[float]]) -> dict[str, float]:
         "mr": every.mean(),
         "mr_per_query": np.mean([np.mean(query) for query in ranks]),
         "mrr": np.mean(1 / every),
-        "scaled_mrr": np.mean(1 / np.ceil(every / 10)),
+        "scaled_mrr": scaled_reciprocals(every).mean(),
         **{f"hit{k}": np.mean(best <= k) for k in CUTOFFS},
         **{f"recall{k}": np.mean(every <= k) for k in CUTOFFS},
     }
     return {name: float(score) for name, score in scores.items()}
+
+
+def scaled_reciprocals(ranks: ArrayLike) -> NDArray[np.float64]:
+    return 1 / np.ceil(np.asarray(ranks, float) / 10)
 
 
 def calibration_error(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> float:
@@ -81,6 +90,29 @@ def set_metrics(found: Set[Hashable], gold: Set[Hashable]) -> dict[str, float]:
         "recall": right / max(len(gold), 1),
         "f1": 2 * right / max(len(found) + len(gold), 1),
     }
+
+
+def tally(scores: ArrayLike, groups: Iterable[Hashable]) -> Tallies:
+    """The mean of the scores, for each group of items that depend on each other.
+
+    >>> tally([1, 0, 1], "aab")
+    {'a': (1.0, 2.0), 'b': (1.0, 1.0)}
+    """
+    names, group = np.unique([str(name) for name in groups], return_inverse=True)
+    parts, wholes = np.bincount(group, np.asarray(scores, float)), np.bincount(group)
+    return {str(n): (float(p), float(w)) for n, p, w in zip(names, parts, wholes, strict=True)}
+
+
+def f1_tallies(
+    found: Set[tuple[Any, Any]], gold: Set[tuple[Any, Any]], items: Iterable[Hashable]
+) -> Tallies:
+    """The F1 of pairs, for each of the items that a pair can start with.
+
+    >>> f1_tallies({("a", 1), ("a", 2)}, {("a", 1), ("b", 1)}, "abc")
+    {'a': (2, 3), 'b': (0, 1), 'c': (0, 0)}
+    """
+    right, every = (Counter(item for item, _ in pairs) for pairs in (found & gold, [*found, *gold]))
+    return {str(item): (2 * right[item], every[item]) for item in (*items, *sorted(every))}
 
 
 class Detection:
@@ -185,3 +217,29 @@ def paired_interval(
     0.100 [0.100, 0.100]
     """
     return mean_interval(np.subtract(scores, baseline, dtype=float), groups, seed)
+
+
+def tallied_interval(runs: Sequence[Tallies], baselines: Sequence[Tallies] = ()) -> Interval:
+    """The mean score of some runs, or their mean gain over a baseline each, on the items of both.
+
+    An item is drawn for all runs at once, so more seeds on the same items do not narrow it.
+
+    >>> run = {"a": (1, 1), "b": (3, 3)}
+    >>> print(tallied_interval([run], [{"a": (0.5, 1), "b": (1.5, 3), "c": (0, 9)}]))
+    0.500 [0.500, 0.500]
+    """
+    pairs = list(zip(runs, baselines or runs, strict=True))
+    items = sorted({item for run, other in pairs for item in run.keys() & other.keys()})
+
+    def table(own: Tallies, other: Tallies) -> list[tuple[float, float]]:
+        return [own[item] if item in own and item in other else (0, 0) for item in items]
+
+    sides = np.array([[table(*pair), table(*pair[::-1])] for pair in pairs], float)
+    sides = np.ascontiguousarray(sides.swapaxes(2, 3))
+
+    def score(times: NDArray[Any]) -> float:
+        parts, wholes = np.moveaxis(sides @ times, 2, 0)
+        own, other = (parts / np.maximum(wholes, 1)).mean(axis=0)
+        return own - other if baselines else own
+
+    return Interval.of(score(np.ones(len(items))), list(map(score, resamples(items))))

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from ontograft.alignment import label_retrieval, read_reference
 from ontograft.audit.seen import has_trained_on
-from ontograft.config import key, read_toml, typed
+from ontograft.config import files_of, named_sets, read_toml
 from ontograft.encoding import Encoder
-from ontograft.errors import InputError, OntograftError
+from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link import evaluate_link, read_examples
 from ontograft.metrics import CUTOFFS
@@ -51,7 +51,7 @@ class TransferSet(ABC):
 
     @property
     def files(self) -> dict[str, Path]:
-        return {f.name: path for f in fields(self) if (path := getattr(self, f.name))}
+        return files_of(self)
 
 
 @dataclass(frozen=True)
@@ -132,32 +132,8 @@ JOBS: dict[str, type[TransferSet]] = {
 
 
 def read_transfer(path: FilePath) -> dict[str, TransferSet]:
-    """The sets of a TOML file, by their tables' names, such as "place.food".
-
-    Paths start at the file's folder. A wrong key or a missing file is refused at once.
-    """
-    sets = {}
-    for job, tables in read_toml(path).items():
-        if key(job) not in JOBS:
-            raise InputError(path, f"no job {job!r}; the jobs are {', '.join(JOBS)}")
-        if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-            raise InputError(path, f"give each set a table with a name, such as [{job}.food]")
-        for name, table in tables.items():
-            try:
-                sets[f"{key(job)}.{name}"] = _located(typed(JOBS[key(job)], table), Path(path))
-            except OntograftError as error:
-                raise InputError(path, str(error), f"[{job}.{name}]") from None
-    if not sets:
-        raise InputError(path, "it names no set; start with a table such as [place.food]")
-    return sets
-
-
-def _located(given: TransferSet, config: Path) -> TransferSet:
-    files = {name: config.parent / path.expanduser() for name, path in given.files.items()}
-    for name, path in files.items():
-        if not path.is_file():
-            raise OntograftError(f"{name}: there is no file {path}")
-    return replace(given, **files)
+    """The sets of a TOML file, by their tables' names, such as "place.food"."""
+    return named_sets(read_toml(path), JOBS, path)
 
 
 def _local(encoder: Encodes) -> Encoder:

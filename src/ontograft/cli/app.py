@@ -13,6 +13,7 @@ from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
 from ontograft.cli.discover import discover, evaluate_discover
 from ontograft.cli.embed import embed
+from ontograft.cli.experiment import experiment
 from ontograft.cli.export import export
 from ontograft.cli.inspect import inspect
 from ontograft.cli.link import link
@@ -44,6 +45,7 @@ app.command()(annotate)
 app.command()(align)
 app.command()(triplets)
 app.command()(audit)
+app.command()(experiment)
 app.command()(export)
 app.command()(embed)
 app.command()(serve)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ontograft.link.lessons import JOB, TEST_LOTS, hide, sample
 from ontograft.link.linker import Linker
 from ontograft.link.names import lot, synonym_text
 from ontograft.link.results import Link
-from ontograft.metrics import calibration_error, retrieval_metrics, set_metrics
+from ontograft.metrics import Tallies, calibration_error, f1_tallies, retrieval_metrics, set_metrics
 from ontograft.ontology import Ontology
 
 DEPTH = 10
@@ -36,10 +36,14 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`errors` has the commonest first, and then the most confident."""
+    """`errors` has the commonest first, and then the most confident.
+
+    `tallies` has the accuracy of linking, or the F1 of annotating, text by text.
+    """
 
     figures: dict[str, float]
     errors: list[Mistake]
+    tallies: Tallies = field(default_factory=dict, repr=False)
 
 
 def evaluate_link(
@@ -94,7 +98,12 @@ def evaluate_link(
         for best in link.candidates[:1]
         if best.term_id not in _gold(record)
     ]
-    return Evaluation(figures, _worst([(*e[:2], _labels({e[2]}, ontology), e[3]) for e in wrong]))
+    tallies: Tallies = {
+        f"{row} {record.text}": (sum(c.term_id in _gold(record) for c in link.candidates[:1]), 1)
+        for row, (record, link) in enumerate(zip(records, links, strict=True))
+    }
+    errors = _worst([(*e[:2], _labels({e[2]}, ontology), e[3]) for e in wrong])
+    return Evaluation(figures, errors, tallies)
 
 
 def evaluate_annotate(annotator: Annotator, labelled: Examples) -> Evaluation:
@@ -129,7 +138,8 @@ def evaluate_annotate(annotator: Annotator, labelled: Examples) -> Evaluation:
         (said.get((row, id), records[row].text), _labels({id}, ontology), "", 0.0)
         for row, id in sorted(gold - pairs.keys())
     ]
-    return Evaluation(figures, _worst(wrong + missed))
+    tallies = f1_tallies(pairs.keys(), gold, range(len(records)))
+    return Evaluation(figures, _worst(wrong + missed), tallies)
 
 
 def _gold(record: LabelledText) -> set[str]:

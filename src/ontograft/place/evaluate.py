@@ -1,13 +1,13 @@
 """How far `place` can be trusted on an ontology: held-out terms, a given split, or a release."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ontograft.encoding import Encoder
 from ontograft.files import FilePath
-from ontograft.metrics import calibration_error, ranking_metrics
+from ontograft.metrics import Tallies, calibration_error, ranking_metrics, scaled_reciprocals
 from ontograft.place.acyclic import without_cycles
 from ontograft.place.hierarchy import NONE, Hierarchy, Position
 from ontograft.place.placer import Placer
@@ -22,9 +22,13 @@ METHOD, BASELINE = "ontograft", "nearest label"
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores by method and group of queries, as in `scores["ontograft", "leaves"]["hit1"]`."""
+    """Scores by method and group of queries, as in `scores["ontograft", "leaves"]["hit1"]`.
+
+    `tallies` has the scaled MRR query by query.
+    """
 
     scores: dict[tuple[str, str], dict[str, float]]
+    tallies: Tallies = field(default_factory=dict, repr=False)
 
     @property
     def columns(self) -> list[str]:
@@ -63,9 +67,12 @@ def evaluate_place(
     slots = np.ones(len(nodes), int) if split.parents_only else _slots(engine.hierarchy)
     is_leaf = np.array([query.id in split.leaves for query in split.queries])
     groups = {"all": np.ones_like(is_leaf), "leaves": is_leaf, "non-leaves": ~is_leaf}
-    scores = {}
+    scores, tallies = {}, {}
     for method, ranked in ((METHOD, rankings), (BASELINE, baseline)):
         ranks = [_ranks(r, g, slots, split.parents_only) for r, g in zip(ranked, gold, strict=True)]
+        if method == METHOD:
+            for query, own in zip(split.queries, ranks, strict=True):
+                tallies[query.id] = float(scaled_reciprocals(own).sum()), float(len(own))
         for group, members in groups.items():
             if rows := np.flatnonzero(members).tolist():
                 found = {"count": len(rows), **ranking_metrics([ranks[row] for row in rows])}
@@ -74,7 +81,7 @@ def evaluate_place(
                     right = [min(ranks[row]) == 1 for row in rows]
                     found["calibration_error"] = calibration_error(confidence, right)
                 scores[method, group] = found
-    return Evaluation(scores)
+    return Evaluation(scores, tallies)
 
 
 def _slots(hierarchy: Hierarchy) -> np.ndarray:

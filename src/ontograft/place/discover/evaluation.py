@@ -3,14 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ontograft.defaults import MIN_EDGE_CONFIDENCE
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
-from ontograft.metrics import set_metrics
+from ontograft.metrics import Tallies, f1_tallies, set_metrics
 from ontograft.ontology import Ontology, Term
 from ontograft.place.accept.consistency import is_own
 from ontograft.place.discover.discovery import as_encoder, discover
@@ -30,9 +30,13 @@ Edges = set[tuple[str, str]]
 
 @dataclass(frozen=True)
 class DiscoveryScores:
-    """Scores by method and by what it read, as in `scores["ontograft", "labels"]["edge_f1"]`."""
+    """Scores by method and by what it read, as in `scores["ontograft", "labels"]["edge_f1"]`.
+
+    `tallies` has the edge F1 term by term, for each thing that `discover` read.
+    """
 
     scores: dict[tuple[str, str], dict[str, float]]
+    tallies: dict[str, Tallies] = field(repr=False)
 
     @property
     def columns(self) -> list[str]:
@@ -63,12 +67,13 @@ def evaluate_discover(
     lists = {LABELS: [Term(term.id, term.label) for term in gold.terms.values()]}
     if not labels_only and any(term.definition or term.synonyms for term in gold.terms.values()):
         lists[DEFINITIONS] = list(gold.terms.values())
-    scores = {}
+    scores, tallies = {}, {}
     for reads, terms in lists.items():
         found = discover(terms, encoder, min_confidence=min_confidence).ontology
         scores[METHOD, reads] = _scores(_edges(found), _ancestry(found), gold)
+        tallies[reads] = f1_tallies(_edges(found), _edges(gold), gold.terms)
     scores[BASELINE, LABELS] = evaluate_nearest_labels(gold, encoder, k=k)
-    return DiscoveryScores(scores)
+    return DiscoveryScores(scores, tallies)
 
 
 def evaluate_nearest_labels(

@@ -1,0 +1,41 @@
+"""`ontograft experiment`: a grid of jobs, data, models, settings and seeds."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ontograft.cli.views import printable, show_table, wants_view
+from ontograft.errors import OntograftError
+
+
+def experiment(
+    config: Annotated[Path, Argument(metavar="FILE", help="The grid, in TOML.")],
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="The results; by default FILE-results."),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Run finished cells again.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check the file and list its cells.")
+    ] = False,
+) -> None:
+    """Train and score every cell of a grid, and give means with paired intervals."""
+    from ontograft.experiments import read_grid, run_experiment
+    from ontograft.experiments.results import COLUMNS
+    from ontograft.export.typeset import cell_text
+    from ontograft.tables import write_table
+
+    if dry_run:
+        sys.stdout.writelines(f"{printable(cell.name)}\n" for cell in read_grid(config))
+        return
+    results = run_experiment(config, output or f"{config.stem}-results", force=force)
+    if wants_view(None, None):
+        for name, columns, lines in results.summaries():
+            print(printable(name))
+            show_table(columns, [list(map(cell_text, line)) for line in lines])
+    else:
+        write_table(COLUMNS, results.table(), None)
+    if failed := len(results.failures):
+        raise OntograftError(f"{failed} of {failed + len(results.runs)} cells failed; see above")
