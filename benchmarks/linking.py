@@ -13,6 +13,7 @@ import logging
 import random
 import time
 from dataclasses import replace
+from statistics import median
 
 from gilda import Grounder, Term, ner
 from gilda.process import normalize
@@ -45,7 +46,7 @@ def timed(work):
 
 def loaded_encoder():
     encoder = Forgetful()
-    timed(lambda: encoder.encode(WARM_UP))
+    timed(lambda: encoder.encode([*WARM_UP, "word"]))  # A word and a sentence use two graphs.
     return encoder
 
 
@@ -75,6 +76,8 @@ def compare_linking(ontology, count):
     for name, seconds, answers in (("text2term", theirs, ids), ("link", ours, found)):
         accuracy = sum(answers.get(text) == owners[text] for text in phrases) / len(phrases)
         report(name, len(phrases), seconds, theirs, f"accuracy {accuracy:.3f}")
+    calls = [timed(lambda text=text: linker.link([f"mild {text}"]))[1] for text in phrases[:100]]
+    print(f"  one call of link: {median(calls) * 1000:.0f} ms, at worst {max(calls) * 1000:.0f}")
 
 
 def compare_annotation(ontology, records):

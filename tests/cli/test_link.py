@@ -55,6 +55,15 @@ def test_link_keeps_columns_rows_and_empty_texts(run):
     ]
 
 
+@pytest.mark.parametrize("command", ["link o.obo t.csv", "annotate o.obo t.csv --fast"])
+def test_a_table_that_is_kept_on_disk_gives_the_same_rows(run, monkeypatch, command):
+    texts = "text,doc\n" + "EA,a\npears,b\n,b\neating apple (EA),a\n" * 5
+    in_memory = run(command, t_csv=texts)
+    monkeypatch.setattr("ontograft.tables.read._BLOCK_BYTES", 40)
+    assert run(command) == in_memory
+    assert table(in_memory)[0]["term_id"] == "EX:2"
+
+
 def test_a_terminal_gets_a_view_with_empty_rows_too(run, monkeypatch):
     monkeypatch.setattr("ontograft.cli.link.wants_view", lambda *_: True)
     lines = run("link o.obo t.txt -k 1", t_txt="apples\n\nfruit\n").splitlines()

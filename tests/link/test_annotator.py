@@ -18,6 +18,7 @@ def found(annotator, text):
         ("butyrate (b)", []),
         ("all of them", []),
         ("chocolate milk", []),
+        ("in the lung the tumor grew", [("tumor", "D:tumor")]),
         ("ALL recurred", [("ALL", "D:leukemia")]),
         ("Ayme-Gripp syndrome", [("Ayme-Gripp syndrome", "D:ayme")]),
         ("Ayme\u0301-Gripp syndrome", [("Ayme\u0301-Gripp syndrome", "D:ayme")]),
@@ -107,7 +108,8 @@ def test_vague_words_and_qualifiers_are_no_mentions_unless_their_branch_is_asked
     terms = [Term("X:0", "all"), Term("X:1", "syndrome", parents=("X:0",))]
     terms += [Term(f"Y:{n}", f"syndrome {n}", parents=("X:1",)) for n in range(1200)]
     terms += [Term("X:2", "bilateral", parents=("X:0",)), Term("X:3", "baking", parents=("X:0",))]
-    ontology, text = Ontology(terms), "a bilateral syndrome from baking"
+    terms += [Term("X:4", "onset", parents=("X:0",)), Term("X:5", "late onset", parents=("X:4",))]
+    ontology, text = Ontology(terms), "the onset of a bilateral syndrome from baking"
     assert found(Annotator(ontology, fast=True), text) == [("baking", "X:3")]
     assert found(Annotator(ontology, fast=True, under="X:2"), text) == [("bilateral", "X:2")]
 

@@ -127,6 +127,28 @@ def test_threads_share_a_linker(ontology, encoder, linker):
         assert list(pool.map(lambda text: fresh.link([text])[0], texts)) == linker.link(texts)
 
 
+def test_only_new_words_and_long_texts_are_encoded(ontology, encoder, monkeypatch):
+    linker, seen, encode = Linker(ontology, encoder), [], encoder.encode
+    linker.link(["apple"])
+    monkeypatch.setattr(encoder, "encode", lambda texts: seen.extend(texts) or encode(texts))
+    long = "salt apple pear juice lung tumor liver cyst milk chocolate oil"
+    linker.link(["salt tumor", "renal cyst", long])
+    assert seen == ["renal", long]
+
+
+def test_a_link_does_not_depend_on_the_other_rows(ontology, encoder, linker):
+    texts = ["renal cysts", "brake fluid", "ES cells", "We drank apple juice with the meal.", "?"]
+    assert [Linker(ontology, encoder).link([text])[0] for text in texts] == linker.link(texts)
+
+
+def test_the_document_picks_between_labels_that_share_a_synonym(encoder):
+    labels = {"EX:1": "alveolar pneumocyte", "EX:2": "muscle fiber"}
+    terms = [Term(id, label, synonyms=(Synonym("type I"),)) for id, label in labels.items()]
+    texts = ["type I", "muscle", "type I", "alveolar"]
+    links = Linker(Ontology(terms), encoder).link(texts, docs=["a", "a", "b", "b"])
+    assert [link.candidates[0].term_id for link in links[::2]] == ["EX:2", "EX:1"]
+
+
 def test_a_repeated_text_is_computed_once(linker):
     first, other, again = linker.link(["pears", "apples", "pears"])
     assert first is again

@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 # A word's share of a name's vector is about this much of its own vector.
-SHRINK = 0.7
+_SHRINK = 0.7
 _PULL, _STEPS = 0.3, 8
 
 
 def distil(words: np.ndarray, members: sparse.csr_array, names: np.ndarray) -> np.ndarray:
-    """Word vectors whose weighted sums come nearest to the encoder's vectors of the names.
+    """Word vectors whose weighted sums come nearest to the vectors of the names.
 
     `members` has each name's weights for `words`. It is ridge regression towards the words' own
     vectors, solved by a few steps of conjugate gradients.
@@ -17,7 +17,7 @@ def distil(words: np.ndarray, members: sparse.csr_array, names: np.ndarray) -> n
     pull = _PULL * sparse.eye_array(len(words), dtype=np.float32)
     normal = (members.T @ members + pull).tocsr()
     scale = 1 / normal.diagonal()[:, None]
-    fitted = SHRINK * words
+    fitted = _SHRINK * words
     residual = members.T @ (names - members @ fitted)
     direction, before = np.zeros_like(words), 1.0
     for _ in range(_STEPS):
@@ -28,7 +28,7 @@ def distil(words: np.ndarray, members: sparse.csr_array, names: np.ndarray) -> n
         change = normal @ direction
         length = left / np.vdot(direction, change)
         fitted, residual, before = fitted + length * direction, residual - length * change, left
-    return fitted / SHRINK
+    return fitted / _SHRINK
 
 
 def compose(words: np.ndarray, members: sparse.csr_array) -> np.ndarray:

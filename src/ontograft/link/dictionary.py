@@ -1,10 +1,11 @@
 """Names found word for word in a text, whatever their inflection."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ontograft.link.names import Kind, Names
 from ontograft.link.passage import Passage, Places
-from ontograft.link.words import FUNCTION_WORDS, SKIPPED
+from ontograft.link.words import FUNCTION_WORDS, PREPOSITIONS, SKIPPED
 
 _MAX_WORDS = 14
 
@@ -48,10 +49,15 @@ class Dictionary:
             return []
         marks = {mark for at in places[1:] if at - 1 in places for mark in passage.gaps[at]} - {" "}
         turned = len(words) < len(places)
+        # "Cyst of the liver" is one phrase, and "be the cells" is not.
+        pairs = pairwise(passage.words[at] for at in places) if turned else ()
+        article = any(second == "the" and first not in PREPOSITIONS for first, second in pairs)
 
         def fits(index: int) -> bool:
             name, phrase = self.names.names[index], self.names.phrases[index]
             if self.names.short[index] and _capitals(written) != _capitals(name.text):
+                return False
+            if article and "the" not in name.text.lower().split():
                 return False
             if words == phrase.words:
                 return name.kind != Kind.SENTENCE and marks <= {*name.text, "/"}

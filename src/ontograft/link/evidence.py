@@ -8,7 +8,6 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy import sparse
 
-from ontograft.link.composer import compose
 from ontograft.link.index import Index, Queries, Runs
 from ontograft.link.names import Kind, Phrase
 from ontograft.link.thesaurus import usual_cosine
@@ -36,20 +35,14 @@ class Evidence:
     def __init__(self, index: Index, ontology: Ontology) -> None:
         self.index = index
         names = index.names.names
-        self.terms = list(dict.fromkeys(name.term for name in names))
+        self.terms = [names[label].term for label in index.labels.tolist()]
         number = {id: n for n, id in enumerate(self.terms)}
-        self.term_of = np.array([number[name.term] for name in names])
-        self._sizes = np.bincount(self.term_of)
-        self._labels = np.cumsum(self._sizes) - self._sizes
+        self.term_of = index.term_of
         self._kind = np.array([name.kind for name in names])
         self._uses = np.array([name.uses for name in names], np.float32)
         self._short = np.array(index.names.short)
         self._wording = _wording(index.names.phrases)
-        members = _matrix(
-            [range(a, a + n) for a, n in zip(self._labels, self._sizes, strict=True)], len(names)
-        )
         self._floor = usual_cosine(index.vectors)
-        self._centres = compose(index.vectors, members)
         terms = [ontology.terms[id] for id in self.terms]
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
         self._parents = _matrix(parents, len(terms))
@@ -57,7 +50,7 @@ class Evidence:
         own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
         defined = [self._root_ids(forms(term.definition)) for term in terms]
         width = len(self._roots) + 1
-        self._named = (members @ _matrix(own, width)).sign()
+        self._named = (index.members @ _matrix(own, width)).sign()
         self._defined = _matrix(defined, width)
         self._inherited = (self._parents @ self._named).sign()
         for matrix in (self._named, self._defined, self._inherited):
@@ -65,7 +58,7 @@ class Evidence:
         own_names = ~np.isin(self._kind, (Kind.EXAMPLE, Kind.SENTENCE))
         self._priors = {
             "names": np.log1p(np.bincount(self.term_of, own_names)),
-            "label_length": np.log1p(index.runs.counts[self._labels]),
+            "label_length": np.log1p(index.runs.counts[index.labels]),
             "term_uses": np.log1p(np.bincount(self.term_of, self._uses)),
         }
 
@@ -86,7 +79,7 @@ class Evidence:
         return Shortlists(np.concatenate([part.names for part in parts]), features)
 
     def _shortlists(self, queries: Queries, vectors: np.ndarray, k: int) -> Shortlists:
-        query, name = self.index.search(queries, vectors, self._labels, k)
+        query, name = self.index.search(queries, vectors, k)
         pairs = self._of_names(queries, query, name)
         pairs["cosine"] = self._cosines(vectors, query, self.index.vectors, name)
         first = 2 * pairs["cosine"] + pairs["text_cover"] + pairs["name_cover"]
@@ -145,7 +138,6 @@ class Evidence:
             "vague": np.maximum(1 - self.index.runs.mass[name] / (0.6 * rarest), 0) * ~same,
             "same_words": same,
             "swapped": swapped,
-            "label": self._kind[name] == Kind.LABEL,
             "same_label": same & (self._kind[name] == Kind.LABEL),
             "loose": self._kind[name] == Kind.LOOSE,
             "sentence": self._kind[name] == Kind.SENTENCE,
@@ -161,14 +153,14 @@ class Evidence:
         pair, place = runs.of(query)
         roots = np.array([self._roots.get(root(word), 0) for word in queries.vocabulary])
         cell = term[pair], roots[runs.word[place]]
-        named = self._named[cell]
+        named, label = self._named[cell], self.index.labels[term]
 
         def share(found: np.ndarray) -> np.ndarray:
             return np.bincount(pair, found * runs.weight[place]) / runs.mass[query]
 
         return {
-            "mean_cosine": self._cosines(vectors, query, self._centres, term),
-            "label_cosine": self._cosines(vectors, query, self.index.vectors, self._labels[term]),
+            "mean_cosine": self._cosines(vectors, query, self.index.centres, term),
+            "label_cosine": self._cosines(vectors, query, self.index.vectors, label),
             "in_names": share(named),
             "in_definition": share(self._defined[cell] * (1 - named)),
             "in_parents": share(self._inherited[cell] * (1 - named)),

@@ -1,6 +1,7 @@
 """The names as arrays, and the search for the names that are nearest to a phrase."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -75,13 +76,23 @@ class Index:
     def __init__(self, names: Names, encoder: Encodes, key: str = "") -> None:
         self.names, self.encoder = names, encoder
         self.vectors = encoder.encode([encoded(phrase.text) for phrase in names.phrases])
+        terms = [name.term for name in names.names]
+        self.labels = np.flatnonzero([a != b for a, b in pairwise(["", *terms])])
+        """The first name of each term."""
+        self.term_of = np.searchsorted(self.labels, np.arange(len(terms)), "right") - 1
+        entries = np.ones(len(terms), np.float32), (self.term_of, np.arange(len(terms)))
+        self.members = sparse.csr_array(entries)
+        self.centres = compose(self.vectors, self.members)
         self.thesaurus = Thesaurus(names, encoder)
         self.runs = Runs(names.phrases, self.thesaurus.ids, self.thesaurus)
         self._postings = self.runs.matrix().T.tocsr()
         self._words = self._cached_words(key) if key else self._distilled()
 
     def _distilled(self) -> np.ndarray:
-        return distil(self.thesaurus.vectors, self.runs.matrix(), self.vectors)
+        """Each name aims halfway to its term's centre, which draws synonyms' words together."""
+        targets = self.vectors + self.centres[self.term_of]
+        targets /= np.linalg.norm(targets, axis=1, keepdims=True)
+        return distil(self.thesaurus.vectors, self.runs.matrix(), targets)
 
     def _cached_words(self, key: str) -> np.ndarray:
         words = self.thesaurus.words
@@ -114,14 +125,12 @@ class Index:
             vectors[long] = self.encoder.encode([encoded(queries.phrases[r].text) for r in long])
         return vectors
 
-    def search(
-        self, queries: Queries, vectors: np.ndarray, labels: np.ndarray, k: int
-    ) -> tuple[np.ndarray, ...]:
+    def search(self, queries: Queries, vectors: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """Pairs of a query and a name, in order: those near by words and, failing that, by vector.
 
-        Each query gets names of at least `k` terms, which `labels` gives one name each of.
+        Each query gets names of at least `k` terms.
         """
-        count, size = len(self.vectors), len(vectors)
+        count, size, labels = len(self.vectors), len(vectors), self.labels
         query, name, score = self.nearest_words(queries, max(LEXICAL, 2 * k))
         same = [
             row * count + name
@@ -132,7 +141,7 @@ class Index:
 
         def too_few(pairs: np.ndarray) -> np.ndarray:
             query, name = np.divmod(pairs, count)
-            terms = np.unique(query * count + np.searchsorted(labels, name, "right") - 1)
+            terms = np.unique(query * count + self.term_of[name])
             return np.bincount(terms // count, minlength=size) < k
 
         far = np.flatnonzero(too_few(pairs) | (np.bincount(query, score >= _NEAR, size) == 0))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ontograft.link.evidence import Shortlists
 from ontograft.link.matcher import Matcher, Request
 from ontograft.link.names import Kind, Name, lot
 from ontograft.link.ranker import Ranker
@@ -36,13 +37,18 @@ def sample(items: Sequence[str], count: int, random: np.random.Generator) -> lis
     return [items[index] for index in sorted(random.permutation(len(items))[:count])]
 
 
-def fit_ranker(ontology: Ontology, names: Sequence[Name], encoder: Encodes, seed: int) -> Ranker:
-    """Hidden synonyms should find their terms, and the labels of removed terms should find none."""
+def self_test(
+    ontology: Ontology, names: Sequence[Name], encoder: Encodes, seed: int
+) -> tuple[Shortlists, np.ndarray] | None:
+    """Shortlists with their right candidates marked; None if there are too few synonyms.
+
+    Hidden synonyms should find their terms, and the labels of removed terms should find none.
+    """
     random = np.random.default_rng(seed)
     kept, hidden = hide([name for name in names if name.kind != Kind.SENTENCE], RANKER_LOTS)
     lessons = {text: hidden[text] for text in sample(sorted(hidden), _MOST, random)}
     if len(lessons) < _FEWEST:
-        return Ranker.default()
+        return None
     asked = set().union(*lessons.values())
     leaves = {
         name.text: name.term
@@ -58,6 +64,11 @@ def fit_ranker(ontology: Ontology, names: Sequence[Name], encoder: Encodes, seed
         text for text in lessons if (key := matcher.names.phrase(text).key) and key not in known
     ]
     if len(texts) < _FEWEST:
-        return Ranker.default()
+        return None
     lists = matcher.shortlists([Request(text) for text in texts])
-    return Ranker.default().taught(lists, lambda at: matcher.right(at, [lessons[t] for t in texts]))
+    return lists, matcher.right(lists.names, [lessons[text] for text in texts])
+
+
+def fit_ranker(ontology: Ontology, names: Sequence[Name], encoder: Encodes, seed: int) -> Ranker:
+    lessons = self_test(ontology, names, encoder, seed)
+    return Ranker.default().taught(*lessons) if lessons else Ranker.default()

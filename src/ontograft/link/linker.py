@@ -27,7 +27,7 @@ from ontograft.ontology import Ontology
 from ontograft.sentences import windows
 
 MATCH = 0.5
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 # Both count candidates.
 _AT_ONCE, _REMEMBERED = 80_000, 500_000
 
@@ -208,7 +208,7 @@ def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int)
     whole = [piece for _, piece in pieces]
     for row, votes in terms_about(requests, whole, sentences, ranking, matcher, ranker):
         candidates = tuple(_candidate(matcher, name, chance, False) for chance, name in votes[:k])
-        status: Status = "match" if candidates[0].confidence >= weights.ASSERTED else "no match"
+        status: Status = "match" if candidates[0].confidence >= weights.ABOUT else "no match"
         links[row] = Link(requests[row].text, status, candidates, sentence=True)
     return links
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,16 +18,8 @@ from ontograft.link.words import root, roots
 from ontograft.ontology import Ontology
 from ontograft.training import Encodes
 
-_SURROUNDINGS = (
-    "in_context",
-    "in_document",
-    "mentioned",
-    "topic",
-    "written",
-    "only_written",
-    "rejected",
-    "guessed",
-)
+_NEARBY = "in_document", "in_context", "label_in_document", "mentioned"
+_SURROUNDINGS = *_NEARBY, "topic", "written", "only_written", "rejected", "guessed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +52,7 @@ class Matcher:
         self.dictionary = Dictionary(self.names)
         self.index = Index(self.names, encoder, key)
         self.evidence = Evidence(self.index, ontology)
+        self._shares = lru_cache(1 << 16)(self._weighted_roots)
         self.rejected: dict[Key, set[str]] = {}
         for text, term in rejected:
             self.rejected.setdefault(self.names.phrase(text).key, set()).add(term)
@@ -135,19 +128,27 @@ class Matcher:
     def _add_surroundings(
         self, lists: Shortlists, row: int, text: str, context: str, document: Document
     ) -> None:
-        """Whether a name's other words, or the term itself, occur near the phrase."""
-        own, near = roots(text), roots(context)
-        weight = self.index.thesaurus.weight
-        for column, name in enumerate(lists.names[row].tolist()):
-            if name < 0:
-                continue
-            for word in self.names.phrases[name].key:
-                if root(word) not in own and root(word) in document.roots:
-                    share = weight(word) / self.index.runs.mass[name]
-                    lists.features["in_document"][row, column] += share
-                    lists.features["in_context"][row, column] += share * (root(word) in near)
-            if self.names.names[name].term in document.mentioned:
-                lists.features["mentioned"][row, column] = 1
+        """Whether the other words of a name or of its label, or its term, are near the phrase."""
+        own, near, around = roots(text), roots(context), document.roots
+        names = lists.names[row][lists.names[row] >= 0]
+        labels = self.index.labels[self.index.term_of[names]]
+        found = []
+        for name, label in zip(names.tolist(), labels.tolist(), strict=True):
+            others = [(r, share) for r, share in self._shares(name) if r not in own]
+            found.append(
+                (
+                    sum(share for r, share in others if r in around),
+                    sum(share for r, share in others if r in around and r in near),
+                    sum(share for r, share in self._shares(label) if r in own or r in around),
+                    self.names.names[name].term in document.mentioned,
+                )
+            )
+        for feature, values in zip(_NEARBY, zip(*found, strict=True), strict=True):
+            lists.features[feature][row, lists.names[row] >= 0] = values
+
+    def _weighted_roots(self, name: int) -> list[tuple[str, float]]:
+        weight, mass = self.index.thesaurus.weight, self.index.runs.mass[name]
+        return [(root(word), float(weight(word) / mass)) for word in self.names.phrases[name].key]
 
     def _add_topics(self, lists: Shortlists, requests: Sequence[Request]) -> None:
         """Where several terms have the same name, how near each one's meaning is to the context."""

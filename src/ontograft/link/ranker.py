@@ -16,8 +16,9 @@ from ontograft.network import softmax
 
 Weights = Mapping[str, float]
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
-# What it costs to move a weight by one, against the log loss summed over the lessons.
-_STIFFNESS = {"order": 8.0, "fit": 8.0}
+# What it costs to move a weight by one, against the log loss summed over the lessons. The order
+# is held tightly: synonyms are not like real text, least of all to a model tuned on others.
+_STIFFNESS = 100.0, 8.0
 
 
 def weigh(features: Columns, weights: Weights) -> np.ndarray:
@@ -56,36 +57,44 @@ class Ranker:
         fit = weigh(features, self.fit)
         return Ranking(lists.names.take(order), features, softmax(scores.take(order)), fit)
 
-    def taught(self, lists: Shortlists, right: Callable[[np.ndarray], np.ndarray]) -> "Ranker":
-        """A ranker fitted to these lists. `right` says which of some names are the right ones."""
-        wanted = right(lists.names)
-        rows = wanted.any(axis=1)
+    def taught(
+        self,
+        lists: Shortlists,
+        right: np.ndarray,
+        counts: np.ndarray | None = None,
+        stiffness: tuple[float, float] = _STIFFNESS,
+    ) -> "Ranker":
+        """A ranker fitted to lists whose `right` candidates are marked; each counts so often."""
+        count = np.ones(len(right)) if counts is None else counts
+        rows, padding = right.any(axis=1), np.where(lists.names < 0, -np.inf, 0)
 
         def order_loss(scores: np.ndarray) -> tuple[float, np.ndarray]:
-            shares = softmax(np.where(lists.names[rows] < 0, -np.inf, scores))
-            total = (shares * wanted[rows]).sum(axis=1, keepdims=True) + 1e-12
-            return -np.log(total).sum(), shares - shares * wanted[rows] / total
+            shares = softmax(scores + padding[rows])
+            total = (shares * right[rows]).sum(axis=1, keepdims=True) + 1e-12
+            slope = shares - shares * right[rows] / total
+            return -count[rows] @ np.log(total[:, 0]), count[rows, None] * slope
 
         features = {name: values[rows] for name, values in lists.features.items()}
-        order = _fitted(features, self.order, order_loss, _STIFFNESS["order"])
-        ranking = Ranker(order, self.fit)(lists)
-        hit, share = right(ranking.names)[:, 0], ranking.shares[:, 0]
+        order = fitted(features, self.order, order_loss, stiffness[0])
+        shares = softmax(weigh(lists.features, order) + padding)
+        first = np.arange(len(shares)), shares.argmax(axis=1)
+        hit, share = right[first], shares[first]
 
         def fit_loss(scores: np.ndarray) -> tuple[float, np.ndarray]:
             fit = sigmoid(scores)
             chance = np.where(hit, share * fit, 1 - share * fit) + 1e-12
-            return -np.log(chance).sum(), np.where(hit, -1, 1) * share * fit * (1 - fit) / chance
+            slope = np.where(hit, -1, 1) * share * fit * (1 - fit) / chance
+            return -count @ np.log(chance), count * slope
 
-        return Ranker(
-            order, _fitted(_first(ranking.features), self.fit, fit_loss, _STIFFNESS["fit"])
-        )
-
-
-def _first(features: Columns) -> Columns:
-    return {name: values[:, 0] for name, values in features.items()}
+        features = {name: values[first] for name, values in lists.features.items()}
+        return Ranker(order, fitted(features, self.fit, fit_loss, stiffness[1]))
 
 
-def _fitted(features: Columns, start: Weights, loss: Loss, stiffness: float) -> Weights:
+def fitted(features: Columns, start: Weights, loss: Loss, stiffness: float) -> Weights:
+    """The weights with the least loss, at a cost for moving each from its start.
+
+    None changes its sign, so no quirk of the lessons turns evidence for a term against it.
+    """
     from scipy.optimize import minimize
 
     table = np.stack([features[name] for name in start], axis=-1).astype(float)
@@ -97,5 +106,6 @@ def _fitted(features: Columns, start: Weights, loss: Loss, stiffness: float) -> 
         gradient = slope.ravel() @ table.reshape(-1, len(prior)) + 2 * stiffness * shift
         return value + stiffness * shift @ shift, gradient
 
-    values = minimize(cost, prior, jac=True, method="L-BFGS-B").x
+    bounds = [(None, 0) if weight < 0 else (0, None) for weight in prior]
+    values = minimize(cost, prior, jac=True, bounds=bounds, method="L-BFGS-B").x
     return dict(zip(start, values.round(3).tolist(), strict=True))

@@ -1,7 +1,7 @@
 """Which terms each span of a sentence may mention, and how likely each is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,19 +47,11 @@ def _read(
     ranker: Ranker,
     least: float,
 ) -> list[list[Reading]]:
-    exact = [exact_spans(passage, matcher.dictionary) for passage in passages]
-    near = paraphrases(passages, exact, matcher.index, least)
-    spans = [(row, span) for row in range(len(passages)) for span in exact[row] + near[row]]
     readings: list[list[Reading]] = [[] for _ in passages]
-    if not spans:
+    spans, ranking = ranked_spans(passages, documents, matcher, ranker, least)
+    if ranking is None:
         return readings
-    requests = [
-        Request(_text(passages[row], span, matcher), passages[row].text, documents[row])
-        for row, span in spans
-    ]
-    ranking = ranker(matcher.shortlists(requests))
-    described = [_describe(passages[row], span, exact[row]) for row, span in spans]
-    chances = sigmoid(weigh(_features(ranking, described), weights.MENTION))
+    chances = sigmoid(weigh(ranking.features, weights.MENTION))
     for at, (row, span) in enumerate(spans):
         names, own = ranking.names[at], chances[at]
         if span.names:  # A name means one of the terms that have it.
@@ -69,6 +61,28 @@ def _read(
         order = [column for column in np.argsort(-own, kind="stable") if names[column] >= 0]
         readings[row].append(Reading(span, names[order].tolist(), own[order].tolist()))
     return readings
+
+
+def ranked_spans(
+    passages: Sequence[Passage],
+    documents: Sequence[Document],
+    matcher: Matcher,
+    ranker: Ranker,
+    least: float,
+) -> tuple[list[tuple[int, Span]], Ranking | None]:
+    """Each span with its passage's index; and their candidates, with the features of a mention."""
+    exact = [exact_spans(passage, matcher.dictionary) for passage in passages]
+    near = paraphrases(passages, exact, matcher.index, least)
+    spans = [(row, span) for row in range(len(passages)) for span in exact[row] + near[row]]
+    if not spans:
+        return spans, None
+    requests = [
+        Request(_text(passages[row], span, matcher), passages[row].text, documents[row])
+        for row, span in spans
+    ]
+    ranking = ranker(matcher.shortlists(requests))
+    described = [_describe(passages[row], span, exact[row]) for row, span in spans]
+    return spans, replace(ranking, features=_features(ranking, described))
 
 
 def _text(passage: Passage, span: Span, matcher: Matcher) -> str:
@@ -84,7 +98,6 @@ def _describe(passage: Passage, span: Span, exact: Sequence[Span]) -> dict[str, 
     places, first, after = set(span.places), span.places[0], span.places[-1] + 1
     overlaps = [set(other.places) for other in exact if not places.isdisjoint(other.places)]
     return {
-        "nearness": min(span.nearness, 1),
         "one_word": len(places) == 1,
         "gapped": span.gapped,
         "word_before": passage.joined(first) and passage.words[first - 1] not in FUNCTION_WORDS,

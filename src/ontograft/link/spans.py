@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from ontograft.link.dictionary import Dictionary
 from ontograft.link.index import Index, Queries
 from ontograft.link.passage import Passage, Places
-from ontograft.link.words import FUNCTION_WORDS, PREPOSITIONS, SKIPPED
+from ontograft.link.words import FUNCTION_WORDS, PREPOSITIONS
 from ontograft.parallel import in_threads
 
 _MAX_WORDS = 6
-_INSIDE = SKIPPED | PREPOSITIONS
 _STEP = 1024
 
 
@@ -20,12 +19,10 @@ class Span:
 
     Attributes:
         names: The names that it is, word for word; none for a paraphrase.
-        nearness: For a paraphrase, how like the nearest name its words are.
     """
 
     places: Places
     names: list[int] = field(default_factory=list)
-    nearness: float = 1.0
 
     @property
     def gapped(self) -> bool:
@@ -74,10 +71,10 @@ def paraphrases(
         taken = {(at, index.names.names[n].term) for s in spans for n in s.names for at in s.places}
         best = []
         near = [(*nearest[text], places) for places, text in own if text in nearest]
-        for term, score, places in sorted(near, key=lambda run: -run[1]):
+        for term, _, places in sorted(near, key=lambda run: -run[1]):
             if taken.isdisjoint(claims := [(at, term) for at in places]):
                 taken.update(claims)
-                best.append(Span(places, nearness=score))
+                best.append(Span(places))
         kept.append(best)
     return kept
 
@@ -94,7 +91,9 @@ def _runs(passage: Passage, exact: Sequence[Span]) -> Iterator[Places]:
                 break
             if words[last] not in FUNCTION_WORDS:
                 runs.append(tuple(range(first, last + 1)))
-            elif words[last] not in _INSIDE:
+            elif words[last] not in PREPOSITIONS and (
+                words[last] != "the" or words[last - 1] not in PREPOSITIONS
+            ):
                 break
     named = [set(span.places) for span in exact]
     for places in dict.fromkeys(runs):
