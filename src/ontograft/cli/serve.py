@@ -57,6 +57,7 @@ def serve(
     from ontograft import serving
     from ontograft.cli.loading import load_ontology
     from ontograft.decisions import Store
+    from ontograft.progress import watched
     from ontograft.review import Workbench
     from ontograft.web import create_app
 
@@ -80,4 +81,5 @@ def serve(
             query = f"?token={quote(token, safe='')}" if token else ""
             logger.info("Decisions are kept in %s", path)
             logger.info("Open %s/%s  (Ctrl-C stops the server)", serving.address(listener), query)
-            serving.run(app, listener)
+            with watched(lambda task, share: None):  # Requests draw no bars in the terminal.
+                serving.run(app, listener)

@@ -23,6 +23,7 @@ CREATE TABLE decisions (
     item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
     step INTEGER NOT NULL, -- What one key press decided is undone together.
     undone INTEGER NOT NULL DEFAULT 0,
+    from_sheet INTEGER NOT NULL DEFAULT 0, -- A mark that came with the sheet, which undo leaves.
     verdict TEXT NOT NULL,
     reviewer TEXT NOT NULL,
     time TEXT NOT NULL,

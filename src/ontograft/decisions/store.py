@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -92,6 +92,7 @@ class Store:
                 number = self._db.execute(insert, [id, *values]).lastrowid or 0
                 for decision in filter(None, (item.decision, *item.comments)):
                     self._log(number, decision, step)
+            self._db.execute("UPDATE decisions SET from_sheet = 1 WHERE step = ?", [step])
         return replace(batch, id=id)
 
     def remove(self, batch: int) -> None:
@@ -125,16 +126,16 @@ class Store:
         with self._transaction("IMMEDIATE"):
             steps = self._db.execute(
                 "SELECT step FROM decisions JOIN items ON items.id = item "
-                "WHERE batch = ? AND reviewer = ? AND NOT undone ORDER BY step DESC LIMIT 1",
+                "WHERE batch = ? AND reviewer = ? AND NOT undone AND NOT from_sheet "
+                "ORDER BY step DESC LIMIT 1",
                 [batch, reviewer],
             ).fetchall()
             if not steps:
                 return []
-            where, values = "step = ? AND reviewer = ?", [steps[0][0], reviewer]
-            ours = f"SELECT item FROM decisions WHERE {where}"
-            self._db.execute(f"UPDATE decisions SET undone = 1 WHERE {where}", values)
-            self._db.execute(f"UPDATE items SET version = version + 1 WHERE id IN ({ours})", values)
-            return self._items(f"id IN ({ours})", *values)
+            step, ours = steps[0][0], "id IN (SELECT item FROM decisions WHERE step = ?)"
+            self._db.execute("UPDATE decisions SET undone = 1 WHERE step = ?", [step])
+            self._db.execute(f"UPDATE items SET version = version + 1 WHERE {ours}", [step])
+            return self._items(ours, step)
 
     def _open(self, create: bool) -> None:
         with self._reported():
@@ -178,38 +179,32 @@ class Store:
             [item, step, *values, _json(d.accepted), _json(d.rejected), d.comment, d.bulk],
         )
 
-    def _items(self, where: str, *values: object) -> list[Item]:
+    def _items(self, where: str, value: object) -> list[Item]:
         verdicts: dict[int, tuple[Decision, int]] = {}
         comments: dict[int, list[Decision]] = defaultdict(list)
         for id, step, *row in self._db.execute(
             f"SELECT item, step, {_DECISION} FROM decisions "
             f"WHERE NOT undone AND item IN (SELECT id FROM items WHERE {where}) ORDER BY id",
-            values,
+            [value],
         ):
             decision = _decision(*row)
             if decision.verdict == "comment":
                 comments[id].append(decision)
             else:
                 verdicts[id] = decision, step
-        columns = "subject, options, sheet_rows, id, batch, version"
-        return [
-            Item(
-                _subject(subject),
-                _options(options),
-                tuple(json.loads(rows)),
-                id,
-                batch,
-                version,
-                *verdicts.get(id, (None, 0)),
-                tuple(comments.get(id, ())),
-            )
-            for subject, options, rows, id, batch, version in self._db.execute(
-                f"SELECT {columns} FROM items WHERE {where} ORDER BY id", values
-            )
-        ]
+        items = []
+        for subject, options, rows, id, batch, version in self._db.execute(
+            "SELECT subject, options, sheet_rows, id, batch, version "
+            f"FROM items WHERE {where} ORDER BY id",
+            [value],
+        ):
+            asked = _subject(subject), _options(options), tuple(json.loads(rows))
+            verdict, step = verdicts.get(id, (None, 0))
+            items.append(Item(*asked, id, batch, version, verdict, step, tuple(comments[id])))
+        return items
 
 
-def _json(value: Subject | Collection[object]) -> str:
+def _json(value: object) -> str:
     def filled(record: Any) -> dict[str, object]:
         fields = ((name, getattr(record, name)) for name in record.__slots__)
         return {name: v for name, v in fields if v not in ("", (), None) or name == "text"}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ontograft.decisions import Batch, Item, Option
 from ontograft.review.ledger import Ledger, is_rejected
 from ontograft.review.outputs import LAYOUTS, RECORD_COLUMNS, option_of, output_rows
-from ontograft.review.standing import standing
+from ontograft.review.standing import OPEN, standing
 from ontograft.review.uploads import Upload
 from ontograft.tables import Table, column_key, join_cell
 
@@ -28,8 +28,8 @@ def _add_answers(table: Table, batch: Batch, ledger: Ledger) -> None:
     names += RECORD_COLUMNS
     by_row = defaultdict(list)
     for item in ledger.of(batch.id):
-        for row in item.rows:
-            by_row[row].append(item)
+        for index in item.rows:
+            by_row[index].append(item)
     for index, row in enumerate(table.rows):
         items = by_row.get(index, [])
         states = [standing(item, ledger).state for item in items]
@@ -50,7 +50,7 @@ def _add_answers(table: Table, batch: Batch, ledger: Ledger) -> None:
 
 
 def _add_marks(table: Table, batch: Batch, ledger: Ledger) -> None:
-    given = output_rows(table, batch.kind, batch.column)
+    given = output_rows(table, batch.kind, batch.column, ledger.ontology)
     items, role = ledger.of(batch.id), LAYOUTS[batch.kind].role
     # The store numbers new terms across all sheets; this sheet keeps its own numbers.
     own_ids = {i.subject.id: given[i.rows[0]]["query_id"] for i in items if role == "parent"}
@@ -70,7 +70,7 @@ def _add_marks(table: Table, batch: Batch, ledger: Ledger) -> None:
 
     added: dict[int, list[list[str]]] = defaultdict(list)
     for item in items:
-        holds = standing(item, ledger).state in ("accepted", "rejected", "released")
+        holds = standing(item, ledger).state not in OPEN
         decision = item.decision if holds else None
         accepted = {o.key: o for o in map(as_in_sheet, decision.accepted if decision else ())}
         rejected = {o.key for o in map(as_in_sheet, decision.rejected if decision else ())}
@@ -81,12 +81,10 @@ def _add_marks(table: Table, batch: Batch, ledger: Ledger) -> None:
             key = option_of(given[index], batch.kind).key
             cells = dict(record)
             if key in accepted:
-                cells |= {"accept": "x", "note": accepted[key].note or given[index]["note"]}
-                cells |= {"predicate_id": accepted[key].predicate}
+                edits = {"note": accepted[key].note, "predicate_id": accepted[key].predicate}
+                cells |= {"accept": "x"} | {name: text for name, text in edits.items() if text}
             elif key in offered:
                 cells["accept"] = "no" if key in rejected or is_rejected(item) else ""
-            if batch.kind == "link":  # Columns of such names are the user's own there.
-                cells.pop("note", None), cells.pop("predicate_id", None)
             table.rows[index] = filled(table.rows[index], cells)
         for indexes in groups.values():
             present = {option_of(given[index], batch.kind).key for index in indexes}
@@ -100,7 +98,7 @@ def _new_row(option: Option, role: str, batch: Batch) -> dict[str, str]:
     """What differs from the item's first row, in a row for a choice that the sheet lacked."""
     cells = {f"{role}_id": option.id, f"{role}_label": option.label, "confidence": ""}
     cells |= dict.fromkeys(("matched_name", "via", "rank"), "")
-    if batch.kind == "link":
+    if batch.kind == "link":  # Its other columns are the user's own, whatever their names.
         return cells
     cells |= {"evidence": option.evidence, "note": option.note, "model": "", "term_definition": ""}
     cells |= {"predicate_id": option.predicate, "object_iri": option.iri}

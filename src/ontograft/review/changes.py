@@ -36,6 +36,8 @@ def holding(items: Iterable[Item], ledger: Ledger) -> list[Item]:
         )
     if counts["released"]:
         logger.warning("Left out, as already in the ontology: %d", counts["released"])
+    if counts["superseded"]:
+        logger.warning("Left out, as decided again in a later step: %d", counts["superseded"])
     return [item for item, (state, _) in states if state in ("accepted", "rejected")]
 
 

@@ -8,6 +8,7 @@ from ontograft.decisions import ConflictError, Decision, Item, Option, Store
 from ontograft.decisions.records import now
 from ontograft.errors import OntograftError
 from ontograft.export import Changes
+from ontograft.link import Link
 from ontograft.place.engine import base_of, trained_on
 from ontograft.place.profile import describe
 from ontograft.review.answers import Answer, checked
@@ -71,7 +72,7 @@ class Desk:
         live = [[n for o in item.options if (n := ledger.current(item, o))] for item in items]
         if kind not in ("link", "mention"):
             return live
-        links: Sequence = [None] * len(items)
+        links: Sequence[Link | None] = [None] * len(items)
         if self._lessons.examples and self.bench.can_link_at_once:
             links = self.bench.link([item.subject.text for item in items], 1)
         return list(map(self._lessons.applied, items, live, links))

@@ -24,7 +24,7 @@ from ontograft.tables import Cell, Table
 from ontograft.tables.delimited import delimited_lines
 
 Job = Literal["open", "place", "link", "annotate", "propose", "check", "align"]
-OPTIONS, PROPOSALS, FINDINGS = 9, 10, 200
+OPTIONS, PROPOSALS, FINDINGS = 9, 10, 100
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Intake:
         if not (kind := output_kind(table)):
             cause = "not the output of place, link, annotate, dataset propose, align or check"
             raise InputError(sheet.name, f"{cause}; choose what to do with this sheet")
-        rows = output_rows(table, kind, order.column)
+        rows = output_rows(table, kind, order.column, self.bench.ontology)
         items = list(items_from(rows, kind, replace(self.stamp, model=model)))
         if kind == "mention" and order.texts:
             texts = order.texts.texts("annotate", order.column).texts
@@ -138,7 +138,7 @@ class Intake:
         for row, (_, doc, text) in enumerate(sentence_cells(table), 1):
             origins.setdefault(identity(doc, text), []).append(row)
         rows = (
-            [row, *proposal]
+            (row, *proposal)
             for batch in batches
             for proposal in batch
             for row in origins[identity(proposal.doc, proposal.text)]

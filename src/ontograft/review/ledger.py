@@ -144,7 +144,7 @@ class Ledger:
                 option = replace(option, id=term.id, label=term.label)
         if option.child_id:
             child = self.term(option.child_id)
-            return child and replace(option, child_id=child.id, child_label=child.label)
+            return replace(option, child_id=child.id, child_label=child.label) if child else None
         return option
 
     @cached_property

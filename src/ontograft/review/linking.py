@@ -54,7 +54,7 @@ class Lessons:
             for other in self._others(first.matched_name, item)
             for option in other.accepted
         ):
-            reason = f"like “{first.matched_name}”, which you linked to it"
+            reason = f"like “{first.matched_name}”, which was linked to it"
             options = _raised(
                 Option(first.term_id, first.term_label, first.confidence), reason, options
             )

@@ -1,13 +1,15 @@
 """The rows of each job's output, as items to review."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ontograft.alignment.mappings import EXACT
 from ontograft.dataset.sheet import identity
 from ontograft.decisions import Decision, Item, Kind, Option, Subject
 from ontograft.errors import InputError
+from ontograft.link.sheets import LINK_COLUMNS
+from ontograft.ontology import Ontology
 from ontograft.place.accept.rows import Row, rows_of
 from ontograft.tables import BULK_COLUMN, TEXT_COLUMNS, Table, is_bulk, split_cell
 
@@ -143,7 +145,7 @@ def output_kind(table: Table) -> Kind | None:
     return None
 
 
-def output_rows(table: Table, kind: Kind, column: str = "") -> list[Row]:
+def output_rows(table: Table, kind: Kind, column: str, ontology: Ontology) -> list[Row]:
     """`column` names the column of texts, if it is not a usual one."""
     columns = {name: table.find(name) for name in _COLUMNS}
     if kind in ("link", "proposal"):
@@ -152,10 +154,29 @@ def output_rows(table: Table, kind: Kind, column: str = "") -> list[Row]:
         names = [column] if column else TEXT_COLUMNS
         columns["text"] = 1 if is_only_input else table.require(*names)
     if kind == "link":  # Any column but `link`'s own is the user's, whatever it is called.
-        own = ("row", "text", "context", "doc", "status", "term_id", "term_label", "confidence")
-        own += ("matched_name", "via", "accept", *RECORD_COLUMNS)
-        columns = {name: columns[name] for name in own}
-    return rows_of(table, columns)
+        own = ("row", "text", "context", "doc", *LINK_COLUMNS, *RECORD_COLUMNS)
+        columns = {name: at for name, at in columns.items() if name in own}
+    rows = rows_of(table, columns)
+    if kind == "mapping":
+        return rows
+    new = {name: row for row in rows for name in (row["query_label"].casefold(), row["query_id"])}
+    return [_as_meant(row, LAYOUTS[kind].role, new, ontology) if row.mark else row for row in rows]
+
+
+def _as_meant(row: Row, role: str, new: Mapping[str, Row], ontology: Ontology) -> Row:
+    """In a row that was marked by hand, a label may stand for an id, as `export` allows."""
+    typed = row[f"{role}_id"]
+    if not typed:
+        return row
+    if typed not in ontology.terms and (other := new.get(typed) or new.get(typed.casefold())):
+        id, label = other["query_id"], other["query_label"]
+    else:
+        try:
+            id = row.term(role, ontology)
+        except InputError:
+            return row  # It is shown as stale.
+        label = ontology.terms[id].label
+    return replace(row, cells={**row.cells, f"{role}_id": id, f"{role}_label": label})
 
 
 def option_of(row: Row, kind: Kind) -> Option:

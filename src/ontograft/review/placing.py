@@ -16,7 +16,7 @@ NEIGHBOURS = 5
 # A correction to a term with this cosine weighs as much as the ranker's whole opinion. Its weight
 # falls by a factor of e with each `FALL` below that.
 ALIKE, FALL = 0.8, 0.15
-_NOTICEABLE = 0.02
+_NOTICEABLE, _REASONS = 0.02, 3
 
 
 class Precedents:
@@ -68,23 +68,24 @@ def positions(item: Item, ledger: Ledger, precedents: Precedents) -> list[Option
     options = list(_passed_on(item.options, 1, "", {item.subject.id}, item, ledger))
     total = 1.0
     for case, weight in precedents.votes(item):
-        reason = f"you placed the similar “{case.subject.text}” here"
+        reason = f"the similar “{case.subject.text}” was placed here"
         for chosen in {option.id: option for option in case.accepted}.values():
             parent = ledger.current(item, Option(chosen.id, chosen.label, weight, reason))
             if parent and not is_rejected(ledger.new_terms.get(parent.id)):
                 options.append(parent)
         total += weight
-    merged: dict[tuple[str, str], Option] = {}
+    alike: dict[tuple[str, str], list[Option]] = {}
     for option in options:
-        if known := merged.get(option.key):
-            chance = (known.confidence or 0) + (option.confidence or 0)
-            evidence = "; ".join(filter(None, [known.evidence, option.evidence]))
-            if known.evidence.count(" here") < 2 and (option.confidence or 0) > _NOTICEABLE:
-                known = replace(known, evidence=evidence)
-            option = replace(known, confidence=chance)
-        merged[option.key] = option
-    ranked = sorted(merged.values(), key=lambda option: -(option.confidence or 0))
-    return [replace(o, confidence=o.confidence and min(o.confidence / total, 1)) for o in ranked]
+        alike.setdefault(option.key, []).append(option)
+    merged = (_summed(group, total) for group in alike.values())
+    return sorted(merged, key=lambda option: -(option.confidence or 0))
+
+
+def _summed(options: Sequence[Option], total: float) -> Option:
+    chance = min(sum(option.confidence or 0 for option in options) / total, 1)
+    reasons = list(dict.fromkeys(option.evidence for option in options if option.evidence))
+    confidence = chance or options[0].confidence
+    return replace(options[0], confidence=confidence, evidence="; ".join(reasons[:_REASONS]))
 
 
 def _passed_on(

@@ -6,12 +6,16 @@ from ontograft.decisions import Item, Option
 from ontograft.place.sheet import DUPLICATE, NEW
 from ontograft.review.ledger import Ledger, entity, is_rejected, same_name, subject_entity
 
-State = Literal["waiting", "skipped", "accepted", "rejected", "stale", "released"]
+State = Literal["waiting", "skipped", "accepted", "rejected", "stale", "released", "superseded"]
 OPEN: tuple[State, ...] = ("waiting", "skipped", "stale")
 
 
 class Standing(NamedTuple):
-    """ "stale" needs a new decision; "released" is in the ontology already. Neither is exported."""
+    """An item's state, and why it is one of the three that are not exported.
+
+    A stale acceptance needs a new decision. A released one is in the ontology already, and a
+    superseded one was decided again in another batch.
+    """
 
     state: State
     reason: str = ""
@@ -32,6 +36,8 @@ def standing(item: Item, ledger: Ledger) -> Standing:
     kind = ledger.kind(item)
     if kind == "placement" and (term := ledger.released(item)):
         return Standing("released", f"the ontology has it now, as {term.id}")
+    if kind == "placement" and (latest := ledger.new_terms[item.subject.id]).id != item.id:
+        return Standing("superseded", f"it was decided again in batch {latest.batch}")
     if kind == "finding" and _is_mended(item, ledger):
         return Standing("released", "the ontology has this change now")
     faults = (_option_fault(item, option, ledger) for option in item.accepted)
@@ -88,9 +94,6 @@ def _stated_id(item: Item, option: Option, ledger: Ledger) -> str | None:
 
 
 def _overtaken(item: Item, ledger: Ledger) -> str:
-    latest = ledger.new_terms[item.subject.id]
-    if latest.id != item.id:
-        return f"it was decided again in {ledger.batches[latest.batch].name}"
     is_older = item.decision and item.decision.ontology != ledger.release
     if is_older and item.subject.status == NEW:
         for term in ledger.namesakes(item):

@@ -60,7 +60,7 @@ def _run(task: Task, job: Callable[[], int]) -> None:
     def show(stage: str, share: float) -> None:
         task.stage, task.share = (stage, share) if share < 1 else ("Working", None)
 
-    task.state, task.stage = "running", "Reading"
+    task.state, task.stage = "running", "Working"
     try:
         with watched(show), warnings_into(task.notes):
             task.batch = job()
@@ -78,8 +78,9 @@ class _Collector(logging.Handler):
         self._notes, self._thread = notes, threading.get_ident()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread and len(self._notes) < _KEPT:
-            self._notes.append(record.getMessage())
+        note = record.getMessage()
+        if record.thread == self._thread and len(self._notes) < _KEPT and note not in self._notes:
+            self._notes.append(note)
 
 
 @contextmanager

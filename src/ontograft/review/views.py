@@ -9,6 +9,7 @@ from ontograft.decisions import Item, Option
 from ontograft.errors import OntograftError
 from ontograft.place.sheet import PLACEHOLDER
 from ontograft.review import bulk
+from ontograft.review.answers import PREDICATES
 from ontograft.review.cards import Data, choice, entry, file_name
 from ontograft.review.desk import Desk
 from ontograft.review.exports import FORMATS
@@ -16,9 +17,11 @@ from ontograft.review.families import Sort, confidence, in_order
 from ontograft.review.ledger import is_rejected, new_term
 from ontograft.review.standing import OPEN, State, standing
 from ontograft.review.term_search import Hit, TermSearch
+from ontograft.review.uploads import MAX_ITEMS, MAX_UPLOAD
 from ontograft.text import fold
 
 HITS = 12
+PICKED = "chosen by a curator"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ def overview(desk: Desk) -> Data:
         "target": bench.target and file_name(bench.target),
         "model": bench.model,
         "store": desk.ledger.store.path.name,
+        "max_upload": MAX_UPLOAD,
+        "max_items": MAX_ITEMS,
+        "predicates": PREDICATES,
+        "picked": PICKED,
         "batches": [summary(desk, batch) for batch in desk.ledger.batches],
     }
 
@@ -53,7 +60,9 @@ def summary(desk: Desk, batch: int) -> Data:
     ledger = desk.ledger
     counts = Counter(standing(item, ledger).state for item in ledger.of(batch))
     formats = [name for name, kinds in FORMATS.items() if ledger.batches[batch].kind in kinds]
-    unnamed = any(item.subject.id.startswith(PLACEHOLDER) for item in ledger.of(batch))
+    unnamed = ledger.batches[batch].kind == "placement" and any(
+        id.startswith(PLACEHOLDER) for id in ledger.new_terms
+    )
     return asdict(ledger.batches[batch]) | {
         "counts": counts,
         "formats": formats,
@@ -74,7 +83,8 @@ def changed(desk: Desk, items: list[Item]) -> Data:
     ledger = desk.ledger
     terms = (item.subject.id for item in items if ledger.kind(item) == "placement")
     below = [ledger.new_terms[id] for term in terms for id in desk.growth.new_children(term)]
-    return {"count": len(items), "entries": [entry(desk, item) for item in (*items, *below)]}
+    entries = [entry(desk, item) | {"batch": item.batch} for item in (*items, *below)]
+    return {"count": len(items), "entries": entries}
 
 
 def bulk_preview(desk: Desk, batch: int, wanted: Filter, threshold: float) -> Data:
@@ -104,9 +114,7 @@ def search(desk: Desk, item: Item, query: str, under: str | None = None) -> list
         hits = TermSearch([*terms, *(ledger.ontology.terms[id] for id in ids)])(query, HITS)
     found = []
     for hit in hits:
-        option = Option(
-            hit.id, evidence="chosen by a curator", predicate=EXACT * (kind == "mapping")
-        )
+        option = Option(hit.id, evidence=PICKED, predicate=EXACT * (kind == "mapping"))
         if under is not None:
             option = Option(under, evidence=option.evidence, child_id=hit.id)
         is_itself = kind in ("placement", "finding") and hit.id == item.subject.id

@@ -12,6 +12,7 @@ from ontograft.link import Annotator, LabelledText, Link, Linker, Mention
 from ontograft.ontology import Ontology, Term
 from ontograft.place.placer import Placer
 from ontograft.place.results import Placements
+from ontograft.progress import tracked
 from ontograft.review.term_search import Hit, TermSearch
 
 T = TypeVar("T")
@@ -78,7 +79,8 @@ class Workbench:
                 if not self._changed or self._changed[0] is not changes:
                     self._changed = changes, placer.with_changes(changes)
                 placer = self._changed[1]
-            return placer.place_all(terms, **{"prefixes": self.prefixes} | options)
+            options.setdefault("prefixes", self.prefixes)
+            return placer.place_all(terms, **options)
 
     def linker(self) -> Linker:
         """The linker, which has learnt every accepted and rejected link."""
@@ -102,7 +104,8 @@ class Workbench:
     ) -> list[list[Mention]]:
         """`Annotator.annotate`."""
         with self._annotating:
-            return self._annotator().annotate(texts, docs=docs)
+            found = self._annotator().stream(texts, docs=docs)
+            return list(tracked("Annotating", found, len(texts)))
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """The ontology's terms by label, synonym, id or IRI, or by the starts of their words."""

@@ -12,12 +12,12 @@ from starlette.exceptions import HTTPException
 
 from ontograft.decisions import Option, Verdict
 from ontograft.review import Desk, views
-from ontograft.review.answers import PREDICATES, Answer
+from ontograft.review.answers import Answer
 from ontograft.review.cards import card
 from ontograft.review.exports import Export
 from ontograft.review.intake import Job, Order
 from ontograft.review.tasks import warnings_into
-from ontograft.review.uploads import MAX_ITEMS, MAX_UPLOAD, Upload
+from ontograft.review.uploads import MAX_ITEMS, Upload
 
 PAGE = Path(__file__).with_name("page")
 # Named here, since the system's own table may call a script plain text, which browsers refuse.
@@ -62,7 +62,7 @@ class Said(BaseModel):
     verdict: Verdict
     accepted: list[Choice] = Field([], max_length=1000)
     rejected: list[Choice] = Field([], max_length=1000)
-    comment: Long = ""
+    comment: Short = ""
 
     def answer(self) -> Answer:
         accepted, rejected = (
@@ -110,14 +110,14 @@ def page_file(name: str) -> FileResponse:
 
 @router.get("/review")
 def overview(desk: AtDesk) -> dict[str, Any]:
-    limits = {"max_upload": MAX_UPLOAD, "max_items": MAX_ITEMS, "predicates": PREDICATES}
     with desk.lock:
-        return views.overview(desk) | limits
+        return views.overview(desk)
 
 
 @router.post("/review/tasks", status_code=202)
 def submit(desk: AtDesk, given: Submission) -> dict[str, Any]:
-    sheet, texts = (f and Upload.checked(f.name, f.content) for f in (given.sheet, given.texts))
+    files = given.sheet, given.texts
+    sheet, texts = (Upload.checked(file.name, file.content) if file else None for file in files)
     order = Order(given.job, given.reviewer, sheet, given.column.strip(), texts)
     return asdict(desk.submit(order))
 

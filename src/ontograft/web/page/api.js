@@ -6,7 +6,7 @@ async function request(method, path, body) {
     const json = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
     reply = await fetch(`review${path}`, { method, ...json });
   } catch {
-    throw new Error("The server does not answer, so this was not saved. Is it still running?");
+    throw new Error(`The server does not answer${body ? ", so this is probably not saved" : ""}. Is it still running?`);
   }
   if (reply.ok) return reply.json();
   const { detail = `the server failed (${reply.status})` } = await reply.json().catch(() => ({}));

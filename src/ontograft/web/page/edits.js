@@ -8,7 +8,7 @@ import { add, focused, session } from "./session.js";
 export async function addMissing() {
   const fields = [{ label: "Its name" }, { label: "A note, such as why it is needed", optional: true }];
   const [label, note] = (await ask("Add a term that the ontology lacks", fields)) ?? [];
-  if (label) add({ option: { id: "", label, note, evidence: "chosen by a curator" } });
+  if (label) add({ option: { id: "", label, note, evidence: session.server.picked } });
 }
 
 export async function addNote() {

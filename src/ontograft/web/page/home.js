@@ -12,7 +12,7 @@ const JOBS = [
   ["propose", "Sentences to label", "One to a line, or a table from dataset fetch, for an OWS2 data set."],
   ["open", "A command's output", "Of place, link, annotate, dataset propose, align or check. Marks are kept."],
   ["check", "Check the ontology", "Wrong parents, missing parents and duplicates."],
-  ["align", "Align with the target", "Mappings to the ontology that --target names."],
+  ["align", "Align with the target", "Mappings to a second ontology, if the server was started with one."],
 ];
 const PASTED = { place: "label\tdefinition", link: "One phrase to a line", annotate: "Any text", propose: "One sentence to a line" };
 const job = () => $("start").elements.job.value;

@@ -8,6 +8,7 @@ import { listen, showKeys } from "./keys.js";
 import { openBatch, session } from "./session.js";
 
 async function route() {
+  document.querySelector("dialog")?.dispatchEvent(new Event("cancel"));
   const server = await api.get("");
   const batch = server.batches.find(({ id }) => location.hash === `#${id}`);
   $("where").textContent = `${server.ontology} · ${count(server.terms, "term")}`;

@@ -5,7 +5,7 @@ import { progress } from "./progress.js";
 import { act, session, show } from "./session.js";
 
 const BEFORE = 30, AFTER = 60;
-const MARKS = { accepted: "✓", released: "✓", rejected: "✕", skipped: "›", stale: "!" };
+const MARKS = { accepted: "✓", released: "✓", superseded: "=", rejected: "✕", skipped: "›", stale: "!" };
 
 export const filter = () => ({ text: $("filter-text").value, state: $("filter-state").value, sort: $("filter-sort").value });
 

@@ -104,7 +104,7 @@ export async function accept(only) {
   await decide("accepted", chosen, wrong, `Accepted ${quoted(subject.text)} → ${names}`);
 }
 
-const isPicked = ({ option }) => option.evidence === "chosen by a curator";
+const isPicked = ({ option }) => option.evidence === session.server.picked;
 
 export function reject() {
   const { choices, kind, subject } = session.card;
@@ -131,6 +131,9 @@ export async function save(answers, bulk = false) {
 function follow(changed) {
   const states = new Map(changed.map(({ id, state }) => [id, state]));
   for (const entry of session.queue) entry.state = states.get(entry.id) ?? entry.state;
+  const listed = new Set(session.queue.map((entry) => entry.id));
+  const isOwn = (entry) => entry.batch === session.batch.id && !listed.has(entry.id);
+  if (filter().state === "open") session.queue.push(...changed.filter((entry) => entry.state === "stale" && isOwn(entry)));
 }
 
 /** On to the next item that needs a decision. Skipped ones come after the place, never before it. */
