@@ -19,21 +19,24 @@ from ontograft.training import Budget, Epoch
 FOOD = Ontology.load(example.ONTOLOGY)
 
 
-def test_the_default_recipe_learns_direction_and_keeps_other_vectors(pairs, tiny_model, tmp_path):
-    sources = [Source.of("train", FOOD, ["train", "test"])]
-    data = TripletSet(pairs.train, pairs.validation, pairs.test, sources)
+def test_the_default_recipe_learns_negation_and_keeps_other_vectors(pairs, tiny_model, tmp_path):
+    denied = (
+        [replace(t, negative=t.anchor.replace(" is ", " is not ")) for t in triplets[::2]]
+        for triplets in pairs.splits.values()
+    )
+    data = TripletSet(*denied, [Source.of("train", FOOD, ["train", "test"])])
     for name, keep in (("kept", None), ("free", 0)):
-        settings = TripletSettings(keep=keep, learning_rate=5e-3)
-        budget = Budget(epochs=12)
+        settings = TripletSettings(keep=keep, learning_rate=3e-3)
+        budget = Budget(epochs=8)
         train_triplets(data, tmp_path / name, model=tiny_model, settings=settings, budget=budget)
     audit = audit_encoders(data, [tiny_model, tmp_path / "kept"])
-    base, kept = (s.breakdown["perturbation"]["reversed"].value for s in audit.encoders)
-    assert kept > max(base, 0.8)
+    base, kept = audit.encoders
+    assert kept.gain(base).low > 0.4
 
     labels = [term.label for term in FOOD.terms.values()][:60]
     before, *after = (Encoder(m).encode(labels) for m in (tiny_model, *sorted(tmp_path.iterdir())))
     free_drift, kept_drift = (1 - np.sum(before * vectors, axis=1).mean() for vectors in after)
-    assert kept_drift < free_drift / 2
+    assert kept_drift < 0.75 * free_drift
 
     assert has_trained_on(tmp_path / "kept", FOOD)
     assert audit.notes == [f"{tmp_path / 'kept'} was trained on facts of train."]

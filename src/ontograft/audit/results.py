@@ -30,9 +30,9 @@ def audit_format(path: FilePath | None, format: str | None = None) -> str:
     ('tsv', 'html', 'tex', 'folder')
     """
     name = format.lower() if format else extension(path or "")
-    if path is not None and str(path) != "-" and not format:
-        if Path(path).is_dir() or not (name or Path(path).exists()):
-            return FOLDER
+    target = Path(path) if path and str(path) != "-" and not format else None
+    if target and (target.is_dir() or not (name or target.exists())):
+        return FOLDER
     name = _OTHER_NAMES.get(name, name)
     if name not in _FORMATS:
         known = ", ".join(_FORMATS)
@@ -130,8 +130,11 @@ class Audit:
         return "\n".join(parts)
 
     def _latex(self) -> str:
-        tables = (latex_table(s.columns, s.rows, f"{s.title}. {s.note}") for s in sections(self))
-        return "\n".join(["% Needs the booktabs package.\n", *tables])
+        tables = (
+            latex_table(s.columns, s.narrow_rows, f"{s.title}. {s.note}", fit=True)
+            for s in sections(self)
+        )
+        return "\n".join(["% Needs the packages booktabs and graphicx.\n", *tables])
 
 
 def _write_json(path: FilePath | None, content: object) -> None:

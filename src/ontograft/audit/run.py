@@ -1,36 +1,35 @@
 """The audit: encoders and shortcuts on the same triplets, and the encoders on the real jobs."""
 
 import logging
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, NamedTuple
 
 from ontograft.audit.inputs import Data, load_triplets
+from ontograft.audit.models import Model, Models, load_model, name_models
 from ontograft.audit.results import Audit
-from ontograft.audit.scoring import Scores, cosines, fact_of, sample_facts
+from ontograft.audit.scoring import Scores, cosines, other_facts, sample_facts
 from ontograft.audit.seen import trained_sources
 from ontograft.audit.shortcuts import shortcut_scores
-from ontograft.audit.transfer import TransferSet, read_transfer
+from ontograft.audit.transfer import TransferSet, Trial, read_transfer
 from ontograft.audit.triplets import SPLITS, Triplet, TripletSet
-from ontograft.encoding import DEFAULT_MODEL, Encoder
+from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
-from ontograft.llm import KEY_VARIABLE, EmbeddingModel
 from ontograft.training import Encodes
 
 logger = logging.getLogger(__name__)
-Model = FilePath | Encodes
+Transfer = FilePath | Mapping[str, TransferSet] | None
 _MOST_FOR_A_THRESHOLD = 1000
 
 
 def audit_encoders(
     data: Data,
-    models: Model | Iterable[Model] | Mapping[str, Model] = (),
+    models: Models = (),
     *,
     split: str = "test",
     sample: int | None = None,
-    transfer: FilePath | Mapping[str, TransferSet] | None = None,
+    transfer: Transfer = None,
     seed: int = 0,
     **encoder_options: Any,
 ) -> Audit:
@@ -44,45 +43,38 @@ def audit_encoders(
         transfer: A TOML file that names sets for the other jobs.
         encoder_options: Passed to `Encoder`, such as `pooling` and `prompt`.
     """
-    named = _named(models)
-    sets = read_transfer(transfer) if isinstance(transfer, str | os.PathLike) else transfer or {}
+    named, sets = name_models(models), _sets(transfer)
     triplets = load_triplets(data, seed=seed, sample=sample)
-    scored, tuning, train = _choose(triplets, split, sample, seed)
-    both = shortcut_scores([*scored, *tuning], train, seed)
-    shortcuts = [
-        Scores(name, scored, own[: len(scored)], own[len(scored) :], is_shortcut=True, seed=seed)
-        for name, own in both.items()
-    ]
-    audit = Audit(split, scored, shortcuts)
+    exam = _Exam.of(triplets, split, sample, seed)
+    audit = Audit(split, exam.scored, exam.shortcuts())
+    audited = [source for source in triplets.sources if split in source.splits]
 
     def note_failure(what: str, error: Exception) -> None:
-        audit.failures.append(f"{what}: {' '.join(str(error).splitlines())}")
+        cause = " ".join(str(error).splitlines()).removeprefix(f"{what}: ")
+        audit.failures.append(f"{what}: {cause}")
         logger.warning("Not scored: %s", audit.failures[-1])
 
-    usable = {}
-    for name, own in sets.items():
+    trials = {}
+    for title, own in sets.items():
         try:
-            usable[name] = own.read()
-            audit.headline.extend(f"{name}.{figure}" for figure in own.headline)
+            trials[title] = own.read()
+            audit.headline.extend(f"{title}.{figure}" for figure in own.headline)
         except OntograftError as error:
-            note_failure(name, error)
+            note_failure(title, error)
     for name, model in named.items():
         try:
-            encoder = _load(model, encoder_options)
-            found = cosines(encoder, scored), cosines(encoder, tuning)
+            encoder = load_model(model, encoder_options)
+            audit.encoders.append(scores := exam.score(name, encoder))
         except Exception as error:  # A stranger's model can fail in any library, in any way.
             note_failure(name, error)
             continue
-        audit.encoders.append(scores := Scores(name, scored, *found, seed=seed))
         logger.info("%s: triplet accuracy %.3f", name, scores.right.mean())
-        audited = [source for source in triplets.sources if split in source.splits]
         if isinstance(encoder, Encoder) and (seen := trained_sources(encoder.folder, audited)):
             audit.notes.append(f"{name} was trained on facts of {', '.join(seen)}.")
             logger.warning("%s", audit.notes[-1])
-        for title, trial in usable.items():
+        for title, trial in trials.items():
             try:
-                figures = trial.score(encoder, seed)
-                scores.transfer.update({f"{title}.{key}": v for key, v in figures.items()})
+                _add_transfer(scores, title, trial, encoder)
             except OntograftError as error:
                 note_failure(f"{name} on {title}", error)
     return audit
@@ -94,79 +86,64 @@ def evaluate_triplets(
     *,
     split: str = "test",
     sample: int | None = None,
-    transfer: FilePath | Mapping[str, TransferSet] | None = None,
+    transfer: Transfer = None,
     seed: int = 0,
 ) -> Scores:
-    """The audit of one encoder, in which any failure is an error."""
-    audit = audit_encoders(
-        data, model or DEFAULT_MODEL, split=split, sample=sample, transfer=transfer, seed=seed
-    )
-    if audit.failures:
-        raise OntograftError("; ".join(audit.failures))
-    return audit.encoders[0]
+    """One encoder's scores, with no shortcuts. Any failure is an error."""
+    [(name, chosen)], sets = name_models(model or ()).items(), _sets(transfer)
+    encoder = load_model(chosen, {})
+    triplets = load_triplets(data, seed=seed, sample=sample)
+    scores = _Exam.of(triplets, split, sample, seed).score(name, encoder)
+    for title, own in sets.items():
+        _add_transfer(scores, title, own.read(), encoder)
+    return scores
 
 
-def _choose(
-    triplets: TripletSet, split: str, sample: int | None, seed: int
-) -> tuple[list[Triplet], list[Triplet], Sequence[Triplet]]:
-    """The triplets to score, those for the threshold, and those that a shortcut may learn from."""
-    if split not in SPLITS:
-        raise OntograftError(f"no split {split!r}; choose {', '.join(SPLITS)}")
-    if sample is not None and sample < 1:
-        raise OntograftError(f"the sample must be at least 1, not {sample}")
-    if not (scored := sample_facts(triplets.splits[split], sample, seed)):
-        others = " or ".join(name for name, own in triplets.splits.items() if own)
-        advice = f"; try --split {others}" if others else ""
-        raise OntograftError(f"there are no triplets in the {split} split{advice}")
-    facts = set(map(fact_of, scored))
-    train, validation = (
-        [t for t in own if fact_of(t) not in facts] if name != split else []
-        for name, own in (("train", triplets.train), ("validation", triplets.validation))
-    )
-    count = min(len(scored), _MOST_FOR_A_THRESHOLD)
-    tuning = sample_facts(validation or train, count, seed)
-    facts = set(map(fact_of, tuning))
-    return scored, tuning, sample_facts([t for t in train if fact_of(t) not in facts], None, seed)
+class _Exam(NamedTuple):
+    """The triplets to score, those for the threshold, and those that a shortcut may learn from.
+
+    No fact is in two of them.
+    """
+
+    scored: Sequence[Triplet]
+    tuning: Sequence[Triplet]
+    train: Sequence[Triplet]
+    seed: int
+
+    @classmethod
+    def of(cls, triplets: TripletSet, split: str, sample: int | None, seed: int) -> "_Exam":
+        if split not in SPLITS:
+            raise OntograftError(f"no split {split!r}; choose {', '.join(SPLITS)}")
+        if sample is not None and sample < 1:
+            raise OntograftError(f"the sample must be at least 1, not {sample}")
+        if not (scored := sample_facts(triplets.splits[split], sample, seed)):
+            others = " or ".join(name for name, own in triplets.splits.items() if own)
+            advice = f"; try --split {others}" if others else ""
+            raise OntograftError(f"there are no triplets in the {split} split{advice}")
+        train, validation = (
+            [] if name == split else other_facts(triplets.splits[name], scored)
+            for name in ("train", "validation")
+        )
+        tuning = sample_facts(validation or train, min(len(scored), _MOST_FOR_A_THRESHOLD), seed)
+        return cls(scored, tuning, other_facts(train, tuning), seed)
+
+    def score(self, name: str, encoder: Encodes) -> Scores:
+        found = cosines(encoder, self.scored), cosines(encoder, self.tuning)
+        return Scores(name, self.scored, *found, seed=self.seed)
+
+    def shortcuts(self) -> list[Scores]:
+        train, count = sample_facts(self.train, None, self.seed), len(self.scored)
+        found = shortcut_scores([*self.scored, *self.tuning], train, self.seed)
+        return [
+            Scores(name, self.scored, own[:count], own[count:], is_shortcut=True, seed=self.seed)
+            for name, own in found.items()
+        ]
 
 
-def _named(models: Model | Iterable[Model] | Mapping[str, Model]) -> dict[str, Model]:
-    if isinstance(models, Mapping):
-        named = dict(models)
-    else:
-        several = isinstance(models, Iterable) and not isinstance(models, str)
-        given: list[Any] = [*models] if several else [models]  # type: ignore[misc]
-        named = {}
-        for model in dict.fromkeys(given):
-            name = _name(model)
-            named[f"{name} ({len(named) + 1})" if name in named else name] = model
-    servers = {urlsplit(url).netloc for _, url in filter(None, map(_served, named.values()))}
-    if len(servers) > 1 and os.environ.get(KEY_VARIABLE):
-        raise OntograftError(f"{KEY_VARIABLE} would go to several servers; audit one at a time")
-    return named or {DEFAULT_MODEL: DEFAULT_MODEL}
+def _sets(transfer: Transfer) -> Mapping[str, TransferSet]:
+    return read_transfer(transfer) if isinstance(transfer, str | PathLike) else transfer or {}
 
 
-def _name(model: Model) -> str:
-    """What the reports call a model. Most of an address is left out, as it may hold a key."""
-    if served := _served(model):
-        return f"{served[0]}@{urlsplit(served[1]).netloc.rpartition('@')[2]}"
-    if isinstance(model, Encoder):
-        repository = model.folder.parents[1].name if model.folder.parent.name == "snapshots" else ""
-        return repository.removeprefix("models--").replace("--", "/") or model.folder.name
-    return str(model) if isinstance(model, str | os.PathLike) else type(model).__name__
-
-
-def _served(model: Model) -> tuple[str, str] | None:
-    """The name and address in NAME@URL."""
-    if not isinstance(model, str) or "://" not in model:
-        return None
-    start = model.rfind("@", 0, model.index("://")) + 1
-    return model[:start].removesuffix("@"), model[start:]
-
-
-def _load(model: Model, options: Mapping[str, Any]) -> Encodes:
-    if served := _served(model):
-        name, url = served
-        if not name:
-            raise OntograftError("name the server's model too, as in NAME@URL")
-        return EmbeddingModel(url, name)
-    return Encoder(model, **options) if isinstance(model, str | os.PathLike) else model
+def _add_transfer(scores: Scores, title: str, trial: Trial, encoder: Encodes) -> None:
+    figures = trial.score(encoder, scores.seed)
+    scores.transfer.update({f"{title}.{name}": value for name, value in figures.items()})

@@ -1,4 +1,4 @@
-"""AVA's metrics, from the scores that an encoder or a shortcut gives to each triplet's sentences."""
+"""AVA's metrics, from the scores that an encoder or a shortcut gives to triplets."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,6 +31,12 @@ def sample_facts(triplets: Sequence[Triplet], count: int | None, seed: int) -> l
     facts = list(dict.fromkeys(map(fact_of, ordered)))
     place = dict(zip(facts, np.random.default_rng(seed).permutation(len(facts)), strict=True))
     return sorted(ordered, key=lambda triplet: place[fact_of(triplet)])[:count]
+
+
+def other_facts(triplets: Sequence[Triplet], taken: Sequence[Triplet]) -> list[Triplet]:
+    """The triplets that share no fact with those that are taken."""
+    facts = set(map(fact_of, taken))
+    return [triplet for triplet in triplets if fact_of(triplet) not in facts]
 
 
 def cosines(encoder: Encodes, triplets: Sequence[Triplet]) -> np.ndarray:

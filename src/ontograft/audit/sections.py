@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ontograft.audit.scoring import ACCURACY, HARD_ACCURACY, THRESHOLD, Scores, grouped
+from ontograft.audit.scoring import ACCURACY, HARD_ACCURACY, THRESHOLD, Scores, fact_of, grouped
 from ontograft.audit.triplets.records import HARD_SCORE
+from ontograft.export.typeset import cell_text
+from ontograft.metrics import Interval
 
 if TYPE_CHECKING:
     from ontograft.audit.results import Audit
@@ -24,6 +26,8 @@ _BY = {
     "negative_status": "status of the negative",
     "source": "ontology",
 }
+_KINDS = {"some": "some restriction", "all": "all restriction"}
+_FACTS_FOR_AN_INTERVAL = 5
 
 
 class Section(NamedTuple):
@@ -31,6 +35,13 @@ class Section(NamedTuple):
     note: str
     columns: list[str]
     rows: list[list[object]]
+
+    @property
+    def narrow_rows(self) -> list[list[object]]:
+        """For a terminal or paper, where only the summary has room for intervals."""
+        if self.title == SUMMARY:
+            return self.rows
+        return [[c.value if isinstance(c, Interval) else c for c in row] for row in self.rows]
 
 
 def sections(audit: "Audit") -> Iterator[Section]:
@@ -53,9 +64,9 @@ def _summary(audit: "Audit") -> Section:
     facts = len(set(audit.shortcuts[0].facts))
     note = (
         f"How often the anchor is nearer the positive than the negative, in {len(audit.triplets):,}"
-        f" triplets of {facts:,} facts from the {audit.split} split. Chance is 0.5. {hard:,} have a"
+        f" triplets of {facts:,} facts from the {audit.split} split. Of those, {hard:,} have a"
         f" hard negative, with a token-set ratio of {HARD_SCORE} or more. Intervals are 95%, by"
-        " bootstrap over facts. A shortcut that is far from chance shows a flaw in the set."
+        " bootstrap over facts. A shortcut that is far from 0.5 shows a flaw in the set."
     )
     compared = len(audit.encoders) > 1
     columns = ["model", "accuracy", "hard negatives", "MRR", *["gain on the first"] * compared]
@@ -77,10 +88,11 @@ def _transfer(audit: "Audit") -> Section:
     for name in audit.headline:
         first, *others = (scores.transfer.get(name) for scores in audit.encoders)
         changed = (
-            value if value is None or first is None else f"{value:.3f} ({value - first:+.3f})"
+            cell_text(value)
+            + ("" if value is None or first is None else f" ({value - first:+.3f})")
             for value in others
         )
-        rows.append([*name.rsplit(".", 1), first, *changed])
+        rows.append([*name.rsplit(".", 1), cell_text(first), *changed])
     return Section("Transfer", note, ["set", "score", *_heads(audit.encoders)], rows)
 
 
@@ -89,10 +101,13 @@ def _breakdowns(audit: "Audit") -> Iterator[Section]:
     for name, groups in grouped(audit.triplets).items():
         rows: list[list[object]] = []
         for value, members in groups.items():
-            figures = [scores.breakdown[name][value] for scores in audit.encoders]
+            facts = {fact_of(audit.triplets[row]) for row in members}
+            intervals = [scores.breakdown[name][value] for scores in audit.encoders]
+            figures = [i if len(facts) >= _FACTS_FOR_AN_INTERVAL else i.value for i in intervals]
             best = max(audit.shortcuts, key=lambda own: abs(own.right[members].mean() - 0.5))
             shortcut = f"{best.right[members].mean():.3f} {best.name}"
-            rows.append([value, len(members), *figures, shortcut])
+            shown = _KINDS.get(value, value) if name == "fact_kind" else value
+            rows.append([shown, len(members), *figures, shortcut])
         columns = [_BY[name], "triplets", *_heads(audit.encoders), "shortcut"]
         yield Section(f"By {_BY[name]}", note, columns, rows)
 

@@ -91,6 +91,6 @@ def _show(found: "Audit") -> None:
     from ontograft.audit.sections import sections
     from ontograft.export.typeset import cell_text
 
-    for title, _, columns, rows in sections(found):
-        print(f"\n{title}")
-        show_table(columns, [[*map(cell_text, row)] for row in rows])
+    for section in sections(found):
+        print(f"\n{section.title}")
+        show_table(section.columns, [[*map(cell_text, row)] for row in section.narrow_rows])

@@ -21,7 +21,8 @@ th, td { text-align: left; padding: .15rem .6rem .15rem 0; border-bottom: 1px so
 .table td { vertical-align: top; } .table th { vertical-align: bottom; }
 .figure { text-align: right; font-variant-numeric: tabular-nums; }
 td.figure { white-space: nowrap; } .figure small { display: block; opacity: .65; }
-svg { max-width: 100%; height: auto; }
+.figure + :not(.figure) { padding-left: 1rem; }
+svg { max-width: 100%; height: auto; vertical-align: top; margin: .5rem 0; }
 """
 
 

@@ -72,8 +72,8 @@ def latex_text(cell: object) -> str:
     return re.sub("-(?=-)", "-{}", cell_text(cell).translate(_LATEX))
 
 
-def latex_table(columns: Sequence[str], rows: Rows, caption: str = "") -> str:
-    """A `table` for a document that uses the booktabs package."""
+def latex_table(columns: Sequence[str], rows: Rows, caption: str = "", *, fit: bool = False) -> str:
+    """A `table` for the booktabs package. With `fit` and graphicx, a wide one shrinks."""
     rows = list(rows)
     head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [columns, *rows])
     alignment = "".join("r" if right else "l" for right in figure_columns(columns, rows))
@@ -81,9 +81,10 @@ def latex_table(columns: Sequence[str], rows: Rows, caption: str = "") -> str:
         r"\begin{table}[htbp]",
         r"\centering\small",
         *([rf"\caption{{{latex_text(caption)}}}"] if caption else []),
+        *[r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"] * fit,
         rf"\begin{{tabular}}{{{alignment}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
+        r"\end{tabular}" + "}" * fit,
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ontograft.audit.inputs import Data, load_triplets
-from ontograft.audit.scoring import cosines, fact_of, sample_facts
+from ontograft.audit.scoring import cosines, fact_of, other_facts, sample_facts
 from ontograft.audit.seen import JOB, record_sources
 from ontograft.audit.shortcuts import credit
 from ontograft.audit.triplets import Triplet, TripletSet
@@ -88,5 +88,4 @@ def _divide(triplets: TripletSet, seed: int) -> tuple[Sequence[Triplet], Sequenc
         raise OntograftError(f"training needs triplets of {_FEWEST_FACTS} facts or more")
     held_out = triplets.validation or train[: len(train) // 10]
     validation = sample_facts(held_out, _VALIDATION, seed)
-    facts = set(map(fact_of, validation))
-    return [triplet for triplet in train if fact_of(triplet) not in facts], validation
+    return other_facts(train, validation), validation
