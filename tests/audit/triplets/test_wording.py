@@ -49,6 +49,8 @@ def test_nouns_get_the_right_article(name, phrase):
         ("adjacent to", "is adjacent to it"),
         ("composed primarily of", "is composed primarily of it"),
         ("negatively regulates", "negatively regulates it"),
+        ("is specified input of", "is a specified input of it"),
+        ("achieves objective", "achieves it as an objective"),
         ("is about", "is about it"),
         ("contact points", "has it among its contact points"),
         ("is accessible for free", 'is linked by "is accessible for free" to it'),

@@ -14,7 +14,9 @@ _LEXICON = {
 _PREPOSITIONS, _ADJECTIVES = _LEXICON["prepositions"], _LEXICON["adjectives"]
 _MASS_ENDING = re.compile(r".{3}(ing|ness|ity|ology|graphy|metry|ics|ware|osis|ism|[ae]nce|ide)$")
 _PLURAL = re.compile(r"[^sui'’]s$|[^aeiou]ae$")  # noqa: RUF001
-_ADJECTIVE_ENDING = re.compile(r".{2}([^e]ed|ous|ical|ful|less|[ai]ble|ional|ar[iy]an|tic|ly)$")
+_ADJECTIVE_ENDING = re.compile(
+    r".{2}([^e]ed|ous|ical|ful|less|[ai]ble|ional|ar[iy]an|tic|genic|ly)$"
+)
 _NO_NOUN_PHRASE = re.compile(r"[,:;&?!=<>{}\[\]\"*|]| [-/] |\.( |$)|^[\W\d]+( |$)|\)$")
 _VOWEL_SOUND = re.compile(
     r"(?!eu|ewe|one\b|once|uni(?![nmd])|unid[i]|u[bkrst][aeiou])[aeiou]|hour|hon[eo]|heir|8|1[18]\b"
@@ -54,8 +56,7 @@ def noun_forms(name: str, english: bool = True) -> dict[str, str]:
     ['every oak', 'all sea ice', 'every instance of "pine kernels"']
     """
     parts = name.split()
-    end = next((n for n, word in enumerate(parts) if n and word in _PREPOSITIONS), len(parts))
-    head = parts[end - 1].rpartition("-")[2]
+    head = _head(parts)
     mass = head in _LEXICON["mass"] or (head not in _LEXICON["count"] and _MASS_ENDING.search(head))
     known = mass or head in _LEXICON["count"]
     odd = (
@@ -89,8 +90,8 @@ def verb_phrase(name: str, english: bool = True) -> tuple[str, str]:
 
     >>> [" it".join(verb_phrase(name)) for name in ("part of", "has input", "develops from")]
     ['is part of it', 'has it as an input', 'develops from it']
-    >>> [" it".join(verb_phrase(name)) for name in ("departure gate", "increases energy")]
-    ['has it as its departure gate', 'is linked by "increases energy" to it']
+    >>> [" it".join(verb_phrase(name)) for name in ("departure gate", "only in taxon")]
+    ['has it as its departure gate', 'is linked by "only in taxon" to it']
     """
     phrase = _verb_phrase(name.split()) if english and not _NO_NOUN_PHRASE.search(name) else None
     return phrase or (f'is linked by "{name}" to', "")
@@ -98,31 +99,43 @@ def verb_phrase(name: str, english: bool = True) -> tuple[str, str]:
 
 def _verb_phrase(parts: list[str]) -> tuple[str, str] | None:
     first, last = next((w for w in parts if not w.endswith("ly")), parts[0]), parts[-1]
-    rest = parts[1:] if parts[0] in ("is", "has") else parts
-    if not rest or rest[0] in _PREPOSITIONS:
-        return (" ".join(["is", *rest]), "") if len(rest) == 1 and first != "has" else None
-    said, plural = " ".join(rest), _PLURAL.search(last)
     is_verb = first in _LEXICON["verbs"] or (
         _PLURAL.search(first) and parts[1:] == [last] and last in _PREPOSITIONS - {"of"}
     )
+    if is_verb and first == last:
+        return " ".join(parts), ""
+    if last in _PREPOSITIONS and (is_verb or first in ("has", "was")):
+        return " ".join(parts), ""
+    rest = parts[1:] if is_verb or first in ("is", "has") else parts
     if last in _PREPOSITIONS:
-        if is_verb or first in ("has", "was"):
-            return " ".join(parts), ""
-        head = next((w for w in rest if not w.endswith("ly")), rest[0])
-        if _is_adjective(head) and (len(rest) == 2 or last != "of" or head.endswith(("ed", "am"))):
-            return f"is {said}", ""
-        if last in ("of", "for", "to") and not _PLURAL.search(rest[-2]):
-            bare = said == "part of" or rest[0] in _LEXICON["determiners"]
-            return f"is {said if bare else indefinite(said)}", ""
+        return _with_is(rest)
+    if not rest or rest[0] in _PREPOSITIONS or not _LEXICON["clause"].isdisjoint(parts):
         return None
+    head, said = _head(rest), " ".join(rest)
+    if _is_adjective(head) and head not in _LEXICON["count"]:
+        return None
+    if _PLURAL.search(head):
+        return None if is_verb else ("has", f" among its {said}")
     if is_verb:
-        return (said, "") if first == last else None
-    clause = not _LEXICON["clause"].isdisjoint(parts) or (len(rest) > 1 and _is_adjective(last))
-    if clause or last.endswith("ed") or last in _ADJECTIVES:
-        return None
-    if first == "has" and not plural:
-        return "has", f" as {indefinite(said)}"
-    return "has", f" {'among' if plural else 'as'} its {said}"
+        return (first, f" as {indefinite(said)}") if first == parts[0] and head == last else None
+    return "has", f" as {indefinite(said)}" if first == "has" else f" as its {said}"
+
+
+def _with_is(parts: list[str]) -> tuple[str, str] | None:
+    """For a name that ends in a preposition, such as "located in" or "member of"."""
+    said, head = " ".join(parts), _head(parts)
+    plain = parts[0] in _PREPOSITIONS or parts[0] in _LEXICON["determiners"] or parts[0] == "part"
+    if (plain and _LEXICON["verbs"].isdisjoint(parts)) or _is_adjective(head):
+        return f"is {said}", ""
+    if parts[-1] in ("of", "for", "to") and not (plain or _PLURAL.search(head)):
+        return f"is {indefinite(said)}", ""
+    return None
+
+
+def _head(parts: list[str]) -> str:
+    """The last word before any preposition: "piece" in "large piece of ice"."""
+    end = next((n for n, word in enumerate(parts) if n and word in _PREPOSITIONS), len(parts))
+    return parts[end - 1].rpartition("-")[2]
 
 
 def _is_adjective(word: str) -> bool:
