@@ -18,13 +18,15 @@ from ontograft.place.discover.evaluation import named_part
 from ontograft.place.discover.glossary import Glossary
 from ontograft.place.discover.rounds import NETWORKS_FILE, ROUNDS, Round
 
-# The size of each list, and the shares of its terms that are kept and that keep their definitions.
-LISTS = [(1800, 1, 0), (400, 1, 1), (150, 0.8, 0.5), (100, 0.6, 0), (40, 0.8, 0)]
-LISTS += [(12, 0.8, 0), (12, 0.8, 1), (6, 0.8, 0), (3, 1, 0)] * 3
-SCHEDULE = Schedule(hidden=(40,), epochs=4, decay=1.0)
+# Each list's number of branches and their size, and the shares of its terms that are kept and that
+# keep their definitions. Branches of one term make a list in which most terms have no parent.
+LISTS = [(1, 1800, 1, 0), (1, 400, 1, 1), (1, 150, 0.8, 0.5), (1, 100, 0.6, 0), (4, 12, 0.8, 0)]
+LISTS += [(1, 12, 0.8, 0), (1, 12, 0.8, 1), (3, 4, 1, 0), (3, 3, 1, 1), (2, 2, 1, 0.5)] * 3
+LISTS += [(3, 1, 1, 1), (5, 1, 1, 0), (8, 1, 1, 0.5)] * 4 + [(30, 1, 1, 0)]
+SCHEDULE = Schedule(hidden=(32,), epochs=4, decay=1.0)
 
 
-def branches(ontology, size, rng):
+def branches(ontology, count, size, rng):
     """Terms that follow each other in an outline, so that siblings stay together."""
     outline, stack = {}, list(ontology.roots)
     rng.shuffle(stack)
@@ -33,15 +35,18 @@ def branches(ontology, size, rng):
         if id not in outline:
             outline[id] = None
             stack += rng.sample(ontology.children(id), len(ontology.children(id)))
-    start = rng.randrange(max(len(outline) - size, 0) + 1)
-    ids = list(outline)[start : start + size]
-    return list(dict.fromkeys(ids + [above for id in ids for above in ontology.ancestors(id)]))
+    starts = [rng.randrange(max(len(outline) - size, 0) + 1) for _ in range(count)]
+    ids = [id for start in starts for id in list(outline)[start : start + size]]
+    if size == 1:
+        return list(dict.fromkeys(ids))
+    above = ontology.ancestors if count == 1 else lambda id: ontology.terms[id].parents
+    return list(dict.fromkeys(ids + [other for id in ids for other in above(id)]))
 
 
 def lists(ontology, rng):
     """Lists of terms whose parents are their nearest ancestors in the list."""
-    for size, kept, defined in LISTS:
-        ids = {id for id in branches(ontology, size, rng) if rng.random() < kept}
+    for count, size, kept, defined in LISTS:
+        ids = {id for id in branches(ontology, count, size, rng) if rng.random() < kept}
         terms = []
         for term in sorted(map(ontology.terms.get, sorted(ids)), key=lambda term: term.label):
             above = ids & ontology.ancestors(term.id)
@@ -70,7 +75,7 @@ def fit(samples, rounds):
         examples, rng = np.arange(len(wanted)), np.random.default_rng(seed)
         return Network.fit(features, wanted, examples, listwise, SCHEDULE, rng)
 
-    return Network.average(list(in_threads(one, range(2))))
+    return Network.average(list(in_threads(one, range(3))))
 
 
 def main(paths):

@@ -60,8 +60,10 @@ def discover(
     found = discover(listed, encoder.load(), min_confidence=min_confidence, new_ids=new_ids)
     if wants_view(output, format):
         for depth, term in found.outline():
-            confidence = f"  {found.confidence[term.id]:.2f}" if depth else ""
-            print("  " * depth + printable(term.label) + confidence)
+            (_, confidence), *others = found.confidence[term.id].items()
+            also = (f"; also {found.ontology.terms[id].label} {c:.2f}" for id, c in others)
+            notes = f"({confidence:.2f}{''.join(also)})" if depth else ""
+            print("  " * depth + printable(f"{term.label} {notes}"))
     else:
         found.write(output, format)
 

@@ -2,13 +2,11 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from os import PathLike
-
-import numpy as np
 
 from ontograft.defaults import MIN_EDGE_CONFIDENCE
 from ontograft.encoding import Encoder
@@ -19,10 +17,9 @@ from ontograft.ontology import Ontology, Term
 from ontograft.ontology.notes import listing
 from ontograft.ontology.taxonomy import folded
 from ontograft.place.accept.new_ids import IdRange
-from ontograft.place.acyclic import without_cycles
 from ontograft.place.discover.glossary import Glossary
 from ontograft.place.discover.rounds import load_networks, rank
-from ontograft.place.ranking import Ranking
+from ontograft.place.discover.selection import choose_parents
 from ontograft.place.sheet import read_new_terms
 from ontograft.tables import TABLE_FORMATS, Cell, join_cell, table_format, write_table
 from ontograft.training.examples import Encodes
@@ -53,37 +50,32 @@ def discovery_format(path: FilePath | None, format: str | None = None) -> str:
 
 @dataclass(frozen=True)
 class Discovery:
-    """The terms with their parents, and by id the confidence in each parent, or in having none."""
+    """The terms with their parents.
+
+    `confidence[child][parent]` goes by ids, best parent first. A root's one parent is "".
+    """
 
     ontology: Ontology
-    confidence: dict[str, float]
-
-    @property
-    def edges(self) -> list[tuple[str, str]]:
-        """The ids of each child and its parent."""
-        return [(id, parent) for id, term in self.ontology.terms.items() for parent in term.parents]
+    confidence: dict[str, dict[str, float]]
 
     def outline(self) -> Iterator[tuple[int, Term]]:
-        """Each term with its depth, followed by the terms below it."""
-        terms = self.ontology.terms
-
-        def backwards(ids: Iterable[str]) -> list[str]:
-            return sorted(ids, key=lambda id: (folded(terms[id].label), id), reverse=True)
-
-        stack = [(0, id) for id in backwards(self.ontology.roots)]
+        """Each term once, with its depth, under its best parent."""
+        below: dict[str, list[Term]] = defaultdict(list)
+        for term in sorted(self.ontology.terms.values(), key=_texts, reverse=True):
+            below[next(iter(self.confidence[term.id]))].append(term)
+        stack = [(0, term) for term in below[""]]
         while stack:
-            depth, id = stack.pop()
-            yield depth, terms[id]
-            stack += [(depth + 1, child) for child in backwards(self.ontology.children(id))]
+            depth, term = stack.pop()
+            yield depth, term
+            stack += [(depth + 1, child) for child in below[term.id]]
 
     def rows(self) -> Iterator[list[Cell]]:
-        """A row for each term. A root has an empty parent."""
+        """A row for each edge, and one with an empty parent for each root."""
         for _, term in self.outline():
-            parent = self.ontology.terms[term.parents[0]] if term.parents else Term("", "")
-            yield [
-                *(term.id, term.label, parent.id, parent.label, round(self.confidence[term.id], 3)),
-                *(term.definition, join_cell([synonym.text for synonym in term.synonyms])),
-            ]
+            texts = term.definition, join_cell([synonym.text for synonym in term.synonyms])
+            for id, confidence in self.confidence[term.id].items():
+                label = id and self.ontology.terms[id].label
+                yield [term.id, term.label, id, label, round(confidence, 3), *texts]
 
     def write(self, path: FilePath | None, format: str | None = None) -> None:
         """Write a table, OBO, or SKOS in Turtle. With no path, to standard output."""
@@ -102,7 +94,7 @@ def discover(
     min_confidence: float = MIN_EDGE_CONFIDENCE,
     new_ids: str | None = None,
 ) -> Discovery:
-    """Give each term its likeliest parent among the others, so that no cycle forms.
+    """Give each term its likely parents among the others, so that no cycle forms.
 
     Args:
         terms: A sheet, or labels, or terms. Any parents that they have are ignored.
@@ -111,36 +103,19 @@ def discover(
     """
     given = read_new_terms(terms) if isinstance(terms, str | PathLike) else terms
     listed = _with_ids(_distinct(given), new_ids)
-    parents = _choose_parents(listed, as_encoder(model), min_confidence)
-    placed = [
-        replace(term, parents=(parent.id,) if parent else ())
-        for term, (parent, _) in zip(listed, parents, strict=True)
-    ]
-    confidence = {term.id: chance for term, (_, chance) in zip(listed, parents, strict=True)}
+    ids = [term.id for term in listed]
+    confidence = {ids[0]: {"": 1.0}}
+    if len(listed) > 1:
+        shortlists, chances = rank(Glossary(listed, as_encoder(model)), load_networks())
+        for row, parents in enumerate(choose_parents(shortlists, chances, min_confidence)):
+            named = {ids[parent]: chance for parent, chance in parents.items()}
+            confidence[ids[row]] = named or {"": float(chances[row, 0])}
+    placed = (replace(t, parents=tuple(filter(None, confidence[t.id]))) for t in listed)
     return Discovery(Ontology(placed, skos=True), confidence)
 
 
 def as_encoder(model: Encodes | FilePath | None) -> Encodes:
     return Encoder(model) if model is None or isinstance(model, str | PathLike) else model
-
-
-def _choose_parents(
-    terms: list[Term], encoder: Encodes, min_confidence: float
-) -> list[tuple[Term | None, float]]:
-    if len(terms) == 1:
-        return [(None, 1.0)]
-    shortlists, chances = rank(Glossary(terms, encoder), load_networks())
-    # Node 0 is no parent. It comes last, to be taken when every likely parent makes a cycle.
-    rankings = []
-    for nodes, own in zip(shortlists[:, 1:] + 1, chances[:, 1:], strict=True):
-        best = np.argsort(-own, kind="stable")[: np.sum(own >= max(min_confidence, 1e-6))]
-        parents, confidence = np.append(nodes[best], 0), np.append(own[best], min_confidence)
-        rankings.append(Ranking(parents, np.zeros_like(parents), confidence))
-    chosen = [int(ranking.parents[0]) for ranking in without_cycles(rankings, first_new=1)]
-    return [
-        (terms[node - 1], float(own[nodes + 1 == node].max())) if node else (None, float(own[0]))
-        for node, nodes, own in zip(chosen, shortlists, chances, strict=True)
-    ]
 
 
 def _distinct(given: Iterable[Term | str]) -> list[Term]:
@@ -155,7 +130,7 @@ def _distinct(given: Iterable[Term | str]) -> list[Term]:
     # A label that is typed again with no id, and no other definition, is the same term.
     for term in sorted(terms, key=lambda t: (not t.id, not t.definition, _texts(t))):
         label = folded(term.label)
-        key = (term.id, label, term.definition)
+        key: tuple[str, ...] = (term.id, label, term.definition)
         if not term.id and (not term.definition or key[1:] == latest.get(label, ())[1:]):
             key = latest.get(label, key)
         first = kept.get(key, term)

@@ -19,6 +19,7 @@ MAX_WORDS = 8
 NEIGHBOURS = 16
 LIKELY = 31
 NO_WORD = -1
+_LONG_LIST = 200
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -133,6 +134,7 @@ class Glossary:
         texts = [term.label for term in profile.terms]
         lasts = [words[-1] if words else "" for words in profile.labels.words]
         columns = [
+            np.full(self.size, np.log(min(self.size, _LONG_LIST))),
             profile.traits,
             profile.glosses.lengths > 0,
             np.log1p([len(text) for text in texts]),

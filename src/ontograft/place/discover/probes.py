@@ -6,18 +6,22 @@ from ontograft.text import words
 from ontograft.training.examples import Encodes
 
 # Each general word stands beside specific ones of its own field, so that fields cancel out.
-_KINDS = """animal: otter, sparrow; vehicle: tractor, moped; tool: hammer, chisel;
+_KINDS = """
+    animal: otter, sparrow; vehicle: tractor, moped; tool: hammer, chisel;
     instrument: violin, oboe; disease: measles, gout; substance: sulfur, benzene;
     material: denim, plywood; food: pancake, mustard; person: bishop, jockey;
     building: mosque, barn; organism: yeast, fern; activity: jogging, knitting;
-    emotion: envy, sorrow; document: invoice, passport; device: router, toaster; organ: kidney, spleen;
-    process: rusting, osmosis; property: viscosity, hardness; phenomenon: monsoon, eclipse;
-    institution: senate, orphanage; method: titration, bootstrapping; science: algebra, botany;
-    unit: kelvin, furlong; object: comet, pebble; region: tundra, suburb; clothing: mitten, kilt;
+    emotion: envy, sorrow; document: invoice, passport; device: router, toaster;
+    organ: kidney, spleen; process: rusting, osmosis; property: viscosity, hardness;
+    phenomenon: monsoon, eclipse; institution: senate, orphanage;
+    method: titration, bootstrapping; science: algebra, botany; unit: kelvin, furlong;
+    object: comet, pebble; region: tundra, suburb; clothing: mitten, kilt;
     molecule: insulin, glucose; structure: viaduct, ribcage; occasion: wedding, regatta;
-    equipment: crampon, tripod; system: metro, sonar; group: choir, flock; component: gasket, diode;
-    product: shampoo, lipstick; art: sonnet, fresco; role: referee, donor; condition: fever, rust;
-    language: swahili, fortran; shape: rhombus, helix; facility: harbour, gym"""
+    equipment: crampon, tripod; system: metro, sonar; group: choir, flock;
+    component: gasket, diode; product: shampoo, lipstick; art: sonnet, fresco;
+    role: referee, donor; condition: fever, rust; language: swahili, fortran;
+    shape: rhombus, helix; facility: harbour, gym
+"""
 _ABSTRACT = (
     "entity thing object item",
     "type kind category class group",
