@@ -5,7 +5,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from ontograft.audit.scoring import ACCURACY, Scores
-from ontograft.audit.sections import SUMMARY, label, sections
+from ontograft.audit.sections import SUMMARY, labelled, sections
 from ontograft.export.html import html_table, write_page
 from ontograft.export.plots import bar_plot, histogram
 from ontograft.files import FilePath
@@ -25,9 +25,9 @@ def write_report(audit: "Audit", path: FilePath | None) -> None:
     for title, note, columns, rows in sections(audit):
         parts += [f"<h2>{escape(title)}</h2>", f'<p class="note">{escape(note)}</p>']
         if title == SUMMARY:
-            everyone = (*audit.encoders, *audit.shortcuts)
-            bars = {label(scores): scores.intervals[ACCURACY] for scores in everyone}
-            grey = list(map(label, audit.shortcuts))
+            everyone = labelled(audit).items()
+            bars = {label: scores.intervals[ACCURACY] for label, scores in everyone}
+            grey = [label for label, scores in everyone if scores.is_shortcut]
             parts.append(bar_plot(bars, "Accuracy", limits=(0, 1), mark=0.5, muted=grey))
         parts.append(html_table(columns, rows))
     for scores in audit.encoders:

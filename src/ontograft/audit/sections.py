@@ -55,8 +55,10 @@ def sections(audit: "Audit") -> Iterator[Section]:
     yield _pairs(audit)
 
 
-def label(scores: Scores) -> str:
-    return f"shortcut: {scores.name}" if scores.is_shortcut else scores.name
+def labelled(audit: "Audit") -> dict[str, Scores]:
+    """The encoders and then the shortcuts, by what the tables call them."""
+    encoders = dict(zip(_heads(audit.encoders), audit.encoders, strict=True))
+    return encoders | {f"shortcut: {scores.name}": scores for scores in audit.shortcuts}
 
 
 def _summary(audit: "Audit") -> Section:
@@ -71,11 +73,11 @@ def _summary(audit: "Audit") -> Section:
     compared = len(audit.encoders) > 1
     columns = ["model", "accuracy", "hard negatives", "MRR", *["gain on the first"] * compared]
     rows: list[list[object]] = []
-    for scores in (*audit.encoders, *audit.shortcuts):
-        figures = [scores.intervals.get(name) for name in (ACCURACY, HARD_ACCURACY, "MRR")]
+    for label, scores in labelled(audit).items():
+        figures = [*map(scores.intervals.get, (ACCURACY, HARD_ACCURACY)), scores.figures["MRR"]]
         if compared:
             figures.append(scores.gain(audit.encoders[0]) if scores in audit.encoders[1:] else None)
-        rows.append([label(scores), *figures])
+        rows.append([label, *figures])
     return Section(SUMMARY, " ".join([note, *audit.notes]), columns, rows)
 
 
@@ -118,8 +120,8 @@ def _pairs(audit: "Audit") -> Section:
         " the best accuracy on other facts than the ones scored."
     )
     rows: list[list[object]] = [
-        [label(scores), scores.figures[THRESHOLD], *map(scores.intervals.get, _PAIR_METRICS)]
-        for scores in (*audit.encoders, *audit.shortcuts)
+        [label, scores.figures[THRESHOLD], *map(scores.intervals.get, _PAIR_METRICS)]
+        for label, scores in labelled(audit).items()
     ]
     return Section(
         "Same meaning or not", note, ["model", "threshold", *_PAIR_METRICS.values()], rows

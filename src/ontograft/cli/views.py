@@ -19,10 +19,10 @@ def show_table(
 ) -> None:
     """Print rows as a table; `only` picks some of the columns."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
     shown = [columns.index(name) for name in only] or range(len(columns))
-    table = Table(*(columns[n].replace("_", " ") for n in shown), box=None)
+    table = Table(*(Column(columns[n].replace("_", " "), overflow="fold") for n in shown), box=None)
     for row in rows:
         table.add_row(*(printable(str(row[n])) for n in shown))
     Console(markup=False, emoji=False, highlight=False).print(table)

@@ -70,4 +70,4 @@ def shared_phrases(triplet: Triplet) -> list[str]:
 
 
 def _pick(items: Sequence[str], random: np.random.Generator) -> str:
-    return items[random.integers(len(items))]
+    return items[int(random.integers(len(items)))]

@@ -40,7 +40,7 @@ class Lessons:
         return examples
 
     def _batch(self, triplets: Sequence[Triplet], random: np.random.Generator) -> Iterator[Example]:
-        true = defaultdict(set)
+        true: dict[str, set[str]] = defaultdict(set)
         for triplet in triplets:
             true[fact_of(triplet)] |= {triplet.anchor, triplet.positive}
         for t in triplets:

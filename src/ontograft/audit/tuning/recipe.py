@@ -1,9 +1,11 @@
 """`train triplets` on the one trainer."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ontograft.audit.inputs import Data, load_triplets
 from ontograft.audit.scoring import cosines, fact_of, other_facts, sample_facts
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 EPOCHS = 10
 _VALIDATION, _FEWEST_FACTS = 500, 10
+_TEXTS_FOR_DRIFT, _COST_OF_DRIFT = 150, 3.0
 
 
 def train_triplets(
@@ -45,10 +48,11 @@ def train_triplets(
     settings = settings or TripletSettings()
     triplets = load_triplets(data, seed=seed, to_train=True)
     taught, validation = _divide(triplets, seed)
-    kept = None
+    kept, drift = None, None
     if settings.keep_weight:
         base = Encoder(model)
         kept = KeptTexts(taught, Tokenizer(base.folder, base.settings).words())
+        drift = _drift(base, kept, seed)
     stage = Stage(
         Lessons(taught, settings, kept),
         settings.losses(),
@@ -57,8 +61,10 @@ def train_triplets(
         epochs=EPOCHS,
     )
 
-    def accuracy(encoder: Encodes) -> float:
-        return float(credit(cosines(encoder, validation), tie=0).mean())
+    def score(encoder: Encodes) -> float:
+        accuracy = float(credit(cosines(encoder, validation), tie=0).mean())
+        # Or weights from halfway, whose vectors have not settled back yet, could win by chance.
+        return accuracy - (_COST_OF_DRIFT * drift(encoder) if drift else 0)
 
     def finish(draft: "Draft") -> None:
         draft.job |= record_sources(triplets.sources, {triplet.source for triplet in taught})
@@ -66,8 +72,8 @@ def train_triplets(
     job = Job(
         JOB,
         [stage],
-        accuracy,
-        metric="validation triplet accuracy",
+        score,
+        metric="validation triplet accuracy" + " less drift" * bool(drift),
         data={
             "ontologies": sorted({triplet.source for triplet in taught} - {""}),
             "triplets": len(taught),
@@ -79,6 +85,14 @@ def train_triplets(
     )
     training = TrainingSettings(top_layers=settings.top_layers)
     return train(job, output, model=model, settings=training, budget=budget, seed=seed)
+
+
+def _drift(base: Encoder, kept: KeptTexts, seed: int) -> Callable[[Encodes], float]:
+    """What measures a model's mean cosine distance from the base, on names and definitions."""
+    random = np.random.default_rng(seed)
+    texts = [make(random) for make in (kept.name, kept.definition) * (_TEXTS_FOR_DRIFT // 2)]
+    before = base.encode(texts)
+    return lambda encoder: 1 - float(np.sum(before * encoder.encode(texts), axis=1).mean())
 
 
 def _divide(triplets: TripletSet, seed: int) -> tuple[Sequence[Triplet], Sequence[Triplet]]:
