@@ -15,7 +15,12 @@ from ontograft.audit.triplets import Triplet
 
 _TRIPLETS_FOR_NAMES = 3000
 _CONTENT_WORD = re.compile(r"\b(?!that|which|with|from|used|between|through|usually)\w{4,}")
-_ARTICLE = re.compile(r"^(an?|the|every|some|each|of|is|are) ", re.IGNORECASE)
+# A name stops at these. A piece of a statement must not be kept, since its vector is to change.
+_GRAMMAR = re.compile(
+    r"(^of|\bof$|\b(an?|the|every|each|any|all|some|no|not|only|is|are|be|being|has|it|that|as|if"
+    r"|under|below|than|class|category|property|relation))\b",
+    re.IGNORECASE,
+)
 # The ways in which the jobs put a label and a definition to an encoder, or glossaries write them.
 _ENTRIES = ("{0}: {1}", "{0}: {0} is {1}", "{0} is {1}", "{1}")
 
@@ -65,7 +70,8 @@ def shared_phrases(triplet: Triplet) -> list[str]:
     """
     first, second = (re.findall(r"[\w-]+", text) for text in (triplet.anchor, triplet.positive))
     blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
-    phrases = (_ARTICLE.sub("", " ".join(first[at : at + size])) for at, _, size in blocks)
+    runs = (" ".join(first[at : at + size]) for at, _, size in blocks)
+    phrases = (part.strip() for run in runs for part in _GRAMMAR.sub("|", run).split("|"))
     return [phrase for phrase in phrases if len(phrase) > 4]
 
 
