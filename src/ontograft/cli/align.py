@@ -1,7 +1,7 @@
 """`ontograft align` and `evaluate align`: mappings between two ontologies, and their scores."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -96,7 +96,7 @@ def align(
     if not wants_view(output, format):
         found.write(output, format)
     elif found:
-        _show(found)
+        _show(found.mappings)
 
 
 @with_encoder_options
@@ -176,10 +176,12 @@ def export_marked(
         export_mappings(source, sheet, output or "-", format=format, target=target)
 
 
-def _show(mappings: "Iterable[Mapping]") -> None:
+def _show(mappings: "Sequence[Mapping]") -> None:
     from ontograft.alignment import SHEET_COLUMNS
 
-    show_table(SHEET_COLUMNS, (mapping.row("") for mapping in mappings), only=_SHOWN)
+    mixed = not all(mapping.is_equivalence for mapping in mappings)
+    shown = [column for column in _SHOWN if mixed or column != "predicate_id"]
+    show_table(SHEET_COLUMNS, (mapping.row("") for mapping in mappings), only=shown)
 
 
 def _load(
