@@ -211,7 +211,9 @@ def _as_table(sheet: Upload) -> Upload:
     """SSSOM and OAEI files have no place for marks, so they become a sheet that has."""
     table = sheet.output_table()
     if table and (kind := output_kind(table)):
-        is_bare = kind == "mapping" and table.find("accept") is None
+        is_sssom = bool(table.preamble) or table.find("mapping_justification") is not None
+        is_sssom |= table.find("predicate_modifier") is not None
+        is_bare = kind == "mapping" and is_sssom and table.find("accept") is None
     else:
         is_bare = sheet.data.lstrip(b"\xef\xbb\xbf \r\n\t").startswith((b"<", b"#"))
     if not is_bare:

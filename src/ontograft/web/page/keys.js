@@ -28,7 +28,7 @@ const ACTIONS = [
   { keys: ["c"], button: "Comment", help: "Comment", run: comment },
   { keys: ["m"], only: "placement", help: "Move a child of the parent below the new term", run: pickChild },
   { keys: ["g"], only: "placement", help: "Accept the whole family, after a preview", run: () => acceptInBulk(session.card.id) },
-  { keys: ["t"], only: "proposal", button: "Missing term", help: "Add a term that the ontology lacks", run: addMissing },
+  { keys: ["t"], only: "proposal", button: "Add term", help: "Add a term that the ontology lacks", run: addMissing },
   { keys: ["n"], only: "proposal", help: "Put a note on the highlighted term", run: addNote },
   { keys: ["p"], only: "mapping", button: "Predicate", help: "Change the predicate", run: changePredicate },
   { keys: ["f"], help: "Filter; Tab leads on to state and order", run: () => $("filter-text").focus(), always: true },

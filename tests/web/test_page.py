@@ -1,0 +1,270 @@
+"""The page in real Chromium, worked by keyboard."""
+
+import json
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from ontograft import Encoder, Ontology, example, serving
+from ontograft.decisions import Store
+from ontograft.review import Workbench
+from ontograft.web import create_app
+
+PATIENCE = 90_000  # The first job of each kind fits its ranker.
+MARKUP = "<img src=x onerror=alert(1)>"
+FINDINGS = """\
+term_id,term_label,finding,confidence,current_id,current_label,proposed_id,proposed_label,accept
+EX:0000265,pesto,wrong parent,0.9,EX:0000258,sauce,EX:0000246,basil,
+EX:0000009,lime,duplicate,0.5,,,EX:0000008,lemon,
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("the page is tested in Chromium, which is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path,
+            chromium_sandbox=os.geteuid() != 0,  # It cannot run as root.
+            args=["--disable-background-networking"],
+        )
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    shop = tmp_path_factory.mktemp("shop") / "shop.obo"
+    shop.write_text(example.ONTOLOGY.read_text("utf-8").replace("EX:", "SHOP:"), "utf-8")
+    return Ontology.load(example.ONTOLOGY), Encoder(), Ontology.load(shop)
+
+
+class Tab:
+    def __init__(self, context, url):
+        self.page, self.faults = context.new_page(), []
+        self.page.set_default_timeout(PATIENCE)
+        self.page.on("pageerror", lambda error: self.faults.append(error))
+        self.page.on("dialog", lambda alert: self.faults.append(alert.message))
+        self.page.on("console", lambda m: "Policy" in m.text and self.faults.append(m.text))
+        self.page.on("request", lambda r: "127.0.0.1" in r.url or self.faults.append(r.url))
+        self.page.goto(url)
+
+    def start(self, job, text="", file=None):
+        self.page.locator(f"input[value={job}]").press("Space")
+        if file:
+            self.page.set_input_files("#file", file)
+        else:
+            self.page.fill("#pasted", text)
+        self.page.locator("#start .primary").press("Enter")
+        if self.page.inner_text("#reviewer") == "Give your name":
+            self.page.wait_for_selector("dialog")
+            self.page.keyboard.type("curator\n")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.wait_for_selector('#review:not([hidden]) #card[aria-busy="false"] h1')
+            self.page.keyboard.press(key)
+
+    def answer(self, key, text):
+        """Open a dialog, and type into it."""
+        self.press(key)
+        self.page.wait_for_selector("dialog")
+        self.page.keyboard.type(text)
+
+    def go_to(self, text):
+        self.press("f", "Control+a")
+        self.page.keyboard.insert_text(text)
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator("#queue li").first).to_contain_text(text)
+        self.shows("#card h1", text)
+
+    def shows(self, selector, text):
+        expect(self.page.locator(selector)).to_contain_text(text, timeout=PATIENCE)
+
+    def export(self, downs=0):
+        self.press("e")
+        for _ in range(downs):
+            self.page.keyboard.press("ArrowDown")
+        with self.page.expect_download() as download:
+            self.page.keyboard.press("Enter")
+        return download.value.path().read_text(encoding="utf-8")
+
+    def is_accessible(self):
+        found = []
+        for scheme in ("dark", "light"):
+            self.page.emulate_media(color_scheme=scheme)
+            only = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
+            found += Axe().run(self.page, options=only).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
+
+
+class Site:
+    def __init__(self, browser, loaded, path):
+        self._loaded, self._path, self._stack = loaded, path, ExitStack()
+        self.context = browser.new_context(viewport={"width": 1366, "height": 768})
+        self.url, self.tabs = "http://127.0.0.1:0", []
+        self.restart()
+
+    def stop(self):
+        self._stack.close()
+
+    def restart(self):
+        self.stop()
+        ontology, encoder, target = self._loaded
+        store = self._stack.enter_context(Store(self._path, create=True))
+        app = create_app(Workbench(ontology, encoder, target=target), store)
+        listener = serving.listen("127.0.0.1", int(self.url.rpartition(":")[2]))
+        self.url = self._stack.enter_context(serving.running(app, listener))
+
+    def tab(self, batch=""):
+        self.tabs.append(Tab(self.context, f"{self.url}/#{batch}"))
+        return self.tabs[-1]
+
+    def keeps(self, counts):
+        self.restart()
+        self.tab().shows("#batches .counts", counts)
+
+
+@pytest.fixture
+def site(browser, loaded, tmp_path):
+    site = Site(browser, loaded, tmp_path / "decisions.sqlite")
+    yield site
+    site.context.close()
+    site.stop()
+    assert [fault for tab in site.tabs for fault in tab.faults] == []
+
+
+def test_placements(site):
+    tab = site.tab()
+    tab.start("place", file=example.NEW_TERMS)
+    tab.go_to("dumpling")
+    tab.shows("#picture", "prepared dish")
+    tab.shows(".family", "gyoza")
+    tab.is_accessible()
+    tab.press("r")
+    tab.shows(".choice.focused", "which was rejected")
+    tab.press("u", "Enter", "Enter", "s")
+    tab.go_to("Gorgonzola")
+    tab.answer("c", f"{MARKUP}\n")
+    tab.shows(".comment", MARKUP)
+    tab.answer("/", "blue che")
+    tab.shows("#hit-0", "blue cheese")
+    tab.is_accessible()
+    tab.page.keyboard.press("Enter")
+    tab.press("Space")
+    tab.answer("/", "EX:0000001\n")
+    tab.press("Enter")
+    tab.go_to("tequila")
+    tab.answer("/", "tea\n")
+    tab.answer("m", "green\n")
+    tab.shows("#picture .moved", "green tea")
+    tab.press("Enter")
+    rows = {row.split("\t")[0]: row for row in tab.export().splitlines()}
+    assert "EX:0000001|EX:0000164" in rows["EX:0000902"] and "EX:0000906" in rows["EX:0000907"]
+    tab.shows("dialog .notice", "cannot delete an edge")
+    site.keeps("4 accepted · 1 skipped · 7 waiting")
+
+
+def test_links(site):
+    tab = site.tab()
+    tab.start("link", f"lemons\nsalmon\n{MARKUP}\nstinky wheel\n")
+    tab.go_to(MARKUP)
+    tab.press("r")
+    tab.go_to("stinky wheel")
+    tab.answer("/", "blue cheese\n")
+    tab.press("Enter", "f", "Control+a", "Backspace", "Enter")
+    tab.answer("b", "")
+    tab.shows("dialog", "2 items would be accepted")
+    tab.is_accessible()
+    tab.page.keyboard.press("Enter")
+    tab.shows("#card h1", "All reviewed")
+    text = tab.export()
+    assert "stinky wheel\tskos:exactMatch\t\tEX:0000164" in text
+    assert text.count("accepted in bulk") == 2
+    site.keeps("3 accepted · 1 rejected")
+
+
+def test_mentions(site):
+    tab = site.tab()
+    tab.start("annotate", "🥖 We ate cheddar and apples.")
+    tab.go_to("cheddar")
+    tab.shows("mark.current", "cheddar")
+    tab.is_accessible()
+    tab.press("1")
+    tab.go_to("apples")
+    tab.press("r")
+    assert "\taccepted|rejected\tcheddar\tEX:0000161\tCheddar\t" in tab.export(downs=1)
+    site.keeps("1 accepted · 1 rejected")
+
+
+def test_proposals(site):
+    tab = site.tab()
+    tab.start("propose", "The salmon is smoked over beech wood for two days.")
+    tab.press("1")
+    tab.answer("t", "beech wood")
+    tab.page.keyboard.press("Tab")
+    tab.page.keyboard.type("for smoking\n")
+    tab.shows("#choices", "for smoking")
+    tab.is_accessible()
+    tab.press("Enter")
+    record = json.loads(tab.export())
+    assert [term["term"] for term in record["positive_terms"]] == ["salmon", "beech wood"]
+    assert len(record["negative_terms"]) == 9
+    site.keeps("1 accepted")
+
+
+def test_mappings(site):
+    tab = site.tab()
+    header = "subject_id,subject_label,object_id,confidence\n"
+    tab.start("open", f"{header}EX:0000008,lemon,SHOP:0000009,0.7\n")
+    tab.shows(".pane:first-child", "EX:0000008")
+    tab.shows(".pane:last-child", "citrus fruit")
+    tab.is_accessible()
+    tab.answer("/", "citrus fr\n")
+    tab.press("p", "p", "Enter")
+    text = tab.export()
+    assert "skos:broadMatch\t\tSHOP:0000004" in text and "Not\tSHOP:0000009" in text
+    site.keeps("1 accepted")
+
+
+def test_findings(site):
+    tab = site.tab()
+    tab.start("open", FINDINGS)
+    tab.shows(".pane:first-child", "sauce")
+    tab.is_accessible()
+    tab.press("Enter", "r")
+    text = tab.export(downs=1)
+    assert "delete edge EX:0000265 rdfs:subClassOf EX:0000258" in text and "lime" not in text
+    site.keeps("1 accepted · 1 rejected")
+
+
+def test_two_tabs_are_told_of_a_conflict_and_a_dead_server_loses_nothing_silently(site):
+    first = site.tab()
+    first.start("open", FINDINGS)
+    first.shows("#card h1", "pesto")
+    second = site.tab(1)
+    second.shows("#card h1", "pesto")
+    first.press("Enter")
+    first.shows("#card h1", "lime")
+    second.press("r")
+    second.shows("#alert", "curator accepted “pesto”. Your decision was not saved")
+    second.shows(".record", "accepted")
+    site.stop()
+    first.press("r")
+    first.shows("#alert", "not saved")
+    first.shows("#card h1", "lime")
+    site.keeps("1 accepted · 1 waiting")
+
+
+def test_a_failed_job_shows_its_reason_and_the_next_one_runs(site):
+    tab = site.tab()
+    tab.start("place", "colour\tsize\nred\t1\n")
+    tab.shows(".task.failed", "pasted.txt, header: no column 'label'")
+    tab.is_accessible()
+    tab.start("open", FINDINGS)
+    tab.shows("#card h1", "pesto")
