@@ -18,7 +18,7 @@ _CONTENT_WORD = re.compile(r"\b(?!that|which|with|from|used|between|through|usua
 # A name stops at these. A piece of a statement must not be kept, since its vector is to change.
 _GRAMMAR = re.compile(
     r"(^of|\bof$|\b(an?|the|every|each|any|all|some|no|not|only|is|are|be|being|has|it|that|as|if"
-    r"|under|below|than|class|category|property|relation))\b",
+    r"|under|below|than|class|category|property|relation))\b|[^\w\s-]",
     re.IGNORECASE,
 )
 # The ways in which the jobs put a label and a definition to an encoder, or glossaries write them.
@@ -68,7 +68,7 @@ def shared_phrases(triplet: Triplet) -> list[str]:
     >>> shared_phrases(Triplet.of("A sea cave is a landform.", "Landforms include a sea cave.", ""))
     ['sea cave']
     """
-    first, second = (re.findall(r"[\w-]+", text) for text in (triplet.anchor, triplet.positive))
+    first, second = (re.findall(r"[\w-]+|\S", text) for text in (triplet.anchor, triplet.positive))
     blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
     runs = (" ".join(first[at : at + size]) for at, _, size in blocks)
     phrases = (part.strip() for run in runs for part in _GRAMMAR.sub("|", run).split("|"))
