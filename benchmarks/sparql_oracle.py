@@ -18,6 +18,7 @@ import time
 from collections import Counter, deque
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
 import httpx2
@@ -203,12 +204,27 @@ def _ends(graph, text):
     return True
 
 
+@contextmanager
+def _without_blanks(graph):
+    """The server names blank nodes at random as it loads them, which would change ORDER BY."""
+
+    def named(term):
+        return ox.NamedNode(f"urn:blank:{term.value}") if isinstance(term, ox.BlankNode) else term
+
+    quads = ox.parse(read_bytes(graph), ox.RdfFormat.N_QUADS)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "graph.nq"
+        ox.serialize((ox.Quad(*map(named, quad)) for quad in quads), path)
+        yield path
+
+
 def log(graph, queries, every=1, seconds=5):
     """For a graph in N-Quads. A query that takes over `seconds` is left out."""
     logged = read_log(queries).queries[::every]
     with Graph(graph, timeout=seconds) as local:
         texts = [text for text in logged if not CALLS_OUT.search(text) and _ends(local, text)]
     with (
+        _without_blanks(graph) as graph,
         oxigraph() as server,
         SparqlCache(server + "/sparql", ttl=3600).running() as remote,
         SparqlCache(graph=graph, ttl=3600).running() as embedded,
