@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ontograft import Ontology, Term, align, example
+from ontograft import OntograftError, Ontology, Term, align, example
 from ontograft.ontology import Property, Synonym
 
 ORGANS = "organ", "liver<organ", "lung<organ", "heart<organ", "skin<organ"
@@ -242,3 +242,9 @@ def test_swapping_the_two_gives_the_same_equivalences(encoder, first, second):
 def test_an_ontology_with_itself_gives_the_identity(encoder, terms):
     ontology = tangle("A", terms)
     assert pairs(align(ontology, ontology, encoder)) == {(id, id) for id in ontology.terms}
+
+
+def test_a_model_folder_serves_as_the_encoder(farm, shop, encoder, tiny_model):
+    assert pairs(align(farm, shop, tiny_model)) == pairs(align(farm, shop, encoder))
+    with pytest.raises(OntograftError, match="no such model folder"):
+        align(farm, farm, tiny_model / "missing")
