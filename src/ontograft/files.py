@@ -1,8 +1,10 @@
 """Reading users' files within a size limit, and writing files whole or not at all."""
 
+import bz2
 import codecs
 import gzip
 import io
+import re
 import sys
 import uuid
 import zlib
@@ -16,6 +18,7 @@ from ontograft.errors import InputError, OntograftError
 FilePath = str | PathLike[str]
 STANDARD_INPUT = "-"
 MAX_BYTES = 1 << 30
+_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 
 
 def source_name(path: FilePath) -> str:
@@ -33,7 +36,7 @@ def extension(path: FilePath) -> str:
 
 
 def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
-    """The content of a file, or of standard input for "-", unzipped if it is gzipped."""
+    """The content of a file, or of standard input for "-", with gzip or bzip2 undone."""
     name = source_name(path)
     too_large = InputError(name, f"larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
@@ -46,8 +49,10 @@ def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
                 data = stream.read(MAX_BYTES + 1)
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        elif _BZIP2.match(data):
+            data = bz2.BZ2File(io.BytesIO(data)).read(MAX_BYTES + 1)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(name, f"the gzip data is cut or damaged ({error})") from error
+        raise InputError(name, f"the zipped data is cut or damaged ({error})") from error
     except OSError as error:
         raise InputError(name, error.strerror or str(error)) from error
     if len(data) > MAX_BYTES:

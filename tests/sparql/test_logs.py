@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -41,6 +42,11 @@ FORMATS = {
         + each(lambda q: f"{quote_plus(q)}\t2017-06-12 00:00:00\trobotic\tcurl")(queries)
     ),
     "fuseki.log": each(lambda q: f"10:12:01 INFO  Fuseki          :: [7] Query = \n{q}"),
+    "log4j.log": each(
+        lambda q: f"[2022-11-21 11:11:13.502] INFO [qtp19-44] [{'org.' * 25}] - [8] Query = \n{q}"
+    ),
+    "lsq.nq.bz2": each(lambda q: f"_:q <http://lsq.aksw.org/vocab#text> {json.dumps(q)} <a:g> ."),
+    "lsq.trig": each(lambda q: f"<a:g> {{ [] <http://spinrdf.org/sp#text> {json.dumps(q)} }}"),
     "lsq.ttl": lambda queries: (
         "@prefix lsqv: <http://lsq.aksw.org/vocab#> .\n"
         + each(lambda q: f"[] a lsqv:Query ; lsqv:text {json.dumps(q)} .")(queries)
@@ -53,7 +59,10 @@ FORMATS = {
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize("save", [str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
+@pytest.mark.parametrize(
+    "save",
+    [str.encode, lambda t: gzip.compress(t.encode("utf-16")), lambda t: bz2.compress(t.encode())],
+)
 def test_every_format_gives_the_same_queries(tmp_path, name, save):
     (tmp_path / name).write_bytes(save(FORMATS[name]([FIRST, SECOND, FIRST])))
     log = read_log(tmp_path / name)
@@ -113,7 +122,7 @@ def test_fuseki_requests_get_their_own_status_and_keep_their_line_ends(tmp_path)
         "[1] 200 OK (5 ms)",
     ]
     text = "".join(f"[2024-05-04 12:00:00] Fuseki     INFO  {entry}\n" for entry in entries)
-    (tmp_path / "fuseki.log").write_text(text + "junk\n")
+    (tmp_path / "fuseki.log").write_text(text + apache(FIRST) + "\n")
     log = read_log(tmp_path / "fuseki.log")
     assert log.requests == [Request(FIRST, 200), Request(SECOND, 400)]
     assert log.bad_lines == [7]

@@ -44,6 +44,8 @@ ONTOLOGY_EXTENSIONS = {
     "skos": "",
     "xml": "XML",
 }
+# These may open just as Turtle does, so only the name tells.
+_DATASETS = {"nq": "N-Quads", "nquads": "N-Quads", "trig": "TriG"}
 
 
 def read_document(path: FilePath, encoding: str | None) -> Document:
@@ -61,8 +63,8 @@ def parse_content(data: bytes, path: FilePath, encoding: str | None) -> "Documen
 
     Each reader is imported only when it is needed, since some are slow to import.
     """
-    source = source_name(path)
-    format = _opening(data) or ONTOLOGY_EXTENSIONS.get(extension(path))
+    source, ending = source_name(path), extension(str(path).removesuffix(".bz2"))
+    format = _DATASETS.get(ending) or _opening(data) or ONTOLOGY_EXTENSIONS.get(ending)
     if format is None:
         from ontograft.ontology.taxonomy import read_taxonomy
 
@@ -78,7 +80,7 @@ def parse_content(data: bytes, path: FilePath, encoding: str | None) -> "Documen
         raise InputError(source, f"not in a known ontology format; it starts with {text[:40]!r}")
     if format == "OBO":
         return read_obo(text, source)
-    if format in ("Turtle", "N-Triples"):
+    if format in ("Turtle", "N-Triples", *_DATASETS.values()):
         from ontograft.ontology.rdf import read_turtle
 
         return read_turtle(text, source, format)

@@ -1,4 +1,4 @@
-"""The syntaxes of RDF: Turtle, N-Triples, RDF/XML and JSON-LD."""
+"""The syntaxes of RDF: Turtle, N-Triples, TriG, N-Quads, RDF/XML and JSON-LD."""
 
 import re
 from collections import Counter
@@ -66,7 +66,8 @@ def _usual_namespace(iris: Iterable[str]) -> str:
 
 
 def read_turtle(text: str, source: str, format: str) -> Rdf:
-    """Turtle, or N-Triples, which is a part of it."""
+    """Turtle or its kin. N-Triples is read as Turtle, of which it is a part."""
     if "<<" in text:
         check_nesting(text, source, TURTLE_TOKENS)
-    return Rdf(text.encode(), RdfFormat.TURTLE, source, format)
+    syntax = {"TriG": RdfFormat.TRIG, "N-Quads": RdfFormat.N_QUADS}.get(format, RdfFormat.TURTLE)
+    return Rdf(text.encode(), syntax, source, format)

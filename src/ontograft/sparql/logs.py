@@ -31,11 +31,13 @@ _APACHE = re.compile(r'[^"]*\] "[A-Z]+ (?P<url>.*?)(?: HTTP/[\d.]+)?" (?P<status
 _VIRTUOSO = re.compile(r'[^"]*\] "[^"]*" "(?P<url>(?:/|https?://).*)"\s*$')
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])')
 _WIKIDATA = re.compile(r"(anonymizedQuery)\t|(\S*%7[Bb]\S*)\t\d{4}-\d\d-\d\d")
+# Before a request's number, Log4j may write the time, the thread and the place in the code.
+_NUMBERED = r"(?:.{0,300}?\s)?\[(?P<id>\d+)\] "
 _FUSEKI = re.compile(
-    r"(?:.{0,100}?\s)?\[(?P<id>\d+)\] (?:(?P<kind>Query|Update) =(?P<text>(?s:.*))"
+    _NUMBERED + r"(?:(?P<kind>Query|Update) =(?P<text>(?s:.*))"
     r"|(?:GET|POST) (?P<url>\S+)|(?P<status>[1-5]\d\d)\b)"
 )
-_DATED = re.compile(r"\[?(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)|(?:.{0,100}?\s)?\[\d+\] ")
+_DATED = re.compile(r"\[?(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)|" + _NUMBERED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,10 +126,12 @@ def _read_file(path: FilePath, columns: tuple[str, ...], encoding: str | None) -
     best = min(trials, key=lambda trial: len(trial.bad_lines))
     # A JSON list may have a record to a line too, and only its last has no comma.
     is_list = best.format == "JSON Lines" and _OPENS_LIST.match(data)
-    if len(best.bad_lines) < len(sample) and not is_list:
-        return _read_lines(Log(source, best.format), _lines(data, encoding), readers[best.format])
-    if any(line and _FUSEKI.match(line) for _, line in sample):
+    sound = 0 if is_list else len(sample) - len(best.bad_lines)
+    # Fuseki's console may carry an access log too, in fewer lines and with no POST's query.
+    if sum(bool(line and _FUSEKI.match(line)) for _, line in sample) > sound:
         return _read_fuseki(Log(source, "a Fuseki log"), _lines(data, encoding))
+    if sound:
+        return _read_lines(Log(source, best.format), _lines(data, encoding), readers[best.format])
     if _NAMES_LSQ.search(data) and (log := _read_lsq(data, path, encoding)):
         return log
     table = parse_table(data, path, expected=columns, encoding=encoding, keep_empty=True)
@@ -244,7 +248,8 @@ def _read_lsq(data: bytes, path: FilePath, encoding: str | None) -> Log | None:
     if not isinstance(content, Rdf):
         return None
     log = Log(source_name(path), "LSQ's RDF")
-    for quad in content.quads()[0]:
-        if quad.predicate.value in _LSQ_TEXTS:
-            log.add(Request(getattr(quad.object, "value", "")))
+    with content.parse() as quads:
+        for quad in quads:
+            if quad.predicate.value in _LSQ_TEXTS:
+                log.add(Request(getattr(quad.object, "value", "")))
     return log

@@ -29,7 +29,8 @@ _HOLDER = "ontograft.sparql.backends.holder"
 class Graph:
     """An RDF file in memory. Queries read the union of its graphs unless they name a dataset.
 
-    `size` is the number of triples in the file. Several threads may run queries at once.
+    `size` is the number of triples in the file, and `prefixes` are those that it declares. Several
+    threads may run queries at once.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Graph:
             self.close()
             raise
         self.size: int = loaded["size"]
+        self.prefixes: dict[str, str] = loaded["prefixes"]
 
     def __enter__(self) -> Self:
         return self

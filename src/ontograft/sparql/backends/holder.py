@@ -15,9 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 from pyoxigraph import (
@@ -31,33 +29,29 @@ from pyoxigraph import (
 )
 
 from ontograft.errors import InputError, OntograftError
-from ontograft.files import decode, extension, read_bytes
-from ontograft.ontology.formats import read_content
+from ontograft.files import read_bytes
+from ontograft.ontology.formats import parse_content
 from ontograft.ontology.ids import file_base
-from ontograft.ontology.rdf import Rdf, read_turtle
+from ontograft.ontology.rdf import Rdf
 
 _QUERY_MEMORY = 4 << 30
 _STACK = 7 << 20  # Less than the holder has, so an update that passes its trial is safe there.
 _PIECE = 1 << 16
 _LONGEST_ALARM = 1e8
-_DATASETS = {"nq": RdfFormat.N_QUADS, "nquads": RdfFormat.N_QUADS, "trig": RdfFormat.TRIG}
 
 
-def load(path: str, encoding: str | None) -> Store:
-    content: object
-    if syntax := _DATASETS.get(extension(path)):
-        text = decode(read_bytes(path, allow_empty=True), path, encoding)
-        content = replace(read_turtle(text, path, syntax.name), syntax=syntax)
-    elif Path(path).is_file() and not Path(path).stat().st_size:
-        return Store()
-    else:
-        content = read_content(path, encoding)
+def load(path: str, encoding: str | None) -> tuple[Store, dict[str, str]]:
+    """The file's statements, and its prefixes."""
+    data = read_bytes(path, allow_empty=True)
+    if not data or data.isspace():
+        return Store(), {}
+    content = parse_content(data, path, encoding)
     if not isinstance(content, Rdf):
         raise InputError(path, "not RDF; use Turtle, N-Triples, TriG, N-Quads, RDF/XML or JSON-LD")
     store = Store()
     with content.parse() as quads:
         store.extend(_with_stable_blanks(quads))
-    return store
+    return store, {**content.prefixes, **quads.prefixes}
 
 
 def _with_stable_blanks(quads: Iterator[Quad]) -> Iterator[Quad]:
@@ -154,12 +148,12 @@ def _work(store: Store, base: str, connection: Connection) -> None:
 
 def main(control: socket.socket, path: str, encoding: str | None) -> None:
     try:
-        store, base = load(path, encoding), file_base(path)
+        (store, prefixes), base = load(path, encoding), file_base(path)
     except OntograftError as error:
         fault = error if isinstance(error, InputError) else InputError(path, str(error))
         control.sendall(json.dumps({"error": [path, fault.cause, fault.place]}).encode() + b"\n")
         return
-    control.sendall(json.dumps({"size": len(store)}).encode() + b"\n")
+    control.sendall(json.dumps({"size": len(store), "prefixes": prefixes}).encode() + b"\n")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         order, descriptors, _, _ = socket.recv_fds(control, 1, 1)
