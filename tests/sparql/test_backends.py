@@ -155,8 +155,23 @@ def test_a_cap_that_the_query_asked_for_is_whole(serve):
 
 
 @pytest.mark.parametrize(
-    "reply", [(404, {}, ""), (503, {}, ""), (200, {"Content-Type": "text/html"}, "<p>")]
+    "reply",
+    [(403, {}, ""), (404, {}, ""), (503, {}, ""), (200, {"Content-Type": "text/html"}, "<p>")],
 )
 def test_an_endpoint_that_can_answer_nothing_stops_the_run(serve, reply):
     with Endpoint(serve(lambda request: reply).url) as endpoint, pytest.raises(ServiceError):
         endpoint.select(ANY)
+
+
+@pytest.mark.parametrize("status", [403, 502])
+def test_one_query_that_a_gateway_always_turns_away_does_not_stop_the_run(serve, status):
+    server = serve(lambda request: (status, {}, "") if request.fields["query"] == ANY else answer())
+    with Endpoint(server.url) as endpoint:
+        assert reason(endpoint, ANY) == "failed"
+
+
+def test_an_endpoint_that_asks_for_a_long_rest_is_left_alone(serve):
+    server = serve(lambda request: (503, {"Retry-After": "3600"}, ""))
+    with Endpoint(server.url) as endpoint, pytest.raises(ServiceError, match="3,600 s"):
+        endpoint.select(ANY)
+    assert len(server.requests) == 1

@@ -107,6 +107,7 @@ def test_only_whole_answers_become_labels(graph, tmp_path, serve):
         "SELECT ?g (COUNT(*) AS ?n) { ?s <urn:in> ?g } GROUP BY ?g": "labelled",
         "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }": "ungrouped aggregate",
         "SELECT ?s { ?s ?p ?o } ORDER BY RAND() LIMIT 1": "volatile",
+        f"SELECT (NOW() AS ?t) {{ SERVICE <{server.url}> {{}} }}": "volatile",
         "ASK { ?s ?p ?o }": "not SELECT",
         "CLEAR ALL": "update",
         f"LOAD <{server.url}/data>": "update",
@@ -150,7 +151,7 @@ def test_an_endpoint_is_asked_politely_and_once(serve, tmp_path):
         return [list(replies).index(request.fields["query"]) for request in server.requests]
 
     assert asked() == [0, 1, 2, 3, 4, 5]
-    assert [request.at for request in server.requests] == [0, 2, 4, 6, 8, 10]
+    assert [request.at for request in server.requests] == [0, 2, 4, 6, 10, 12]
     found = [outcomes(tmp_path)[query] for query in replies]
     assert found == ["labelled", "cut", "cut", "failed", "blank nodes", "timeout"]
     assert asked() == []
@@ -162,8 +163,8 @@ def test_an_endpoint_is_asked_politely_and_once(serve, tmp_path):
 
 def test_a_run_that_the_endpoint_ends_is_resumed(serve, tmp_path):
     server, log = serve(lambda request: answer("urn:a")), log_of(*map(members, range(4)))
-    server.faults = [None, None, (404, {}, "gone")]
-    with pytest.raises(ServiceError, match="404"):
+    server.faults = [None, None, (410, {}, "gone")]
+    with pytest.raises(ServiceError, match="410"):
         label_log(log, tmp_path, endpoint=server.url)
     assert [path.name for path in tmp_path.iterdir()] == ["answers"]
     labels = label_log(log, tmp_path, endpoint=server.url)

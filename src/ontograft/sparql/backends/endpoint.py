@@ -26,11 +26,15 @@ from ontograft.sparql.backends.results import (
     read_rows,
     read_select,
 )
+from ontograft.sparql.syntax import Query
 
 logger = logging.getLogger(__name__)
 _LONGEST_GET = 2000
 _BUSY = (429, 502, 503)
-_ABOUT_THE_ENDPOINT = (401, 404, 405, 406, 407, 410)
+_ABOUT_THE_ENDPOINT = (401, 403, 404, 405, 406, 407, 410)
+# Also what a firewall or a gateway says, each time, of one query that it dislikes.
+_OR_ABOUT_THE_QUERY = (403, 404, 405, 406, 502, 503)
+_EASY = "SELECT ?s WHERE { ?s ?p ?o } LIMIT 1"
 
 
 class Endpoint:
@@ -46,7 +50,7 @@ class Endpoint:
         if not (contact.isascii() and contact.isprintable()):
             raise OntograftError("the contact holds characters that a header cannot have")
         self._client = HttpClient(url, per_second=per_second, timeout=timeout)
-        self.url, self.timeout = url.strip(), timeout
+        self.url, self.timeout, self._interval = url.strip(), timeout, 1 / per_second
         agent = f"ontograft/{version('ontograft')}" + (f" ({contact})" if contact else "")
         self._headers = {"Accept": JSON, "User-Agent": agent}
 
@@ -58,13 +62,29 @@ class Endpoint:
 
     def select(self, text: str) -> list[Row]:
         query = read_select(text)
-        response, body = self._send(text)
+        try:
+            return self._select(query)
+        except ServiceError as error:
+            # Otherwise a run would stop at this query however often it was resumed.
+            if error.status in _OR_ABOUT_THE_QUERY and self._is_well():
+                raise QueryError("failed", str(error)) from error
+            raise
+
+    def _is_well(self) -> bool:
+        try:
+            return self._send(_EASY, 0)[0].is_success
+        except OntograftError:
+            return False
+
+    def _select(self, query: Query) -> list[Row]:
+        response, body = self._send(query.text, RETRIES)
         status = response.status_code
         if status == 200 and media_type(response.headers) == "text/html":
             raise ServiceError(self._client.server, "it sent a web page; is it the endpoint?")
         if status == 206:
             raise QueryError("cut", "the endpoint sent a part of the answer")
         if status != 200:
+            self._client.pause(2 * self._interval)  # Wikidata allows 30 errors a minute.
             cause = _cause(response, body)
             if response.is_redirect or status in _ABOUT_THE_ENDPOINT:
                 raise ServiceError(self._client.server, cause, status)
@@ -76,7 +96,7 @@ class Endpoint:
             raise QueryError("cut", f"the endpoint stopped at {len(rows):,} rows")
         return rows
 
-    def _send(self, text: str) -> tuple[httpx2.Response, bytes]:
+    def _send(self, text: str, retries: int) -> tuple[httpx2.Response, bytes]:
         fields = {"query": text}
         try:
             params, form = (
@@ -84,7 +104,7 @@ class Endpoint:
             )
         except UnicodeError as error:
             raise QueryError("refused", "it is not valid Unicode") from error
-        for attempt in range(RETRIES + 1):
+        for attempt in range(retries + 1):
             status, wait = None, FIRST_WAIT * 2**attempt
             try:
                 response, body = self._client.send(self.url, params, form, self._headers)
@@ -102,12 +122,11 @@ class Endpoint:
                 raise QueryError("too large", str(error)) from error
             self._client.pause(wait)
             if wait > LONGEST_WAIT:
-                cause = f"try again in {wait:,.0f} s: {cause}"
-                raise ServiceError(self._client.server, cause, status)
-            if attempt < RETRIES:
+                raise ServiceError(self._client.server, f"try again in {wait:,.0f} s: {cause}")
+            if attempt < retries:
                 host = self._client.server.host
                 logger.warning("%s: %s; trying again in %.0f s", host, cause, wait)
-        cause = f"{cause}; gave up after {RETRIES + 1} tries"
+        cause = f"{cause}; gave up after {retries + 1} tries"
         raise ServiceError(self._client.server, cause, status)
 
 

@@ -39,7 +39,7 @@ def _objection(query: Query) -> str:
         return "update"
     if query.form != "SELECT":
         return "not SELECT"
-    if query.volatile and not query.may_call_out:
+    if query.has_volatile_call:
         return "volatile"
     return "ungrouped aggregate" if _is_one_figure(query) else ""
 

@@ -192,7 +192,12 @@ class Query:
     @cached_property
     def volatile(self) -> bool:
         """Whether its answer may change while the data stays the same."""
-        if self.may_call_out or not self.keywords.isdisjoint(_VOLATILE):
+        return self.may_call_out or self.has_volatile_call
+
+    @cached_property
+    def has_volatile_call(self) -> bool:
+        """Whether it uses a function such as RAND or NOW."""
+        if not self.keywords.isdisjoint(_VOLATILE):
             return True
         if not self.certain and _VOLATILE_CALL.search(self._unescaped):
             return True
