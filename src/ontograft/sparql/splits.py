@@ -84,6 +84,11 @@ class Split:
         """The queries that have a positive."""
         return np.flatnonzero(np.bincount(self.components)[self.components] > 1)
 
+    @property
+    def groups(self) -> np.ndarray:
+        """The components that hold more than one query."""
+        return np.unique(self.components[self.anchors])
+
     def against_all(self, some: np.ndarray) -> np.ndarray:
         """A row for each of `some`, with its overlap with every query; 0 where none is known."""
         if self.answers is not None:
@@ -109,6 +114,16 @@ class Split:
         answers = None if self.answers is None else AnswerSets(self.answers.sets[n] for n in kept)
         queries = [self.queries[n] for n in kept]
         return Split(queries, answers, among(self.listed), among(self.paired), self.source)
+
+    def joined(self, other: "Split") -> "Split":
+        """These queries and then other ones. Without answers, no pair across them is known."""
+        queries = [*self.queries, *other.queries]
+        if self.answers is not None and other.answers is not None:
+            answers = AnswerSets([*self.answers.sets, *other.answers.sets])
+            return Split(queries, answers, source=self.source)
+        own, theirs = (s._known if s.answers is None else s.stored for s in (self, other))
+        theirs = Pairs(theirs.first + len(self), theirs.second + len(self), theirs.jaccard)
+        return Split(queries, listed=Pairs.join([own, theirs]), source=self.source)
 
     @cached_property
     def _known(self) -> Pairs:

@@ -79,7 +79,19 @@ def test_validation_never_teaches(labelled, tiny_model, tmp_path):
     with pytest.raises(InputError, match="too few"):
         train_sparql(read_split(data).subset(np.arange(4)), tmp_path / "m", model=tiny_model)
     train_sparql(data, tmp_path / "m", model=tiny_model, budget=Budget(steps=1))
-    assert 96 <= len(QuerySearch(tmp_path / "m").settings.trained_on) <= 108
+    assert 72 <= len(QuerySearch(tmp_path / "m").settings.trained_on) <= 102
+
+
+@pytest.mark.parametrize(("queries", "taught", "calibrated"), [(120, 90, True), (24, 18, False)])
+def test_one_shared_answer_is_no_calibration(
+    queries, taught, calibrated, labelled, tiny_model, tmp_path
+):
+    data = read_split(labelled / "train.jsonl").subset(np.arange(queries))
+    write_split(read_split(labelled / "valid.jsonl").subset(np.arange(8)), tmp_path / "valid.json")
+    options = {"model": tiny_model, "budget": Budget(steps=1)}
+    train_sparql(data, tmp_path / "m", validation=tmp_path / "valid.json", **options)
+    settings = QuerySearch(tmp_path / "m").settings
+    assert (len(settings.trained_on), settings.threshold is not None) == (taught, calibrated)
 
 
 def test_a_damaged_or_newer_model_is_refused(trained, tmp_path):

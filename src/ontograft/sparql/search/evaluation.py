@@ -102,12 +102,12 @@ class _Trial:
         found, milliseconds = method.timed(data)
         per_anchor = anchor_scores(found.matrix, data.overlaps, self._anchors, seed)
         cache = CacheCurve.simulate(found.matrix, data.overlaps, seed)
-        calibrated = cache.at(threshold) if threshold is not None else {}
+        fixed = cache.at(FIXED_THRESHOLD)
         scores = {name: float(values.mean()) for name, values in per_anchor.items()}
         scores |= self._stored(found) | self._templates(per_anchor["hits1"])
-        for name, value in cache.at(FIXED_THRESHOLD).items():
-            scores |= {f"fixed_{name}": value, name: calibrated.get(name, np.nan)}
+        scores |= {f"fixed_{name}": value for name, value in fixed.items()}
         scores["threshold"] = np.nan if threshold is None else threshold
+        scores |= dict.fromkeys(fixed, np.nan) if threshold is None else cache.at(threshold)
         every = np.arange(len(data))
         parts = blocks(every, len(data))
         nearest = np.concatenate([ranking(found.matrix, part, seed)[:, 0] for part in parts])

@@ -21,7 +21,7 @@ from ontograft.sparql.search.searcher import QuerySearch
 logger = logging.getLogger(__name__)
 
 SEARCH, ENCODER, ZERO_SHOT = "search", "encoder", "zero_shot"
-_TIMED_TEXTS = 64
+_TIMED_TEXTS = 32
 
 
 class Scores(NamedTuple):

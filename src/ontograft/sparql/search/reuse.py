@@ -43,7 +43,7 @@ class ReuseIndex(Generic[K]):
         self._encoder = Encoder.of(model)
         self._settings = SearchSettings.of(self._encoder)
         if self._settings.threshold is None:
-            cause = "no threshold made nine in ten reuses right on its validation queries"
+            cause = "its validation queries showed no threshold with nine in ten reuses right"
             if not self._settings.recipe:
                 cause = "it is not from `ontograft train sparql`"
             raise InputError(

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 RECIPES = ("default", "square", "syntax")
 _HELD_OUT, _MOST_VALIDATED = 0.15, 2000
+# With fewer groups of queries that share an answer, any threshold may look safe by chance.
+_FEWEST_GROUPS = 12
 # The blend of a trained model before validation moves it, and what moving it by one costs.
 _BLEND, _STIFFNESS = np.array([1.0, 1.0, 2.0]), np.array([8.0, 8.0, 0.5])
 
@@ -118,6 +120,9 @@ def calibrated(
     curve = CacheCurve.simulate(scores[distinct], held_out.overlaps[distinct], seed)
     hits = anchor_scores(scores, held_out.overlaps, held_out.split.anchors, seed)["hits1"]
     logger.info("On validation, search has Hits@1 %.3f", hits.mean())
+    if len(held_out.split.groups) < _FEWEST_GROUPS:
+        logger.warning("Too few shared answers to calibrate on, so a cache refuses this model")
+        return settings
     if (threshold := curve.safe_threshold()) is None:
         logger.info("No threshold makes nine in ten reuses right, so a cache refuses this model")
     else:
@@ -140,5 +145,18 @@ def _read(data: Split, validation: Split | None, seed: int) -> tuple[Labelled, L
     if shared:
         logger.warning("%s: left out %d queries that validation has too", data.source, len(shared))
         data = data.subset(np.flatnonzero([query not in shared for query in data.queries]))
+    data, validation = _lend(data, validation, seed)
     taught = Labelled.of(data, {}).require_anchors()
     return taught, Labelled.of(validation, taught.prefixes, _MOST_VALIDATED, seed).require_anchors()
+
+
+def _lend(data: Split, validation: Split, seed: int) -> tuple[Split, Split]:
+    """Give validation up to a third of training's groups, if it has too few to calibrate on."""
+    groups = np.random.default_rng(seed).permutation(data.groups)
+    groups = groups[np.bincount(data.components)[groups] <= _HELD_OUT * len(data)]
+    wanted = min(_FEWEST_GROUPS - len(validation.groups), len(groups) // 3)
+    if wanted <= 0:
+        return data, validation
+    lent = np.isin(data.components, groups[:wanted])
+    logger.info("Validation has few distinct answers, so it gets %d training queries", lent.sum())
+    return data.subset(np.flatnonzero(~lent)), validation.joined(data.subset(np.flatnonzero(lent)))
