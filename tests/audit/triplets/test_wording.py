@@ -35,6 +35,10 @@ def test_every_relation_can_be_said_in_two_ways(split):
         ("melting", "melting"),
         ("hot spring", "a hot spring"),
         ("porous", 'an instance of "porous"'),
+        ("aerobic", 'an instance of "aerobic"'),
+        ("transparent", 'an instance of "transparent"'),
+        ("granular", 'an instance of "granular"'),
+        ("creative work", "a creative work"),
         ("B cell, human", 'an instance of "B cell, human"'),
     ],
 )
@@ -53,6 +57,7 @@ def test_nouns_get_the_right_article(name, phrase):
         ("achieves objective", "achieves it as an objective"),
         ("is about", "is about it"),
         ("contact points", "has it among its contact points"),
+        ("item has variant", 'is linked by "item has variant" to it'),
         ("is accessible for free", 'is linked by "is accessible for free" to it'),
     ],
 )

@@ -10,10 +10,10 @@ from ontograft.text import words
 
 UNBALANCED = "overlap, length or words would give it away"
 # The cost of a pair that is not worth bettering, and of one that is refused.
-EASY, _TOLERANCE = 0.2, 0.6
+EASY, _TOLERANCE = 0.0, 0.25
 # A measure's lead costs nothing up to the slack, and then this much for each triplet.
 _SLACK, _COST_OF_LEAD = 5, 0.015
-_LEARNING_RATE = 0.5
+_LEARNING_RATE = 0.7
 
 
 class Side(NamedTuple):

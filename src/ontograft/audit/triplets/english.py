@@ -15,12 +15,15 @@ _PREPOSITIONS, _ADJECTIVES = _LEXICON["prepositions"], _LEXICON["adjectives"]
 _MASS_ENDING = re.compile(r".{3}(ing|ness|ity|ology|graphy|metry|ics|ware|osis|ism|[ae]nce|ide)$")
 _PLURAL = re.compile(r"[^sui'’]s$|[^aeiou]ae$")  # noqa: RUF001
 _ADJECTIVE_ENDING = re.compile(
-    r".{2}([^e]ed|ous|ical|ful|less|[ai]ble|ional|ar[iy]an|tic|genic|ly)$"
+    r".{2}([^e]ed|ous|ical|ful|less|[ai]ble|ional|ar[iy]an|tic|genic|obic|philic|ular|itative|ly)$"
+    r"|(lateral|glacial|polar)$"
 )
 _NO_NOUN_PHRASE = re.compile(r"[,:;&?!=<>{}\[\]\"*|]| [-/] |\.( |$)|^[\W\d]+( |$)|\)$")
 _VOWEL_SOUND = re.compile(
     r"(?!eu|ewe|one\b|once|uni(?![nmd])|unid[i]|u[bkrst][aeiou])[aeiou]|hour|hon[eo]|heir|8|1[18]\b"
 )
+# Where words meet an acronym or a number inside a name, which `readable` leaves joined.
+_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][A-Z\d])|(?<=\d)(?=[A-Z][a-z]{2})")
 _SPELT_OUT = re.compile(r"[A-Z]{1,4}(?![A-Za-z])|[a-z](?![a-z])")
 
 
@@ -41,8 +44,10 @@ def uncapitalised(label: str, proper: Collection[str] = ()) -> str:
 
     >>> uncapitalised("ThinDNAStrand"), uncapitalised("French Restaurant", {"French"})
     ('thin DNA strand', 'French restaurant')
+    >>> uncapitalised("hasGS1DigitalLink"), uncapitalised("NumC19Beds")
+    ('has GS1 digital link', 'num C19 beds')
     """
-    spaced = readable(re.sub(r"(?<=[a-z]{2})(?=[A-Z]{2})", "_", label)).split()
+    spaced = readable(_JOINT.sub("_", label)).split()
     parts = (part for word in spaced for part in readable(word).split())
     return " ".join(
         part.lower() if part[1:].islower() and part not in proper else part for part in parts
@@ -109,7 +114,8 @@ def _verb_phrase(parts: list[str]) -> tuple[str, str] | None:
     rest = parts[1:] if is_verb or first in ("is", "has") else parts
     if last in _PREPOSITIONS:
         return _with_is(rest)
-    if not rest or rest[0] in _PREPOSITIONS or not _LEXICON["clause"].isdisjoint(parts):
+    clause = _LEXICON["clause"].intersection(rest if first == "has" else parts)
+    if not rest or rest[0] in _PREPOSITIONS or clause:
         return None
     head, said = _head(rest), " ".join(rest)
     if _is_adjective(head) and head not in _LEXICON["count"]:
