@@ -113,6 +113,7 @@ def test_only_whole_answers_become_labels(graph, tmp_path, serve):
         f"LOAD <{server.url}/data>": "update",
         f"SELECT ?s {{ SERVICE <{server.url}/sparql> {{ ?s ?p ?o }} }}": "refused",
         "SELECT ?s { ?s ?p }": "invalid",
+        "SELECT DISTINCT(?s), ?n { ?s <urn:n> ?n FILTER(?n IN (1, 2)) }": "labelled",
         "SELECT ?s " + "{" * 200: "too long or deep",
         members(99): "empty",
         "SELECT ?typo { ?s ?p ?o }": "empty",
@@ -120,8 +121,25 @@ def test_only_whole_answers_become_labels(graph, tmp_path, serve):
     }
     labels = label_log(log_of(*expected), tmp_path, graph=graph, timeout=1)
     assert outcomes(tmp_path) == expected
-    assert sum(map(len, labels.splits.values())) == 2
+    assert sum(map(len, labels.splits.values())) == 3
     assert server.requests == []
+
+
+def test_undeclared_prefixes_come_from_the_graph_then_custom_then_the_log(tmp_path):
+    foaf = "http://xmlns.com/foaf/0.1/"
+    (tmp_path / "g.ttl").write_text(f"@prefix dc: <urn:d:> . dc:a <{foaf}age> 1 ; <urn:x:p> 2 .")
+    expected = {
+        "SELECT ?o { dc:a ?p ?o }": "labelled",
+        "SELECT ?s { ?s foaf:age 1 }": "labelled",
+        "SELECT ?s { ?s x:p 2 }": "labelled",
+        "PREFIX x: <urn:x:> SELECT ?o { ?s x:p ?o }": "labelled",
+        "PREFIX foaf: <urn:other:> SELECT ?s { ?s foaf:age 1 }": "empty",
+        "SELECT ?s { ?s unknown:q 2 }": "invalid",
+    }
+    log = log_of(*expected, "SELECT ?s { ?s <urn:x:p> 2 }")
+    labels = label_log(log, tmp_path, graph=tmp_path / "g.ttl")
+    assert outcomes(tmp_path) == expected
+    assert labels.statistics["assumed_prefixes"] == {"dc": "urn:d:", "foaf": foaf, "x": "urn:x:"}
 
 
 def test_another_graph_does_not_reuse_the_answers(graph, tmp_path):

@@ -17,8 +17,10 @@ import numpy as np
 from ontograft.defaults import QUERIES_PER_SECOND, QUERY_SECONDS
 from ontograft.errors import OntograftError
 from ontograft.files import STANDARD_INPUT, FilePath, check_outputs, read_bytes, write_bytes
+from ontograft.ontology.notes import listing
 from ontograft.sparql.answers import AnswerSets
 from ontograft.sparql.backends import Endpoint, Graph
+from ontograft.sparql.label.dialect import assumed_prefixes, standardised
 from ontograft.sparql.label.running import LABELLED, Answer, run_queries
 from ontograft.sparql.label.selection import Logged, distinct_queries
 from ontograft.sparql.label.statistics import Figures, sensitivity, split_figures, timing
@@ -74,10 +76,6 @@ def label_log(
     if not (0 < timeout < np.inf and per_second > 0):
         raise OntograftError("--timeout and --rate must be numbers above 0")
     log = log if isinstance(log, Log) else read_log(log, encoding=encoding)
-    logged = distinct_queries(log.requests)
-    wanted = [query.text for query in logged if not query.left_out]
-    if not wanted:
-        raise OntograftError(f"{log.source}: no query to run ({_listing(_outcomes(logged, {}))})")
     backend: Endpoint | Graph
     if graph is None:
         backend = Endpoint(endpoint or "", timeout=timeout, per_second=per_second, contact=contact)
@@ -86,12 +84,24 @@ def label_log(
         if str(graph) == STANDARD_INPUT or Path(graph).is_fifo():
             raise OntograftError("--graph is read twice, so give it as a file, not a pipe")
         source, own_name = sha256(read_bytes(graph)).hexdigest(), Path(graph).name.split(".")[0]
+        source += encoding or ""
         backend = Graph(graph, timeout=timeout, encoding=encoding)
     with backend:
+        if isinstance(backend, Graph):
+            assumed = assumed_prefixes(log.queries, backend.prefixes)
+            logged = distinct_queries(log.requests, lambda query: standardised(query, assumed))
+        else:
+            assumed, logged = {}, distinct_queries(log.requests, lambda query: query)
+        if not (wanted := {query.text: query.sent for query in logged if not query.left_out}):
+            why = _listing(_outcomes(logged, {}))
+            raise OntograftError(f"{log.source}: no query to run ({why})")
+        if assumed:
+            meanings = listing(f"{prefix}: <{iri}>" for prefix, iri in assumed.items())
+            logger.info("Undeclared prefixes are taken to be %s", meanings)
         paths = _prepare(Path(folder), name or own_name, [log.source, graph])
-        ran = run_queries(wanted, backend, source, Path(folder) / "answers", retry)
+        ran = run_queries([*wanted.values()], backend, source, Path(folder) / "answers", retry)
         answers = dict(zip(wanted, ran, strict=True))
-    return _write(log, logged, answers, paths, seed)
+    return _write(log, logged, answers, assumed, paths, seed)
 
 
 def split_up(queries: Sequence[str], answers: AnswerSets, seed: int) -> dict[str, Split]:
@@ -113,7 +123,12 @@ def _prepare(folder: Path, name: str, inputs: Sequence[FilePath | None]) -> dict
 
 
 def _write(
-    log: Log, logged: list[Logged], answers: dict[str, Answer], paths: dict[str, Path], seed: int
+    log: Log,
+    logged: list[Logged],
+    answers: dict[str, Answer],
+    assumed: dict[str, str],
+    paths: dict[str, Path],
+    seed: int,
 ) -> Labels:
     outcomes = _outcomes(logged, answers)
     queries = [query for query, answer in answers.items() if answer.outcome == LABELLED]
@@ -143,6 +158,7 @@ def _write(
             "bad_lines": len(log.bad_lines),
             "distinct_queries": len(logged),
         },
+        "assumed_prefixes": assumed,
         "outcomes": outcomes,
         "splits": figures,
         "thresholds": thresholds,

@@ -1,7 +1,7 @@
 """Which of a log's requests are worth running."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ontograft.sparql.logs import Request
@@ -12,24 +12,29 @@ _AGGREGATES = {"COUNT", "SUM", "MIN", "MAX", "AVG", "SAMPLE", "GROUP_CONCAT"}
 
 @dataclass
 class Logged:
-    """A query in one of its spellings. `left_out` says why it is not run, if it is not."""
+    """A query in one of its spellings. `left_out` says why it is not run, if it is not.
+
+    `sent` is the text to run.
+    """
 
     text: str
+    sent: str
     requests: int
     left_out: str
 
 
-def distinct_queries(requests: Iterable[Request]) -> list[Logged]:
+def distinct_queries(requests: Iterable[Request], adapt: Callable[[Query], Query]) -> list[Logged]:
     """Each query once, in its shortest spelling. The order of the log changes nothing."""
     counts = Counter((request.query.strip(), request.is_update) for request in requests)
     found: dict[tuple[str, str], Logged] = {}
     for text, is_update in sorted(counts, key=lambda sent: (len(sent[0]), sent)):
         try:
-            query = Query(text)
-            key, left_out = query_key(query).text, "update" if is_update else _objection(query)
+            query = adapt(Query(text))
+            sent, key = query.text, query_key(query).text
+            left_out = "update" if is_update else _objection(query)
         except LimitError:
-            key, left_out = text, "too long or deep"
-        logged = found.setdefault((key, left_out), Logged(text, 0, left_out))
+            sent, key, left_out = text, text, "too long or deep"
+        logged = found.setdefault((key, left_out), Logged(text, sent, 0, left_out))
         logged.requests += counts[text, is_update]
     return list(found.values())
 
