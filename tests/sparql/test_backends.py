@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -97,6 +98,14 @@ def test_graph_formats(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     with Graph(tmp_path / name) as graph:
         assert values(graph.select(ANY)) == ["é"]
+
+
+def test_a_graph_may_come_through_a_pipe():
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w") as pipe:
+        pipe.write("<a:s> <a:p> 1 .")
+    with os.fdopen(reading), Graph(f"/dev/fd/{reading}") as graph:
+        assert values(graph.select(ANY)) == ["1"]
 
 
 def test_a_bad_graph_file_is_named_with_its_line(tmp_path):

@@ -91,6 +91,17 @@ def test_the_statistics_count_every_threshold(labels):
     assert pairs[0.1] == 80 * 79 // 2 - 6 * GROUPS
 
 
+def test_too_many_pairs_are_not_listed_nor_are_those_of_an_earlier_run(
+    graph, tmp_path, monkeypatch
+):
+    label_log(log_of(*QUERIES), tmp_path, graph=graph)
+    assert len(list(tmp_path.glob("*-rq3.json"))) == 2
+    monkeypatch.setattr("ontograft.sparql.label.labels._MOST_PAIRS", 5)
+    labels = label_log(log_of(*QUERIES), tmp_path, graph=graph, seed=1)
+    assert not list(tmp_path.glob("*-rq3.json"))
+    assert sorted(read_split(labels.files["test"]).queries) == sorted(labels.splits["test"].queries)
+
+
 def test_order_and_repeats_change_no_split(labels, graph, tmp_path):
     respelt = [query.replace("SELECT", "select  ").replace("?s", "?who") for query in QUERIES]
     queries = random.Random(0).sample([*QUERIES, *QUERIES, *respelt], 3 * len(QUERIES))

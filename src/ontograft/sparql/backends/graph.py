@@ -14,11 +14,12 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
+from hashlib import sha256
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from ontograft.errors import InputError, OntograftError
-from ontograft.files import FilePath
+from ontograft.files import FilePath, read_bytes, source_name
 from ontograft.http_client import MAX_REPLY_BYTES
 from ontograft.sparql.backends.results import JSON, QueryError, Row, read_rows, read_select
 from ontograft.sparql.syntax import Query
@@ -29,8 +30,8 @@ _HOLDER = "ontograft.sparql.backends.holder"
 class Graph:
     """An RDF file in memory. Queries read the union of its graphs unless they name a dataset.
 
-    `size` is the number of triples in the file, and `prefixes` are those that it declares. Several
-    threads may run queries at once.
+    `size` is the number of triples in the file, `prefixes` are those that it declares, and `digest`
+    changes with its content. Several threads may run queries at once.
     """
 
     def __init__(
@@ -38,21 +39,27 @@ class Graph:
     ) -> None:
         if not hasattr(os, "fork"):
             raise OntograftError("a local graph needs Linux or macOS; use an endpoint")
-        self.timeout = timeout
+        data, name = read_bytes(path, allow_empty=True), source_name(path)
+        self.timeout, self.digest = timeout, sha256(data).hexdigest() + (encoding or "")
         self._idle: list[Connection] = []
         self._holding, self._updating = threading.Lock(), threading.Lock()
         self._control, theirs = socket.socketpair()
         with theirs:
             self._holder = subprocess.Popen(
-                [sys.executable, "-P", "-m", _HOLDER, str(theirs.fileno()), path, encoding or ""],
+                [sys.executable, "-P", "-m", _HOLDER, str(theirs.fileno()), name, encoding or ""],
+                stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
         try:
+            assert self._holder.stdin
+            with suppress(BrokenPipeError), self._holder.stdin as pipe:
+                pipe.write(data)
+            del data
             with self._control.makefile("rb") as lines:
                 loaded = json.loads(lines.readline() or "{}")
             if "size" not in loaded:
-                raise InputError(*loaded.get("error", (path, "the reader stopped; too large?")))
+                raise InputError(*loaded.get("error", (name, "the reader stopped; too large?")))
         except BaseException:
             self.close()
             raise

@@ -1,8 +1,9 @@
-"""The program behind `Graph`. Its arguments are a control socket, a file and its encoding.
+"""The program behind `Graph`. Its arguments are a control socket, a file's name and its encoding.
 
-It answers with one line of JSON once the file is loaded. Each order then comes with a connection:
-F forks a worker for it, and U applies one update from it. A job is a message of JSON. Its reply
-is the answer's pieces, an empty message, and then null or a fault as [reason, message].
+It loads the file's content from standard input, and answers with one line of JSON. Each order then
+comes with a connection: F forks a worker for it, and U applies one update from it. A job is a
+message of JSON. Its reply is the answer's pieces, an empty message, and then null or a fault as
+[reason, message].
 """
 
 import io
@@ -29,7 +30,6 @@ from pyoxigraph import (
 )
 
 from ontograft.errors import InputError, OntograftError
-from ontograft.files import read_bytes
 from ontograft.ontology.formats import parse_content
 from ontograft.ontology.ids import file_base
 from ontograft.ontology.rdf import Rdf
@@ -42,7 +42,7 @@ _LONGEST_ALARM = 1e8
 
 def load(path: str, encoding: str | None) -> tuple[Store, dict[str, str]]:
     """The file's statements, and its prefixes."""
-    data = read_bytes(path, allow_empty=True)
+    data = sys.stdin.buffer.read()
     if not data or data.isspace():
         return Store(), {}
     content = parse_content(data, path, encoding)

@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +15,7 @@ import numpy as np
 
 from ontograft.defaults import QUERIES_PER_SECOND, QUERY_SECONDS
 from ontograft.errors import OntograftError
-from ontograft.files import STANDARD_INPUT, FilePath, check_outputs, read_bytes, write_bytes
+from ontograft.files import FilePath, check_outputs, write_bytes
 from ontograft.ontology.notes import listing
 from ontograft.sparql.answers import AnswerSets
 from ontograft.sparql.backends import Endpoint, Graph
@@ -31,6 +30,8 @@ from ontograft.tables import Cell, write_table
 logger = logging.getLogger(__name__)
 
 _FORMAT_VERSION = 1
+# A few thousand queries with one answer make this many, and listing them would fill the memory.
+_MOST_PAIRS = 2_000_000
 _QUERY_COLUMNS = ("outcome", "split", "requests", "rows", "detail", "query")
 _FILES = (
     *(f"{split}.json" for split in SHARES),
@@ -81,11 +82,8 @@ def label_log(
         backend = Endpoint(endpoint or "", timeout=timeout, per_second=per_second, contact=contact)
         source, own_name = backend.url, urlsplit(backend.url).hostname or ""
     else:
-        if str(graph) == STANDARD_INPUT or Path(graph).is_fifo():
-            raise OntograftError("--graph is read twice, so give it as a file, not a pipe")
-        source, own_name = sha256(read_bytes(graph)).hexdigest(), Path(graph).name.split(".")[0]
-        source += encoding or ""
         backend = Graph(graph, timeout=timeout, encoding=encoding)
+        source, own_name = backend.digest, Path(graph).name.split(".")[0]
     with backend:
         if isinstance(backend, Graph):
             assumed = assumed_prefixes(log.queries, backend.prefixes)
@@ -145,11 +143,7 @@ def _write(
     if not queries:
         why = f"{_listing(outcomes)}; see {paths['queries.tsv']}"
         raise OntograftError(f"no query has an answer to label it by ({why})")
-    if lacking := [name for name, split in splits.items() if not len(split.anchors)]:
-        logger.warning("no positive pair in %s; that needs a longer log", ", ".join(lacking))
-    files = {name: paths[f"{name}.json"] for name in splits}
-    for name, split in splits.items():
-        write_split(split, files[name], pair_file=name != "train")
+    files = _write_splits(splits, paths)
     statistics = {
         "format_version": _FORMAT_VERSION,
         "log": {
@@ -168,6 +162,21 @@ def _write(
     for ending, report in (("statistics.json", statistics), ("timing.json", times)):
         write_bytes(paths[ending], json.dumps(report, indent=2).encode() + b"\n")
     return Labels(splits, files, statistics, times)
+
+
+def _write_splits(splits: dict[str, Split], paths: dict[str, Path]) -> dict[str, Path]:
+    if lacking := [name for name, split in splits.items() if not len(split.anchors)]:
+        logger.warning("no positive pair in %s; that needs a longer log", ", ".join(lacking))
+    files = {name: paths[f"{name}.json"] for name in splits}
+    for name, split in splits.items():
+        pair_file = paths.get(f"{name}-rq3.json")
+        if pair_file:
+            pair_file.unlink(missing_ok=True)  # An earlier run's would be read with the new split.
+            if split.answers and (count := split.answers.count_pairs()) > _MOST_PAIRS:
+                logger.warning("%s is left out: it would list %s pairs", pair_file, f"{count:,}")
+                pair_file = None
+        write_split(split, files[name], pair_file=pair_file is not None)
+    return files
 
 
 def _outcomes(logged: list[Logged], answers: dict[str, Answer]) -> dict[str, int]:
