@@ -106,6 +106,10 @@ def sheet(ontology, new_terms, gold_file, items):
     with reviewing(ontology, new_terms, "place") as page:
         while keys.total() < items and (card := page.evaluate(CARD)):
             right = gold[card["subject"]["id"]]
+            if not right:
+                keys["no parent in the gold file, rejected"] += 1
+                waits.append(timed(page, "r"))
+                continue
             options = [choice["option"] for choice in card["choices"]]
             found = [n for n, o in enumerate(options) if o["id"] in right and not o["child_id"]]
             if not found:
@@ -116,6 +120,7 @@ def sheet(ontology, new_terms, gold_file, items):
             at = found[0] if found else None
             keys[{0: "first, one key", None: "searched for"}.get(at, "listed, one key")] += 1
             waits.append(timed(page, str((at + 1) % 10) if at else "Enter"))
+        page.wait_for_selector(IDLE)
         page.keyboard.press("e")
         with page.expect_download() as download:
             page.keyboard.press("Enter")
