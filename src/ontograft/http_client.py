@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from ipaddress import ip_address
 from typing import Self, TypeVar
 
 import httpx2
 
 from ontograft.errors import InputError, OntograftError
+from ontograft.serving import is_loopback
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -62,16 +62,18 @@ def excerpt(text: str, key: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text[:300].split())))
 
 
+def is_local(server: httpx2.URL) -> bool:
+    """Whether it is on this machine. Servers print 0.0.0.0 as their address, and users copy it."""
+    return is_loopback(server.host) or server.host in ("0.0.0.0", "::")
+
+
 def connect(server: httpx2.URL, timeout: float) -> httpx2.Client:
     """A connection that follows no redirect, and reaches this machine without a proxy."""
-    local = server.host == "localhost"
-    with suppress(ValueError):
-        local = ip_address(server.host).is_loopback or ip_address(server.host).is_unspecified
     return httpx2.Client(
         base_url=server,
         timeout=timeout,
         headers={"User-Agent": f"ontograft/{version('ontograft')}"},
-        transport=httpx2.HTTPTransport() if local else None,
+        transport=httpx2.HTTPTransport() if is_local(server) else None,
     )
 
 

@@ -122,3 +122,12 @@ def test_another_machine_needs_leave_to_change_anything(stub, allowed, status):
 def test_bad_settings(options, cause):
     with pytest.raises(OntograftError, match=cause), SparqlCache(**options).running():
         pass
+
+
+@pytest.mark.parametrize("host", ["localhost", "0.0.0.0"])
+def test_a_cache_is_not_its_own_endpoint(host):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    cache = SparqlCache(f"http://{host}:{port}/sparql")
+    with pytest.raises(OntograftError, match="own address"), cache.running(port):
+        pass

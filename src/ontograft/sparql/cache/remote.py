@@ -6,8 +6,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from ontograft.http_client import server_url
-from ontograft.serving import is_loopback
+from ontograft.http_client import is_local, server_url
 from ontograft.sparql.cache.messages import Reply, Request, header_map, one_hop
 from ontograft.sparql.cache.upstream import UpstreamError
 
@@ -20,7 +19,7 @@ class Remote:
     def __init__(self, url: str) -> None:
         server = server_url(url)
         self._url = str(URL(url.strip()).with_fragment(None))
-        direct = is_loopback(server.host) or proxy_bypass(server.host)
+        direct = is_local(server) or proxy_bypass(server.host)
         self._proxy = None if direct else getproxies().get(server.scheme)
 
     async def start(self) -> None:

@@ -12,7 +12,7 @@ import httpx2
 from ontograft import defaults, serving
 from ontograft.errors import MissingExtraError, OntograftError
 from ontograft.files import FilePath
-from ontograft.http_client import ServiceError, connect, server_url
+from ontograft.http_client import ServiceError, connect, is_local, server_url
 from ontograft.sparql.backends import Graph
 from ontograft.sparql.cache.application import Application
 from ontograft.sparql.cache.approximate import Approximator
@@ -103,7 +103,7 @@ class SparqlCache:
             logger.info("%s: %s triples", self.graph, f"{graph.size:,}")
             return Local(stack.enter_context(graph))
         server = server_url(self.endpoint or "")
-        if serving.is_loopback(server.host) and server.port == listener.getsockname()[1]:
+        if is_local(server) and server.port == listener.getsockname()[1]:
             raise OntograftError("--endpoint is the cache's own address; see --port")
         return Remote(self.endpoint or "")
 
