@@ -42,6 +42,12 @@ def read(tmp_path, request, monkeypatch):
         ("a.jsonl", "", '{"id": 7}\n\n', '{"label": "tea"}'),
         ("a.jsonl", "", '{"id":\n7}\n', ""),
         ("a.json", "[", '{"id": 7},\n', "{}]"),
+        ("a.json", "\n[\n", ' {\n "id": 7\n },\n', "{}\n]\n"),
+        ("a.json", "[", '"tea",\n', '"\\uD83C\\uDF75"]'),
+        ("a.json", '{"terms": [', '{"id": 7},\n', "{}]}"),
+        ("a.json", "[", '{"id": 7},\n', "{} {}]"),
+        ("a.json", "[", '{"id": 7},\n', "]"),
+        ("a.json", "[", '{"id": 7},\n', "7]"),
         ("a.jsonl", "", '{"id": 7}\n', '{"id": 7,\n 8}'),
         ("a.csv", "id,label\n", "7,tea\n", "8,tea,green\n"),
     ],
@@ -59,6 +65,12 @@ def test_a_table_read_in_blocks_is_the_same(monkeypatch, name, opening, row, end
 
     monkeypatch.setattr("ontograft.tables.read._BLOCK_BYTES", 101)
     assert outcome(True) == outcome(False)
+
+
+@pytest.mark.parametrize("ending", ["", "{}", '{"id":', "{}]]"])
+def test_a_broken_list_is_refused(read, ending):
+    with pytest.raises(InputError, match="not valid JSON"):
+        read('[{"id": 7},\n' + ending, "terms.json")
 
 
 def workbook(**sheets):

@@ -66,7 +66,7 @@ def annotate(
     as_page = (format or extension(output or "")).lower() in ("html", "htm")
     if not as_page:
         table_format(output, format)
-    tables = [path for path in files if text_column or not sheets.is_document(path, encoding)]
+    tables = [path for path in files if text_column or not sheets.is_document(path)]
     if not tables:
         given = sheets.read_documents(files, encoding)
     elif len(files) == 1:

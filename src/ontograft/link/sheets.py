@@ -19,6 +19,7 @@ MENTION_COLUMNS = (
     *("negated", "nested", "matched_name"),
 )
 _DOCUMENTS = ("txt", "text", "md", "rst")
+_OPENING_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,13 @@ def read_texts(
     return Texts(table, _Column(table, at), column(context, "context"), column(doc, "doc"))
 
 
-def is_document(path: FilePath, encoding: str | None = None) -> bool:
+def is_document(path: FilePath) -> bool:
     """Whether a file is running text: named so, and with no header that names a text column."""
     if extension(path) not in _DOCUMENTS:
         return False
-    first = _document(path, encoding).lstrip().partition("\n")[0]
+    # The header is ASCII, so this finds it in any encoding, and a large table is not decoded.
+    opening = read_bytes(path, allow_empty=True)[:_OPENING_BYTES].decode("ascii", "ignore")
+    first = opening.replace("\0", "").lstrip().partition("\n")[0]
     return "text" not in map(column_key, first.split("\t"))
 
 

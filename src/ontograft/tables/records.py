@@ -13,6 +13,9 @@ from ontograft.tables.table import Table, Typed, join_cell
 MAX_NESTING = 20
 _CONTAINERS = (list, dict)
 _OPENS_JSON = re.compile(r'\s*(?:\[\s*[\[{"\]]|\{\s*["}])')
+_OPENS_LIST = re.compile(r'\s*\[\s*[{"]')
+_SURROGATE = re.compile(r"\\u[dD]")
+_NO_COMMA = "Expecting ',' delimiter"
 
 
 def is_json(text: str, extension: str) -> bool:
@@ -24,11 +27,14 @@ def is_json(text: str, extension: str) -> bool:
 def read_records(blocks: Sequence[str], source: str, keep_empty: bool, new: NewList) -> Table:
     """A list of objects or of strings, alone or as the only list in an object, or one to a line."""
     values, lines = new(), []
-    for value, line in _values(iter(blocks), source):
+    unwrap = new is not list and bool(_OPENS_LIST.match(blocks[0]))
+    for value, line in _values(iter(blocks), source, unwrap):
         values.append(value)
         lines.append(line)
     table = Table(source, [""], [], lines, format="jsonl")
-    if len(values) == 1 and (records := _only_list(value)) is not None:
+    if unwrap:
+        table.lines, table.format = list(range(1, len(values) + 1)), "json"
+    elif len(values) == 1 and (records := _only_list(value)) is not None:
         if isinstance(value, dict):
             table.envelope = {k: ... if v is records else v for k, v in value.items()}
         values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
@@ -52,21 +58,30 @@ def read_records(blocks: Sequence[str], source: str, keep_empty: bool, new: NewL
     return table
 
 
-def _values(blocks: Iterator[str], source: str) -> Iterator[tuple[Any, int]]:
-    """Each top-level value, and the line that it starts on."""
+def _values(blocks: Iterator[str], source: str, unwrap: bool) -> Iterator[tuple[Any, int]]:
+    """Each top-level value, and the line that it starts on; or each of the one list to `unwrap`."""
     decoder, content, line = json.JSONDecoder(), re.compile(r"\S"), 1
+    marks, closed = "[" * unwrap, False
     for text in blocks:
         start = end = 0
         while found := content.search(text, end):
             line += text.count("\n", start, found.start())
             start = found.start()
+            if found[0] in marks:
+                marks, closed, end = "", found[0] == "]", start + 1
+                continue
             try:
+                if marks or closed:
+                    raise json.JSONDecodeError("Extra data" if closed else _NO_COMMA, text, start)
                 value, end = decoder.raw_decode(text, start)
-                if "\\ud" in text[start:end].lower():
+                if _SURROGATE.search(text, start, end):
                     json.dumps(value, ensure_ascii=False).encode()
             except json.JSONDecodeError as error:
-                if error.pos == len(text) and (rest := "".join(blocks)):
-                    text += rest  # A value of several lines goes on in the next block.
+                # A value of several lines goes on in the next block; a huge one, in many.
+                if error.pos == len(text) and (
+                    rest := next(blocks, "") if start else "".join(blocks)
+                ):
+                    text, start, end = text[start:] + rest, 0, 0
                     continue
                 lines = text.count("\n", start, error.pos)
                 place = f"line {line + lines}, column {error.colno}"
@@ -78,7 +93,10 @@ def _values(blocks: Iterator[str], source: str) -> Iterator[tuple[Any, int]]:
                 cause = "holds half of a Unicode surrogate pair, or a number of thousands of digits"
                 raise InputError(source, cause, f"line {line}") from error
             yield value, line
+            marks = ",]" * unwrap
         line += text.count("\n", start)
+    if unwrap and not closed:
+        raise InputError(source, "not valid JSON: the list is not closed", f"line {line}")
 
 
 def _only_list(value: object) -> list[Any] | None:
