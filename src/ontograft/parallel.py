@@ -1,9 +1,11 @@
 """Running NumPy work on all cores, with results that do not depend on how many there are."""
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -18,6 +20,18 @@ MAX_WORKERS = 4
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """For work that makes many small objects and no cycles. Looking for some stops every thread."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

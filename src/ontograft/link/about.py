@@ -40,23 +40,23 @@ def terms_about(
 
     `sentences` says which `pieces` make up a request. `ranking` has a row for each piece.
     """
+    if not sentences:
+        return
     passages, documents = [], []
     for row, own in sentences.items():
         document = requests[row].document or Document([requests[row].text], matcher.dictionary)
         for at in own:
             passages.append(Passage(pieces[at].text, matcher.names.plurals, document.abbreviations))
             documents.append(document)
-    readings = zip(read(passages, documents, matcher, ranker, _NEAR_ENOUGH), documents, strict=True)
+    readings = read(passages, documents, matcher, ranker, _NEAR_ENOUGH)
+    defined = [document.abbreviations for document in documents]
+    guesses = iter(matcher.initials.votes([passage.text for passage in passages], defined))
     topics = sigmoid(weigh(ranking.features, weights.TOPIC))
     for row, own in sentences.items():
         spans: list[Vote] = []
         wholes: list[Vote] = []
         for at in own:
-            found, document = next(readings)
-            spans += [
-                *_votes(found),
-                *matcher.initials.votes(pieces[at].text, document.abbreviations),
-            ]
+            spans += [*_votes(next(readings)), *next(guesses)]
             wholes += zip(topics[at].tolist(), ranking.names[at].tolist(), strict=True)
         yield row, _combined([spans, wholes], matcher.names, matcher.barred(requests[row]))
 

@@ -42,6 +42,7 @@ class Evidence:
         self._uses = np.array([name.uses for name in names], np.float32)
         self._short = np.array(index.names.short)
         self._wording = _wording(index.names.phrases)
+        self._spelt = _spelt(index.names.phrases)
         self._floor = usual_cosine(index.vectors)
         terms = [ontology.terms[id] for id in self.terms]
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
@@ -94,6 +95,8 @@ class Evidence:
         rank = np.arange(len(best)) - np.searchsorted(query[best], query[best])
         query, name = query[best], name[best]
         columns = {feature: values[best] for feature, values in pairs.items()}
+        spelt = _spelt(queries.phrases)[query], self._spelt[name]
+        columns["spelling"] = cpdist(*spelt, scorer=Indel.normalized_similarity)
         columns |= self._of_terms(queries, vectors, query, self.term_of[name])
         columns["best_cosine"] = np.maximum(nearest, columns["label_cosine"])
         columns |= self._of_relatives(query, self.term_of[name], first[best], rank)
@@ -134,7 +137,6 @@ class Evidence:
         return {
             **{f"text_{part}": values for part, values in text.items()},
             **{f"name_{part}": values for part, values in named.items()},
-            "spelling": cpdist(asked["words"], known["words"], scorer=Indel.normalized_similarity),
             "vague": np.maximum(1 - self.index.runs.mass[name] / (0.6 * rarest), 0) * ~same,
             "same_words": same,
             "swapped": swapped,
@@ -183,10 +185,13 @@ class Evidence:
 def _wording(phrases: Sequence[Phrase]) -> Columns:
     return {
         "key": np.array([" ".join(phrase.key) for phrase in phrases], object),
-        "words": np.array([" ".join(phrase.words) for phrase in phrases], object),
         "head": np.array([phrase.head for phrase in phrases], object),
         "turned": np.array([phrase.turned for phrase in phrases]),
     }
+
+
+def _spelt(phrases: Sequence[Phrase]) -> np.ndarray:
+    return np.array([" ".join(phrase.words) for phrase in phrases], object)
 
 
 def _cover(

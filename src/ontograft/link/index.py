@@ -1,6 +1,7 @@
 """The names as arrays, and the search for the names that are nearest to a phrase."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ DENSE, LEXICAL = 16, 24
 # A phrase whose words come this near to a name's is not also searched for by its vector.
 _NEAR = 0.55
 _SHARE_OF_BEST, _LEVELS = 0.35, 0xFFFF
-_LONGEST_COMPOSED = 10
+_LONGEST_COMPOSED, _SEARCHED_AXES = 10, 128
 
 
 def encoded(text: str) -> str:
@@ -125,6 +126,12 @@ class Index:
             vectors[long] = self.encoder.encode([encoded(queries.phrases[r].text) for r in long])
         return vectors
 
+    @cached_property
+    def _projection(self) -> tuple[np.ndarray, np.ndarray]:
+        """The axes along which the names differ most, which are enough to find candidates."""
+        axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1][:, -_SEARCHED_AXES:]
+        return axes, self.vectors @ axes
+
     def search(self, queries: Queries, vectors: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """Pairs of a query and a name, in order: those near by words and, failing that, by vector.
 
@@ -145,7 +152,8 @@ class Index:
             return np.bincount(terms // count, minlength=size) < k
 
         far = np.flatnonzero(too_few(pairs) | (np.bincount(query, score >= _NEAR, size) == 0))
-        cosines = vectors[far] @ self.vectors.T
+        axes, projected = self._projection
+        cosines = vectors[far] @ axes @ projected.T
         row, name = np.divmod(highest(cosines, DENSE), count)
         pairs = np.concatenate([pairs, far[row] * count + name])
         few = np.flatnonzero(too_few(pairs)[far])

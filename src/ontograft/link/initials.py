@@ -1,7 +1,7 @@
 """Guesses at abbreviations that a document does not define."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -26,36 +26,50 @@ class Initials:
             for initials in (letters, letters[:-1]):
                 self._names[initials].append(at)
 
-    def votes(self, sentence: str, defined: Collection[str]) -> Iterator[tuple[float, int]]:
-        """A chance for a few names of each abbreviation in a sentence."""
-        for short in dict.fromkeys(short_forms(sentence)):
-            if short in self._names and short not in defined:
-                names = np.array(self._names[short])
-                whole = self._index.runs.counts[names] == len(short)
-                shares = softmax(self._scores(names, sentence) + 2 * whole)
-                for at in np.argsort(-shares, kind="stable")[:_GUESSES]:
-                    yield _CHANCE * float(shares[at]), int(names[at])
+    def votes(
+        self, sentences: Sequence[str], defined: Sequence[Collection[str]]
+    ) -> list[list[tuple[float, int]]]:
+        """For each sentence, a chance for a few names of each abbreviation not defined for it."""
+        asked = [
+            (row, short)
+            for row, sentence in enumerate(sentences)
+            for short in dict.fromkeys(short_forms(sentence))
+            if short in self._names and short not in defined[row]
+        ]
+        votes: list[list[tuple[float, int]]] = [[] for _ in sentences]
+        vectors = self._vectors(sentences[row] for row, _ in asked)
+        for (row, short), vector in zip(asked, vectors, strict=True):
+            names = np.array(self._names[short])
+            whole = self._index.runs.counts[names] == len(short)
+            shares = softmax(self._scores(names, vector) + 2 * whole)
+            best = np.argsort(-shares, kind="stable")[:_GUESSES]
+            votes[row] += [(_CHANCE * float(shares[at]), int(names[at])) for at in best]
+        return votes
 
-    def guess(self, text: str, context: str, nearby: Collection[str]) -> str:
-        """The likeliest name for a phrase that is initials and at most one more word, if any is.
-
-        `nearby` holds the roots of its document's words.
-        """
+    def spelling_out(self, text: str) -> list[int]:
+        """The names that a phrase may stand for, if it is initials and at most one more word."""
         first, _, last = text.strip().partition(" ")
-        phrases = self._index.names.phrases
-        for short in short_forms(first) if first.removesuffix("s").isupper() else ():
-            names = [
-                name
-                for name in self._names.get(short, ())
-                if phrases[name].words[len(short) :] == ((form(last),) if last else ())
-            ]
-            if names:
-                seen = [np.mean([root(word) in nearby for word in phrases[n].key]) for n in names]
-                scores = self._scores(np.array(names), context or text) + 6 * np.array(seen)
-                return phrases[names[scores.argmax()]].text
-        return ""
+        rest = (form(last),) if last else ()
+        return [
+            name
+            for short in (short_forms(first) if first.removesuffix("s").isupper() else ())
+            for name in self._names.get(short, ())
+            if self._index.names.phrases[name].words[len(short) :] == rest
+        ]
 
-    def _scores(self, names: np.ndarray, context: str) -> np.ndarray:
+    def likeliest(self, choices: Sequence[tuple[list[int], str, Collection[str]]]) -> list[str]:
+        """One of each list of names, given a context and the roots of its document's words."""
+        phrases, chosen = self._index.names.phrases, []
+        vectors = self._vectors(context for _, context, _ in choices)
+        for (names, _, nearby), vector in zip(choices, vectors, strict=True):
+            seen = [np.mean([root(word) in nearby for word in phrases[n].key]) for n in names]
+            scores = self._scores(np.array(names), vector) + 6 * np.array(seen)
+            chosen.append(phrases[names[scores.argmax()]].text)
+        return chosen
+
+    def _vectors(self, contexts: Iterable[str]) -> np.ndarray:
+        return self._index.encoder.encode(list(map(encoded, contexts)))
+
+    def _scores(self, names: np.ndarray, context: np.ndarray) -> np.ndarray:
         """Higher for a name that fits the context, and for a term with many names."""
-        [vector] = self._index.encoder.encode([encoded(context)])
-        return 10 * self._index.vectors[names] @ vector + self._fame[names]
+        return 10 * self._index.vectors[names] @ context + self._fame[names]

@@ -24,6 +24,7 @@ from ontograft.link.ranker import Ranker
 from ontograft.link.results import Candidate, Link, Status
 from ontograft.link.verdicts import Verdicts
 from ontograft.ontology import Ontology
+from ontograft.parallel import no_garbage_collection
 from ontograft.sentences import windows
 
 MATCH = 0.5
@@ -160,7 +161,7 @@ class Linker:
                 Request(text, context, documents[row] if context or doc else None)
                 for (text, context, doc), row in new.items()
             ]
-            with self._busy:
+            with self._busy, no_garbage_collection():
                 if verdicts:
                     links = _link_with(verdicts, requests, matcher, ranker, k)
                 else:

@@ -67,14 +67,14 @@ class Matcher:
         """A row for each request. A text that is repeated is searched for once."""
         full = [self._written_out(request) for request in requests]
         named = [r.text for r, text in zip(requests, full, strict=True) if self._is_name(r, text)]
-        guesses = list(map(self._guess, requests, full))
-        full = [guess or text for guess, text in zip(guesses, full, strict=True)]
+        guesses = self._guesses(requests, full)
+        full = [guesses.get(row, text) for row, text in enumerate(full)]
         rows = {text: row for row, text in enumerate(dict.fromkeys([*full, *named]))}
         found = self.evidence.shortlists([self.names.phrase(text) for text in rows], k)
         order = [rows[text] for text in full]
         features = {feature: values[order] for feature, values in found.features.items()}
         features |= {name: np.zeros_like(features["cosine"]) for name in _SURROUNDINGS}
-        features["guessed"][list(map(bool, guesses))] = 1
+        features["guessed"][list(guesses)] = 1
         lists = Shortlists(found.names[order], features)
         for row, (request, text) in enumerate(zip(requests, full, strict=True)):
             if self._is_name(request, text):
@@ -101,11 +101,21 @@ class Matcher:
     def initials(self) -> Initials:
         return Initials(self.index)
 
-    def _guess(self, request: Request, full: str) -> str:
-        if not short_forms(full) or self.names.phrase(full).key in self.names.by_key:
-            return ""
-        nearby = request.document.roots if request.document else ()
-        return self.initials.guess(full, request.context, nearby)
+    def _guesses(self, requests: Sequence[Request], full: Sequence[str]) -> dict[int, str]:
+        """By row, a name for each text that is initials and is no name itself."""
+        choices = {
+            row: (
+                names,
+                request.context or text,
+                request.document.roots if request.document else (),
+            )
+            for row, (request, text) in enumerate(zip(requests, full, strict=True))
+            if short_forms(text)
+            and self.names.phrase(text).key not in self.names.by_key
+            and (names := self.initials.spelling_out(text))
+        }
+        chosen = self.initials.likeliest(list(choices.values())) if choices else []
+        return dict(zip(choices, chosen, strict=True))
 
     def _is_name(self, request: Request, full: str) -> bool:
         return full != request.text and self.names.phrase(request.text).key in self.names.by_key

@@ -47,7 +47,7 @@ class Thesaurus:
             self._by_root[root(word)].append(index)
         self._alike: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self.strangers: dict[str, np.ndarray] = {}
-        """The vectors of the words lately met that are in no name."""
+        """The vectors of the words lately met that are in no name: of their kin, if any."""
         self._learn(names)
 
     def _learn(self, names: Names) -> None:
@@ -100,7 +100,12 @@ class Thesaurus:
             self._alike = {word: row for word, row in self._alike.items() if word in self.ids}
             self.strangers = {}
         new = [word for word in words if word not in self._alike]
-        if unknown := [word for word in new if word not in self.ids]:
+        unknown = [word for word in new if word not in self.ids]
+        for word in unknown:
+            if kin := self._by_root.get(root(word)):
+                total = self.vectors[kin].sum(axis=0)
+                self.strangers[word] = total / np.linalg.norm(total)
+        if unknown := [word for word in unknown if word not in self.strangers]:
             self.strangers.update(zip(unknown, self._encoder.encode(unknown), strict=True))
         parts = [new[start : start + _AT_ONCE] for start in range(0, len(new), _AT_ONCE)]
         for part, likeness in zip(parts, in_threads(self._compare, parts), strict=True):

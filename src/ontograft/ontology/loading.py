@@ -1,9 +1,6 @@
 """From files to an `Ontology`, with a warning for whatever a user might not expect."""
 
-import gc
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ontograft.errors import InputError
@@ -16,6 +13,7 @@ from ontograft.ontology.merge import merge
 from ontograft.ontology.notes import commonest_first, counted, listing
 from ontograft.ontology.ontology import Ontology
 from ontograft.ontology.vocabulary import BUILT_IN
+from ontograft.parallel import no_garbage_collection
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +22,7 @@ _BUILT_IN_ONTOLOGIES = {namespace.rstrip("#") for namespace in BUILT_IN}
 
 def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology:
     language = language.strip().lower().replace("_", "-")
-    with _no_garbage_collection():
+    with no_garbage_collection():
         given = {Path(path): read_document(path, encoding) for path in paths}
         imported, missing = _read_imports(given, encoding)
         merged = merge(list(given.values()), list(imported.values()))
@@ -47,18 +45,6 @@ def load(paths: list[FilePath], language: str, encoding: str | None) -> Ontology
     for warning in ontology.warnings:
         logger.warning("%s", warning)
     return ontology
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Loading makes many small objects and no cycles; looking for some would double its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _read_imports(
