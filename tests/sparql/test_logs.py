@@ -133,6 +133,7 @@ def test_fuseki_requests_get_their_own_status_and_keep_their_line_ends(tmp_path)
     [
         ("pages.log", apache("", field="page"), "none of its 1 lines has a query"),
         ("sheet.csv", "id,text\n1,ASK {}\n", "no column 'query'"),
+        ("lines.txt", "SELECT ?s { ?s ?p ?o }\nLIMIT 1\n", "row 2: not a SPARQL query"),
         ("cut.ttl", FORMATS["lsq.ttl"]([FIRST])[:-9], "not valid Turtle"),
     ],
 )

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from ontograft import InputError
-from ontograft.sparql.splits import divide, read_split, write_records, write_split
+from ontograft.files import write_bytes
+from ontograft.sparql.splits import divide, read_split, write_split
 
 
 @pytest.fixture
 def records(tmp_path):
     """Twenty-five queries with one answer, five pairs, and five queries alone."""
     groups = [0] * 25 + [1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 10]
-    write_records(tmp_path / "r.jsonl.gz", ((f"q{n}", [[g]]) for n, g in enumerate(groups)))
+    lines = (json.dumps({"query": f"q{n}", "answers": [[g]]}) for n, g in enumerate(groups))
+    write_bytes(tmp_path / "r.jsonl.gz", "\n".join(lines).encode())
     return read_split(tmp_path / "r.jsonl.gz")
 
 

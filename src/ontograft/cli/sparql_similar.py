@@ -26,6 +26,7 @@ def similar(
     query_column: Annotated[
         str | None, Option(help="The column of QUERIES that holds the queries.")
     ] = None,
+    against_column: Annotated[str | None, Option(help="Likewise, of --against.")] = None,
     encoding: Encoding = None,
     seed: Seed = 0,  # Every command takes it; nothing here is left to chance.
     *,
@@ -39,7 +40,9 @@ def similar(
     table_format(output, format)
     check_outputs([output], [queries_file, against])
     asked = sheets.read_queries(queries_file, column=query_column, encoding=encoding)
-    offered = sheets.read_queries(against, encoding=encoding) if against else None
+    offered = (
+        sheets.read_queries(against, column=against_column, encoding=encoding) if against else None
+    )
     if offered is None:
         sheets.require_several(asked, queries_file)
     matches = QuerySearch(encoder.load()).similar(asked, offered, k)

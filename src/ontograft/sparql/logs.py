@@ -16,6 +16,7 @@ from urllib.parse import parse_qsl, unquote_plus
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
+from ontograft.sparql.syntax.tokens import QUERY_FORMS, UPDATE_VERBS
 from ontograft.tables import TABLE_FORMATS, column_key, parse_table
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ _QUERY_FILES = ("rq", "sparql")
 _LSQ_TEXTS = ("http://lsq.aksw.org/vocab#text", "http://spinrdf.org/sp#text")
 _NAMES_LSQ = re.compile(rb"lsq\.aksw\.org/vocab#|spinrdf\.org/sp#")
 _OPENS_LIST = re.compile(rb"[^\n]*\[\s*\n|\W*\[\s*\{")
+_OPERATION = re.compile(rf"(?i)\b(?:{'|'.join(QUERY_FORMS + UPDATE_VERBS)})\b")
 _SAMPLE_LINES = 1000
 
 _APACHE = re.compile(r'[^"]*\] "[A-Z]+ (?P<url>.*?)(?: HTTP/[\d.]+)?" (?P<status>\d{3})(?:\s|$)')
@@ -138,7 +140,18 @@ def _read_file(path: FilePath, columns: tuple[str, ...], encoding: str | None) -
     log, at = Log(source, "a table"), table.require(*columns)
     for row in table.rows:
         log.add(Request(str(row[at])))
+    if len(table.columns) == 1:
+        _refuse_broken_queries(log)
     return log
+
+
+def _refuse_broken_queries(log: Log) -> None:
+    """In a list, the first line of a longer query could pass for a whole one."""
+    each = zip(log.rows, log.requests, strict=True)
+    strays = [row for row, request in each if not _OPERATION.search(request.query)]
+    if len(strays) < len(log.requests) <= 2 * len(strays):
+        cause = "not a SPARQL query; one of several lines needs a .rq file, or a cell of its own"
+        raise InputError(log.source, cause, f"row {strays[0]}")
 
 
 def _lines(data: bytes, encoding: str | None) -> Iterator[tuple[int, str | None]]:

@@ -21,6 +21,7 @@ from scipy import sparse
 from ontograft.errors import InputError
 from ontograft.files import FilePath, write_bytes
 from ontograft.sparql.answers import NEGATIVE, POSITIVE, AnswerSets, Pairs, answer_set
+from ontograft.sparql.logs import QUERY_COLUMNS
 from ontograft.tables import Table, read_table
 from ontograft.tables.table import Typed
 
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 SHARES = {"train": 0.8, "valid": 0.1, "test": 0.1}
 STORED_PER_ANCHOR = 20
-QUERY_COLUMNS = ("query", "sparql", "query_text", "text")
+_QUERY_COLUMNS = (*QUERY_COLUMNS, "text")
 _PART = re.compile(r"-(train|valid|test)(?:-rq3)?(?=\.json(?:\.gz)?$)")
 _ANSWER_COLUMNS = ("answers", "answer", "results")
 
@@ -171,7 +172,7 @@ def divide(components: np.ndarray, shares: Sequence[float], seed: int = 0) -> li
 
 def read_split(path: FilePath, *, encoding: str | None = None) -> Split:
     """Records, an anchor file or a pair file. `NAME.json` takes in a `NAME-rq3.json` beside it."""
-    expected = (*QUERY_COLUMNS, *_ANSWER_COLUMNS, "anchor_query")
+    expected = (*_QUERY_COLUMNS, *_ANSWER_COLUMNS, "anchor_query")
     table = read_table(path, expected=expected, encoding=encoding)
     numbers: dict[str, int] = {}
     if table.find("positive_pairs") is not None:
@@ -220,11 +221,6 @@ def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> Non
         "negative_pairs": sorted({(min(i, j), max(i, j), value) for i, j, value in low.triples()}),
     }
     write_bytes(Path(path).with_name(_pair_file(Path(path).name)), _json(content) + b"\n")
-
-
-def write_records(path: FilePath, records: Iterable[tuple[str, Sequence[object]]]) -> None:
-    """Write each query with the rows of its answer, as JSON Lines."""
-    write_bytes(path, (_json({"query": query, "answers": rows}) + b"\n" for query, rows in records))
 
 
 def _part_file(path: FilePath, part: str | None) -> Path:
@@ -280,7 +276,7 @@ def _overlap(value: Any) -> float:
 def _read_records(table: Table) -> Split:
     if table.is_list:
         raise InputError(table.source, "no labels; each record needs 'query' and 'answers'")
-    query, answers = table.require(*QUERY_COLUMNS), table.require(*_ANSWER_COLUMNS)
+    query, answers = table.require(*_QUERY_COLUMNS), table.require(*_ANSWER_COLUMNS)
     sets: dict[str, np.ndarray] = {}
     for index, row in enumerate(table.rows):
         try:

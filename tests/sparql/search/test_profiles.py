@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from ontograft.sparql.search.profiles import read_profiles
 from ontograft.sparql.search.structure import read_structure
-from ontograft.sparql.search.terms import guess_prefixes, read_terms
+from ontograft.sparql.search.terms import read_terms
 from ontograft.sparql.search.views import VIEWS
 from ontograft.sparql.syntax import Query
+from ontograft.sparql.syntax.prefixes import guess_prefixes
 
 
 def profiles(*texts):
@@ -91,3 +92,7 @@ def test_queries_at_the_limits_are_read_and_those_past_them_left_out(caplog):
     found = profiles(deep, dense, swollen, "ASK " + "{" * 101, "ASK {}" + " " * 1_000_000 + ".")
     assert [profile.text for profile in found] == [deep, dense]
     assert "nested deeper" in caplog.text and "longer than" in caplog.text
+
+
+def test_a_missing_datatype_does_not_swallow_a_bracket():
+    assert read_terms(Query("ASK { ?s ?p 'a'^^ }"), {})[-1] == "}"

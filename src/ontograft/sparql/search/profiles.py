@@ -11,16 +11,10 @@ import numpy as np
 
 from ontograft.cache import digest
 from ontograft.sparql.search.structure import read_structure
-from ontograft.sparql.search.terms import (
-    guess_prefixes,
-    is_constant,
-    is_iri,
-    is_variable,
-    read_terms,
-    split_iri,
-)
+from ontograft.sparql.search.terms import is_constant, is_iri, is_variable, read_terms
 from ontograft.sparql.search.views import VIEWS, Graph, read_facts
 from ontograft.sparql.syntax import LimitError, Query, query_key
+from ontograft.sparql.syntax.prefixes import guess_prefixes, split_iri
 
 logger = logging.getLogger(__name__)
 

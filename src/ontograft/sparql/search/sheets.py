@@ -33,9 +33,6 @@ def read_queries(
             queries[row - 1] = request.query
     if len(strays) == len(log.requests):
         raise InputError(log.source, f"read as {log.format}, it holds no SPARQL query")
-    if log.format == "a table" and 2 * len(strays) >= len(log.requests):
-        cause = "not a SPARQL query; one of several lines needs a .rq file, or a cell of its own"
-        raise InputError(log.source, cause, f"row {strays[0]}")
     if strays:
         message = "%s: updates and other texts that are no queries were skipped: %d, from row %d"
         logger.warning(message, log.source, len(strays), strays[0])

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 from ontograft.sparql.search.structure import EXCLUDED, OPTIONAL, Structure
-from ontograft.sparql.search.terms import is_constant, is_iri, is_variable, split_iri
+from ontograft.sparql.search.terms import is_constant, is_iri, is_variable
+from ontograft.sparql.syntax.prefixes import split_iri
 from ontograft.text import readable, stem, words
 
 VIEWS = (
