@@ -157,7 +157,7 @@ def fake_llm(serve):
 
     def start(write, finish="stop"):
         def answer(request):
-            message = {"content": write(request.fields["messages"][0]["content"])}
+            message = {"content": write(request.fields["messages"][-1]["content"])}
             return json.dumps({"choices": [{"message": message, "finish_reason": finish}]})
 
         return serve(answer)

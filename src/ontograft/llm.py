@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, TypeVar
 
 import numpy as np
@@ -136,9 +137,11 @@ class LanguageModel(_ServedModel):
         """Changes with whatever, apart from the prompt and seed, may change a reply."""
         return digest(str(self.server), self._request("", 0, 0))
 
-    def announce(self, prompts: Sequence[str], *, seed: int = 0) -> int:
+    def announce(
+        self, prompts: Sequence[str], *, seed: int = 0, example: Sequence[str] = ()
+    ) -> int:
         """Log and return how many requests `ask` will make, apart from retries. Nothing is sent."""
-        count = sum(self._cache.get(self._request(p, seed, 0)) is None for p in prompts)
+        count = sum(self._cache.get(self._request(p, seed, 0, example)) is None for p in prompts)
         logger.info(
             "Requests to %s for %s: %d (%d more are cached); each unusable reply adds one",
             *(self.server.netloc.decode(), self.model, count, len(prompts) - count),
@@ -146,14 +149,20 @@ class LanguageModel(_ServedModel):
         return count
 
     def ask(
-        self, prompts: Sequence[str], parse: Callable[[Reply], T | None], *, seed: int = 0
+        self,
+        prompts: Sequence[str],
+        parse: Callable[[Reply], T | None],
+        *,
+        seed: int = 0,
+        example: Sequence[str] = (),
     ) -> list[T | None]:
         """What `parse` makes of the reply to each prompt; None where there was no usable one.
 
         `parse` returns None for a malformed reply, which is then asked for once more. Every reply
         is cached as it comes. Failed requests are counted, until it is plain that all will fail.
+        `example` is a prompt and its reply, sent as earlier turns, which small models need.
         """
-        self.announce(prompts, seed=seed)
+        self.announce(prompts, seed=seed, example=example)
         stop, lock = threading.Event(), threading.Lock()
         counts: Counter[str] = Counter()
         errors: list[ServiceError] = []
@@ -163,7 +172,7 @@ class LanguageModel(_ServedModel):
                 if stop.is_set():
                     break
                 try:
-                    result = parse(self._reply(self._request(prompt, seed, attempt)))
+                    result = parse(self._reply(self._request(prompt, seed, attempt, example)))
                 except ServiceError as error:
                     with lock:
                         errors.append(error)
@@ -197,10 +206,13 @@ class LanguageModel(_ServedModel):
             )
         return results
 
-    def _request(self, prompt: str, seed: int, attempt: int) -> dict[str, Any]:
+    def _request(
+        self, prompt: str, seed: int, attempt: int, example: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        turns = zip(cycle(("user", "assistant")), (*example, prompt))
         return {
             "model": self.model,
-            "messages": [{"role": "user", "content": prompt}],
+            "messages": [{"role": role, "content": text} for role, text in turns],
             "seed": seed * ATTEMPTS + attempt,
             **self._limit,
         }

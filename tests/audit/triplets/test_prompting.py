@@ -11,21 +11,15 @@ from ontograft.audit.triplets.names import Names
 from ontograft.llm import LanguageModel
 from ontograft.ontology import Ontology, Property, Term
 
-MENU = re.compile(r'^(\d+)\. \(subclass\) (.*)\n   "(\w+)": (.*)', re.MULTILINE)
 NONSENSE = re.compile(r"\b(?:[bdfgkmprt][aiou]){4}\b")
 
 
 def obedient(prompt, **changes):
+    lines = [json.loads(line) for line in prompt.splitlines() if " kind of " in line]
+    positive = "Botanists count all {}s among the {}s."
     triplets = [
-        {
-            "fact": int(number),
-            "perturbation": perturbation,
-            "anchor": anchor,
-            "positive": "Botanists count all {}s among the {}s.".format(*NONSENSE.findall(anchor)),
-            "negative": negative,
-        }
-        | changes
-        for number, anchor, perturbation, negative in MENU.findall(prompt)
+        line | {"positive": positive.format(*NONSENSE.findall(line["anchor"]))} | changes
+        for line in lines
     ]
     return f"Here they are:\n```json\n{json.dumps(triplets)}\n```"
 
@@ -59,7 +53,7 @@ def test_two_workers_never_repeat_a_request(fake_llm, made_up, tmp_path):
         worker.start()
     for worker in workers:
         worker.join()
-    prompts = [request.fields["messages"][0]["content"] for request in server.requests]
+    prompts = [request.fields["messages"][-1]["content"] for request in server.requests]
     assert len(prompts) == len(set(prompts)) > 32
     assert made[0] == made[1]
 
@@ -84,8 +78,7 @@ def test_a_failed_request_is_repeated_by_the_next_run(fake_llm, made_up, tmp_pat
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"fact": 99}, "was not offered"),
-        ({"perturbation": ["whim"]}, "was not offered"),
+        ({"fact": 99, "negative": "The moon is made of cheese."}, "was not offered"),
         ({"positive": None}, "a sentence is missing"),
         ({"negative": "The moon is made of cheese."}, "the negative does not state"),
     ],
@@ -94,6 +87,23 @@ def test_what_cannot_be_checked_is_dropped(change, cause, fake_llm, made_up, tmp
     server = fake_llm(lambda prompt: obedient(prompt, **change))
     with pytest.raises(OntograftError, match=cause):
         run(server, made_up("a"), tmp_path, subgraphs=3)
+
+
+@pytest.mark.parametrize("slip", [{"fact": 99}, {"fact": 1}, {"perturbation": ["whim"]}])
+def test_sentences_outweigh_a_wrong_name(slip, fake_llm, made_up, tmp_path):
+    right = run(fake_llm(obedient), made_up("a"), tmp_path / "right")
+    slipped = run(fake_llm(lambda prompt: obedient(prompt, **slip)), made_up("a"), tmp_path / "not")
+    assert slipped.train == right.train != []
+
+
+def test_the_worked_example_goes_first_and_a_copy_of_it_is_dropped(serve, made_up, tmp_path):
+    def echo(request):
+        _, worked, _ = request.fields["messages"]
+        assert worked["role"] == "assistant"
+        return json.dumps({"choices": [{"message": worked}]})
+
+    with pytest.raises(OntograftError, match="does not state the fact"):
+        run(serve(echo), made_up("a"), tmp_path, subgraphs=3)
 
 
 IS_A, BEARS = Fact("ex:1", "subClassOf", "ex:2"), Fact("ex:1", "some", "ex:2", "ex:p")
@@ -124,3 +134,25 @@ def test_a_negative_must_say_what_its_perturbation_says(fact, negative, sentence
         "all": "Red oaks shade only oaks.",
     }[fact.relation]
     assert (unfaithful([anchor, anchor, sentence], fact, negative, names) == "") == fits
+
+
+@pytest.mark.parametrize(
+    ("fact", "positive", "fits"),
+    [
+        (IS_A, "Every red oak belongs to the broader class of oaks.", True),
+        (IS_A, "Oaks include the red oak.", True),
+        (IS_A, "One type of oak is the red oak.", True),
+        (IS_A, "Oak is a broader term than red oak.", True),
+        (IS_A, "An oak is a kind of red oak.", False),
+        (IS_A, "Red oaks include all oaks.", False),
+        (IS_A, "Red oak is a superclass of oak.", False),
+        (BEARS, "A red oak always shades an oak.", True),
+        (BEARS, "An oak always shades a red oak.", False),
+    ],
+)
+def test_a_positive_must_keep_the_direction(fact, positive, fits):
+    terms = [Term("ex:1", "red oak"), Term("ex:2", "oak"), Term("ex:3", "fern")]
+    names = Names(Ontology(terms, [Property("ex:p", "shades")]))
+    frame = "A red oak shades some {}." if fact.property else "A red oak is a kind of {}."
+    sentences = frame.format("oak"), positive, frame.format("fern")
+    assert (unfaithful(sentences, fact, fact._replace(object="ex:3"), names) == "") == fits

@@ -18,6 +18,13 @@ _SIGNS = {
 }
 _DENIAL = re.compile(r"\b(no|not|never|cannot|nothing|none|neither|false|disjoint|exclusive|t)\b")
 
+# A hierarchy is said from the top, as in "birds include sparrows" or "one kind of bird is ...".
+_FROM_THE_TOP = re.compile(
+    r"^[^<]*\b(kind|type|form|sort|variety|subclass|subtype|example) of\b"
+    r"|> [^<]*\b(includ|cover|encompass|contain|subsum|compris|(broader|wider|general)( \w+)? than"
+    r"|(superclass|generali[sz]ation|parent)( \w+)? of)[^<]* <"
+)
+
 
 def unfaithful(sentences: Sequence[str], fact: Fact, negative: Fact, names: Names) -> str:
     """Why the anchor, positive and negative do not fit; empty if nothing shows that."""
@@ -42,9 +49,17 @@ def _states(text: Sequence[str], fact: Fact) -> bool:
     named = {word for word in text if word.startswith("<")}
     needed = set(map(_mark, fact.nodes()))
     denies = fact.denied != (fact.relation == "disjointWith")
-    return needed <= named <= set(map(_mark, fact.entities())) and denies == bool(
-        _DENIAL.search(" ".join(word for word in text if word not in named))
-    )
+    denial = _DENIAL.search(" ".join(word for word in text if word not in named))
+    only_these = needed <= named <= set(map(_mark, fact.entities()))
+    return only_these and denies == bool(denial) and _is_directed_as(text, fact)
+
+
+def _is_directed_as(text: Sequence[str], fact: Fact) -> bool:
+    """Whether the subject comes first, or last in a sentence that is worded for that."""
+    subject_first = text.index(_mark(fact.subject)) < text.index(_mark(fact.object))
+    if KINDS[fact.relation] in ("subclass", "sub-property"):
+        return subject_first != bool(_FROM_THE_TOP.search(" ".join(text)))
+    return subject_first or fact.relation not in ("some", "all")
 
 
 def _has_more(text: Sequence[str], other: Sequence[str], fact: Fact) -> bool:

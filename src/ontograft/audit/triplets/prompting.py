@@ -5,13 +5,13 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ontograft.audit.triplets.balance import UNBALANCED, Balance
 from ontograft.audit.triplets.cleaning import Cleaner
-from ontograft.audit.triplets.facts import KINDS, Fact
+from ontograft.audit.triplets.facts import Fact
 from ontograft.audit.triplets.faithful import unfaithful
 from ontograft.audit.triplets.records import SENTENCES, Triplet
 from ontograft.audit.triplets.templates import Piece
@@ -26,38 +26,55 @@ from ontograft.text import words
 logger = logging.getLogger(__name__)
 
 _WANTED = 5
-_MOST_FACTS, _MOST_PERTURBATIONS, _LONGEST_DEFINITION = 8, 2, 200
+_LONGEST_DEFINITION = 200
 _PROMPTS_IN_A_TASK = 16
 _OBJECT = re.compile(r"\{[^{}]*\}")
-_PROMPT = """\
-Write {wanted} triplets of sentences about this part of an ontology.
+_RULES = """\
+Each JSON line has a fact of an ontology as its "anchor", and a false version as its "negative".
+Repeat each line, and add a "positive" that states the anchor's fact in other words.
+You may make the anchor more natural. {closeness} A "reversed" negative is the anchor with the two \
+names exchanged. Keep the names as they are, and add no other knowledge.
 
-Entities:
-{entities}
-
-Facts, each with the false versions that you may use:
-{facts}
-
-For each triplet choose one fact and one of its false versions.
-- "anchor" states the fact in natural English.
-- "positive" states the same fact in other words.
-- "negative" states the false version. {closeness} For a "reversed" version, it is the anchor \
-with the two names exchanged.
-Keep the names of the entities as they are, and add no other knowledge.
-
-Reply with a JSON list only, of objects like this:
-{{"fact": 1, "perturbation": "{example}", "anchor": "...", "positive": "...", "negative": "..."}}
 """
-_CLOSE = "It keeps as many of the anchor's words as it can."
-_EVEN = "It is worded as freely as the positive, and is about as long."
+_CLOSE = "The negative keeps as many of the anchor's words as it can."
+_EVEN = "Word the negative as freely as the positive, and about as long."
+# A perturbation, an anchor, a negative, that negative freely worded, and a positive.
+_WORKED = (
+    (
+        "sibling",
+        "A sparrow is a kind of bird.",
+        "A sparrow is a kind of reptile.",
+        "Any sparrow must be a reptile.",
+        "Every sparrow counts as a bird.",
+    ),
+    (
+        "reversed",
+        "A bird is a kind of animal.",
+        "An animal is a kind of bird.",
+        "An animal is a kind of bird.",
+        "Every bird is also an animal.",
+    ),
+    (
+        "negation",
+        "Every wing is part of a bird.",
+        "No wing is part of a bird.",
+        "Wings are never part of any bird.",
+        "A wing is always part of some bird.",
+    ),
+)
 
 
-@dataclass(frozen=True)
-class _Question:
-    """`menu` holds facts, each with a checked negative for some perturbations."""
+class _Offer(NamedTuple):
+    """A fact, with a negative that has been checked."""
 
+    fact: Fact
+    perturbation: str
+    negative: Fact
+
+
+class _Question(NamedTuple):
     piece: Piece
-    menu: list[tuple[Fact, dict[str, Fact]]]
+    offers: list[_Offer]
     prompt: str
 
 
@@ -70,21 +87,20 @@ def prompted_triplets(
     seed: int,
 ) -> dict[str, list[Triplet]]:
     """Triplets by split. Replies are kept in `work`, which several processes may share."""
-    closeness = _EVEN if balanced else _CLOSE
     asked = Counter[Fact]()
-    drafts = (_question(piece, closeness, asked) for own in pieces.values() for piece in own)
+    drafts = (_question(piece, asked) for own in pieces.values() for piece in own)
     questions = list(filter(None, drafts))
-    replies = _ask(llm, [question.prompt for question in questions], work, seed)
+    replies = _ask(llm, [q.prompt for q in questions], _example(balanced), work, seed)
     made: dict[str, list[Triplet]] = {split: [] for split in pieces}
     balances, malformed = {split: Balance() for split in pieces}, []
     for question in questions:
         split = question.piece.perturber.part.split
         if question.prompt not in replies:
-            cleaner.dropped["a request failed"] += _WANTED
+            cleaner.dropped["a request failed"] += len(question.offers)
             continue
         if not (items := list(_objects(replies[question.prompt]))[:_WANTED]):
             malformed.append(question.piece.subgraph.id)
-            cleaner.dropped["a reply was malformed"] += _WANTED
+            cleaner.dropped["a reply was malformed"] += len(question.offers)
         for item in items:
             triplet = _triplet(item, question)
             if isinstance(triplet, str):
@@ -101,49 +117,57 @@ def prompted_triplets(
     return made
 
 
-def _question(piece: Piece, closeness: str, asked: Counter[Fact]) -> _Question | None:
+def _example(balanced: bool) -> tuple[str, str]:
+    """The rules with some facts, and a good reply."""
+    asked, replied = [], []
+    for n, (name, anchor, close, free, positive) in enumerate(_WORKED, 1):
+        asked.append(_line(n, name, anchor, close))
+        replied.append(_line(n, name, anchor, free if balanced else close, positive=positive))
+    rules = _RULES.format(closeness=_EVEN if balanced else _CLOSE)
+    return rules + "\n".join(asked), "\n".join(replied)
+
+
+def _line(number: int, perturbation: str, anchor: str, negative: str, **more: str) -> str:
+    line = {"fact": number, "perturbation": perturbation, "anchor": anchor, "negative": negative}
+    return json.dumps(line | more, ensure_ascii=False)
+
+
+def _question(piece: Piece, asked: Counter[Fact]) -> _Question | None:
     """Subgraphs overlap, so each offers the facts that have been `asked` about least."""
-    perturber, subgraph = piece
-    known = perturber.part.knowledge
+    perturber, known = piece.perturber, piece.perturber.part.knowledge
+
+    def offers_of(fact: Fact) -> Iterator[_Offer]:
+        for name in perturber.offered(fact):
+            if negative := next(perturber.negatives(fact, name), None):
+                yield _Offer(fact, name, negative)
 
     def plainly(fact: Fact) -> str:
         return say(fact, frames(fact, "train")[0][0], known.names)
 
-    menu, lines = [], []
-    for fact in sorted(subgraph.facts, key=asked.__getitem__)[:_MOST_FACTS]:
-        asked[fact] += 1
-        options = (
-            (name, next(perturber.negatives(fact, name), None)) for name in perturber.offered(fact)
-        )
-        negatives = dict([(name, new) for name, new in options if new][:_MOST_PERTURBATIONS])
-        if negatives:
-            menu.append((fact, negatives))
-            lines.append(f"{len(menu)}. ({KINDS[fact.relation]}) {plainly(fact)}")
-            lines += (f'   "{name}": {plainly(new)}' for name, new in negatives.items())
-    if not menu:
+    # A fact comes twice only if there are too few.
+    rounds = zip_longest(*map(offers_of, sorted(piece.subgraph.facts, key=asked.__getitem__)))
+    if not (offers := list(islice(filter(None, chain.from_iterable(rounds)), _WANTED))):
         return None
-    entities = []
-    for id in subgraph.nodes:
+    asked.update(offer.fact for offer in offers)
+    lines = []
+    for id in dict.fromkeys(id for offer in offers for id in offer.fact.nodes()):
         entity = known.ontology.terms.get(id) or known.ontology.properties[id]
-        definition = " ".join(entity.definition.split())[:_LONGEST_DEFINITION]
-        entities.append(f"- {known.names.of[id]}{': ' if definition else ''}{definition}")
-    prompt = _PROMPT.format(
-        wanted=_WANTED,
-        entities="\n".join(entities),
-        facts="\n".join(lines),
-        closeness=closeness,
-        example=next(iter(menu[0][1])),
-    )
-    return _Question(piece, menu, prompt)
+        if definition := " ".join(entity.definition.split())[:_LONGEST_DEFINITION]:
+            lines.append(f"{known.names.of[id]}: {definition}")
+    lines += ["", 'Repeat each line, and add its "positive".', ""]
+    for n, (fact, name, negative) in enumerate(offers, 1):
+        lines.append(_line(n, name, plainly(fact), plainly(negative)))
+    return _Question(piece, offers, "\n".join(lines).lstrip())
 
 
-def _ask(llm: LanguageModel, prompts: Sequence[str], work: Path, seed: int) -> dict[str, str]:
+def _ask(
+    llm: LanguageModel, prompts: Sequence[str], example: Sequence[str], work: Path, seed: int
+) -> dict[str, str]:
     """The reply to each prompt, but for those whose request failed."""
-
     known: dict[str, str] = {}
 
     def answer(task: dict[str, Any]) -> dict[str, str]:
-        texts = llm.ask(task["prompts"], lambda reply: reply.text, seed=seed)
+        texts = llm.ask(task["prompts"], lambda reply: reply.text, seed=seed, example=example)
         own = {p: text for p, text in zip(task["prompts"], texts, strict=True) if text is not None}
         if None in texts:  # The task stays unfinished, but its other replies are of use now.
             known.update(own)
@@ -155,7 +179,7 @@ def _ask(llm: LanguageModel, prompts: Sequence[str], work: Path, seed: int) -> d
     for start in range(0, len(prompts), _PROMPTS_IN_A_TASK):
         own = prompts[start : start + _PROMPTS_IN_A_TASK]
         name = f"subgraphs {start + 1} to {start + len(own)}"
-        tasks[name] = {"model": llm.identity, "seed": seed, "prompts": own}
+        tasks[name] = {"model": llm.identity, "seed": seed, "example": example, "prompts": own}
     for replies in run_batch(answer, tasks, work, fatal=(ServiceError,)).results.values():
         known.update(replies)
     return known
@@ -181,15 +205,18 @@ def _triplet(item: dict[str, Any], question: _Question) -> Triplet | str:
     sentences = [
         " ".join(item[name].encode(errors="replace").decode().split()) for name in SENTENCES
     ]
-    numbered = {str(n): entry for n, entry in enumerate(question.menu, 1)}
-    fact, negatives = numbered.get(str(item.get("fact")).strip(" ."), (None, {}))
-    perturbation = str(item.get("perturbation")).strip().lower()
-    if fact is None or perturbation not in negatives:
-        return "it names a fact or perturbation that was not offered"
     perturber, subgraph = question.piece
-    negative = negatives[perturbation]
-    fault = unfaithful(sentences, fact, negative, perturber.part.knowledge.names)
-    return fault or perturber.record(sentences, subgraph.id, fact, perturbation, negative)
+    names = perturber.part.knowledge.names
+    faults = {o: unfaithful(sentences, o.fact, o.negative, names) for o in question.offers}
+    numbered = {str(n): offer for n, offer in enumerate(question.offers, 1)}
+    named = numbered.get(str(item.get("fact")).strip(" ."))
+    # Small models miscount, so sentences that fit just one offer need not name it.
+    fitting = [offer for offer, fault in faults.items() if not fault]
+    if named in fitting or len(fitting) == 1:
+        return perturber.record(
+            sentences, subgraph.id, *(named if named in fitting else fitting[0])
+        )
+    return faults[named] if named else "it names a fact that was not offered"
 
 
 def _fits(triplet: Triplet, balance: Balance) -> bool:
