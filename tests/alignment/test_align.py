@@ -54,11 +54,49 @@ def test_the_encoder_finds_names_with_no_word_in_common(build, encoder):
         ("milk chocolate", "chocolate milk"),
         ("CD4+ cell", "CD4- cell"),
         ("cat", "dog"),
+        ("Monday", "Tuesday"),
+        ("sodium chloride", "sodium chlorate"),
+        ("osteoblast", "osteoclast"),
+        ("ileum", "ilium"),
+        ("Austria", "Australia"),
+        ("goat milk", "milk"),
     ],
 )
 def test_leftover_siblings_do_not_match_for_want_of_rivals(build, encoder, ours, theirs):
     source, target = build("A", *ORGANS, f"{ours}<organ"), build("B", *ORGANS, f"{theirs}<organ")
     assert len(align(source, target, encoder)) == len(ORGANS)
+
+
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [
+        ("leucocyte", "leukocyte"),
+        ("sulphur", "sulfur"),
+        ("vegtable", "vegetable"),
+        ("fibula", "fibual"),
+        ("lung hilus", "lung hilum"),
+        ("pharynx muscle", "pharyngeal muscle"),
+    ],
+)
+def test_spellings_and_forms_of_one_word_match(build, encoder, ours, theirs):
+    source, target = build("A", *ORGANS, f"{ours}<organ"), build("B", *ORGANS, f"{theirs}<organ")
+    assert (ours, theirs) in labels(align(source, target, encoder))
+
+
+@pytest.mark.parametrize(
+    "kind, members, same",
+    [
+        ("colour", "red blue orange green", False),
+        ("company", "Apple Google Microsoft", False),
+        ("sport", "tennis squash golf", False),
+        ("groceries", "apples produce snacks", True),
+    ],
+)
+def test_a_lone_shared_word_matches_only_in_a_like_setting(build, encoder, kind, members, same):
+    source = build("A", kind, *(f"{member}<{kind}" for member in members.split()))
+    found = align(source, Ontology.load(example.ONTOLOGY), encoder)
+    assert len(found) == same
+    assert same or any("two senses" in mapping.evidence for mapping in found.runners_up)
 
 
 def test_neighbours_tell_homonyms_apart(build, encoder):

@@ -52,13 +52,14 @@ def align(
     for third in map(Background, [background] if isinstance(background, Ontology) else background):
         sides = list(map(third.enrich, sides))
     run = _Run(source, target, verdicts, Encoders(model))
-    threshold = run.match(*sides)
+    threshold = run.match(*sides, classes=True)
     classes = [m for m in (*verdicts.accepted, *run.mappings) if m.is_equivalence]
     for properties in property_ontologies(source, target, classes):
-        run.match(*properties)
+        run.match(*properties, classes=False)
     mappings = [*verdicts.accepted, *run.mappings]
     if not mappings:
-        logger.warning("no mappings: the two ontologies seem to have nothing in common")
+        doubtful = f"; doubtful pairs for --review: {len(run.runners_up)}" * bool(run.runners_up)
+        logger.warning("no mappings: the two ontologies seem to have nothing in common%s", doubtful)
     if broader and target.terms:
         from ontograft.alignment.broader import broad_matches
 
@@ -87,7 +88,7 @@ class _Run:
     runners_up: list[Mapping] = field(default_factory=list)
     repairs: list[Repair] = field(default_factory=list)
 
-    def match(self, source: Ontology, target: Ontology) -> float:
+    def match(self, source: Ontology, target: Ontology, *, classes: bool) -> float:
         """Add the equivalences among some of the terms or properties, and give their threshold."""
         if not source.terms or not target.terms:
             return 1.0
@@ -96,6 +97,8 @@ class _Run:
         order = slice(None, None, -1 if turned else 1)
         nodes = Nodes(*[source, target][order])
         scores = Scores(nodes, self._anchors(nodes, order), self.encoders)
+        if classes:  # Ontologies of any two subjects may share a property.
+            scores.doubt_homonyms(self.encoders)
         selection = select(scores)
 
         def mappings(places: list[int]) -> Iterable[Mapping]:

@@ -62,3 +62,5 @@ def _of_context(scores: Scores, at: int) -> Iterator[str]:
         yield "ancestors are mapped elsewhere"
     if features["children"][at] > 0.2:
         yield "children are mapped"
+    if scores.sense[at] < 0.8:
+        yield "the terms around them differ, so the word may have two senses"

@@ -1,16 +1,22 @@
-"""English words that an encoder takes for alike, though swapping them reverses a name."""
+"""English words that an encoder takes for alike, though swapping them changes what is named."""
 
 from collections.abc import Collection, Iterator
+from itertools import combinations
 
 from ontograft.link.words import form
 
-_PAIRS = """left/right upper/lower inner/outer internal/external anterior/posterior
+_SERIES = """left/right upper/lower inner/outer internal/external anterior/posterior
     superior/inferior proximal/distal dorsal/ventral medial/lateral front/back front/rear top/bottom
     north/south east/west northern/southern eastern/western male/female man/woman
     positive/negative plus/minus high/low large/small major/minor maximum/minimum long/short
     deep/superficial hot/cold wet/dry early/late start/end before/after input/output import/export
     indoor/outdoor acute/chronic benign/malignant increased/decreased ascending/descending
-    afferent/efferent with/without primary/secondary public/private"""
+    afferent/efferent with/without primary/secondary public/private husband/wife father/mother
+    son/daughter brother/sister boy/girl uncle/aunt parent/child buyer/seller sender/recipient
+    employer/employee winner/loser arrival/departure birth/death read/write open/closed
+    monday/tuesday/wednesday/thursday/friday/saturday/sunday spring/summer/autumn/winter
+    january/february/march/april/may/june/july/august/september/october/november/december
+    hourly/daily/weekly/monthly/quarterly/yearly morning/afternoon/evening/night"""
 _PREFIXES = (
     *(("", negation) for negation in ("non", "un", "in", "im", "ir", "ab", "anti", "de", "dis")),
     *(("hyper", "hypo"), ("micro", "macro"), ("pre", "post"), ("intra", "extra"), ("endo", "exo")),
@@ -25,8 +31,8 @@ def opposites(words: Collection[str]) -> Iterator[tuple[str, str]]:
     >>> list(opposites({"left", "right", "organic", "inorganic", "sect", "insect"}))
     [('left', 'right'), ('organic', 'inorganic')]
     """
-    listed = (tuple(map(form, pair.split("/"))) for pair in _PAIRS.split())
-    yield from ((one, other) for one, other in listed if one in words and other in words)
+    for series in _SERIES.split():
+        yield from combinations((word for word in map(form, series.split("/")) if word in words), 2)
     for first, second in _PREFIXES:
         for word in words:
             stem = word.removeprefix(second)

@@ -15,6 +15,8 @@ WORDS = {
     "essential": -2.0,
     "reversed": -7.0,
     "contrast": -1.5,
+    "lookalike": -6.0,
+    "narrower": -4.0,
     "spelling": 1.5,
 }
 NAMES = {

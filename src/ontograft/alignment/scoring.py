@@ -8,6 +8,7 @@ import numpy as np
 from ontograft.alignment import candidates
 from ontograft.alignment.anchors import Anchors
 from ontograft.alignment.context import Definitions, agreement
+from ontograft.alignment.homonyms import same_sense
 from ontograft.alignment.matching import base_odds, rivalry
 from ontograft.alignment.meaning import Encoders, closeness, worth_encoding
 from ontograft.alignment.nodes import Nodes, as_pairs
@@ -19,8 +20,9 @@ from ontograft.calibration import logit, sigmoid
 from ontograft.link import Linker
 
 _ANCHORS_SEARCHED = 5000
-_INSTRUCTIVE = 0.15
+_INSTRUCTIVE, _BACKED = 0.15, 0.3
 _BASE_STEPS = 6
+_FEW_LEFT = 10
 # These are all log-odds.
 _CERTAIN, _CITED, _NEAR_MISS, _HOPELESS = 20.0, 4.0, -6.0, -12.0
 
@@ -30,6 +32,7 @@ class Scores:
 
     Attributes:
         alone: Each pair's chance on its own evidence, with no regard to its rivals.
+        sense: The chance that its name has one meaning in both ontologies.
     """
 
     def __init__(self, nodes: Nodes, anchors: Anchors, encoders: Encoders) -> None:
@@ -46,6 +49,17 @@ class Scores:
         self._add_meaning(encoders)
         self._learn_weights()
         self._learn_words()
+        self.sense = np.ones(len(self.pairs))
+
+    def doubt_homonyms(self, encoders: Encoders) -> None:
+        """Lower each pair that only one word speaks for by the chance that it has two senses."""
+        features, shared = self.features, int(np.sum(self.chances > 0.5))
+        backed = features["ancestors"] + features["children"] + features["definitions"] > _BACKED
+        backed |= self.roles.certain | (self.cited > 0)
+        short = (self.nodes.names.lengths[self.comparison.names] == 1).all(axis=1)
+        lone = features["same"] & short & ~backed & (self.alone > _INSTRUCTIVE)
+        self.sense[lone] = sigmoid(same_sense(self.nodes, self.pairs[lone], shared, encoders))
+        self.alone, self.chances = self.alone * self.sense, self.chances * self.sense
 
     def _by_names(self) -> Iterable[Pair]:
         nodes, anchors = self.nodes, self.anchors
@@ -108,23 +122,26 @@ class Scores:
         features = self.comparison.features | agreement(nodes, pairs, self.chances) | self._defined
         # Labels that share words have a high cosine whether or not they mean the same.
         expected = np.maximum(1 - features["unexplained"], 0) ** 0.75
+        left = np.bincount(nodes.side, self.anchors.is_open)
         self.features = features = features | {
             "bias": np.ones(len(pairs)),
             "paraphrase": np.maximum(self.cosines - expected, 0),
             "standout": self._lead * features["unexplained"],
             # Any code fits many names, so it counts only among the children of mapped terms.
             "symbol": features["symbol"] * features["parents"],
+            # Among many terms, a modifier that only one side has is mostly a habit of naming.
+            # Among a few leftovers nothing shows such a habit, and goat milk is not milk.
+            "narrower": features["narrower"] * np.exp(-left.min() / _FEW_LEFT),
         }
         named = self.ranker(features) + _CITED * self.cited
         cited = logit(self.cited) + self.ranker(features, CONTEXT)
         live = roles.open & (np.maximum(named + max(self._base, 0), cited) > _HOPELESS)
         # A pair that only a curator could settle is a sample of the open ones too.
         decided = np.sum(roles.accepted & ~features["same"])
-        sizes = np.bincount(nodes.side, self.anchors.is_open) + decided
         for _ in range(_BASE_STEPS):
             scores = np.maximum(named[live] + self._base, cited[live])
             matched = sigmoid(scores - rivalry(pairs[live], scores)).sum()
-            self._base = base_odds(matched + decided, *sizes)
+            self._base = base_odds(matched + decided, *(left + decided))
         overall = base_odds(roles.anchor.sum(), *np.bincount(nodes.side))
         scores = np.maximum(named + np.where(roles.anchor, overall, self._base), cited)
         scores[roles.certain], scores[roles.barred] = _CERTAIN, -2 * _CERTAIN

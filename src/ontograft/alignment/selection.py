@@ -56,7 +56,7 @@ def select(scores: Scores) -> Selection:
             partner.setdefault(a, b)
             partner.setdefault(b, a)
             chosen.append(at)
-    left = (confidence >= _PLAUSIBLE) | (alone >= _LIKELY)
+    left = (confidence >= _PLAUSIBLE) | (alone >= _LIKELY) | (scores.sense < _LIKELY)
     left[chosen] = False
     # Both terms having a sure partner leaves nothing to decide.
     rest = np.flatnonzero(left & (roles.open | roles.miss | roles.anchor))

@@ -1,11 +1,12 @@
 """What the two ontologies teach about their own words."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 
 import numpy as np
-from rapidfuzz.distance import OSA, Prefix
+from rapidfuzz.distance import OSA, Postfix, Prefix
 from rapidfuzz.process import cpdist
 from scipy import sparse
 
@@ -14,6 +15,8 @@ from ontograft.alignment.opposites import opposites
 from ontograft.link.words import FUNCTION_WORDS, root
 
 _MOST_HOMONYMS = 8
+_ENDING = re.compile(r"(?:u[sm]|i[sc]|a[lr]|[aeio])\Z")
+_SAME_SOUND = str.maketrans("kyz", "cis")
 Edit = tuple[tuple[int, ...], tuple[int, ...]]
 """The words that only one of two names has, and those that only the other has."""
 
@@ -30,6 +33,10 @@ class Thesaurus:
         names = self._names = nodes.names
         words, size = names.vocabulary, len(names.vocabulary)
         self._texts = np.array(words, object)
+        sounds = [word.replace("ph", "f").translate(_SAME_SOUND) for word in words]
+        self._sounds = np.array(sounds, object)
+        self._letters = np.array(["".join(sorted(sound)) for sound in sounds], object)
+        self._bare = np.array([_ENDING.sub("", sound) for sound in sounds], object)
         self._lengths = np.fromiter(map(len, words), np.int64, size)
         self._initials = np.array([ord(word[0]) for word in words], np.int64)
         self.roots = np.unique([root(word) for word in words], return_inverse=True)[1]
@@ -121,6 +128,20 @@ class Thesaurus:
         value[near] = np.maximum(value[near], self._by_spelling(*np.divmod(pairs, size))[which])
         return np.where(ours == theirs, 1, value)
 
+    def lookalikes(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """Whether two words differ as "nitrate" and "nitrite" do, and no synonym joins them.
+
+        Forms of one word have endings of other lengths. Its spellings sound the same, lack a
+        letter, or have two letters turned round.
+        """
+        sounds, sizes = (self._sounds[ours], self._sounds[theirs]), self._lengths
+        gap = np.abs(sizes[ours] - sizes[theirs])
+        slips, ending = (cpdist(*sounds, scorer=s) for s in (OSA.distance, Postfix.similarity))
+        spelt = (self._letters[ours] == self._letters[theirs]) | (gap == 1)
+        related = (self.roots[ours] == self.roots[theirs]) | (spelt & (slips <= 1))
+        related |= self._bare[ours] == self._bare[theirs]
+        return ((gap == 0) | (ending > 1)) & ~related & (entries(self._alike, ours, theirs) == 0)
+
     def _by_spelling(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         texts = self._texts[ours], self._texts[theirs]
         short, long = np.sort([self._lengths[ours], self._lengths[theirs]], axis=0)
@@ -130,6 +151,7 @@ class Thesaurus:
                 np.clip((1 - slips / long - 0.55) * 3, 0, 0.9) * (short > 4),
                 np.clip((2 * stem / (short + long) - 0.3) * 2, 0, 0.8) * (stem > 2),
                 0.9 * (self.roots[ours] == self.roots[theirs]),
+                0.9 * (self._sounds[ours] == self._sounds[theirs]) * (short > 4),
                 0.6 * (short == 1),
             ]
         )

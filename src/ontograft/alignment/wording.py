@@ -86,24 +86,29 @@ class Wording:
         places = spans((np.cumsum(sizes) - sizes)[rows[0]], sizes[rows[0]])
         crossed = words[0][places[0]], words[1][places[1]]
         likeness, clash = thesaurus.likeness(*crossed), thesaurus.opposed(*crossed)
+        doubtful = np.flatnonzero((likeness > 0) & (likeness < 1))
+        doubtful = doubtful[thesaurus.lookalikes(crossed[0][doubtful], crossed[1][doubtful])]
         odd, sums = np.full((count, 2, 2), -1), []
         for side, (row, word, place) in enumerate(zip(rows, words, places, strict=True)):
-            like = np.zeros(len(word))
+            like, seeming = np.zeros((2, len(word)))
             np.maximum.at(like, place, likeness)
+            np.maximum.at(seeming, place[doubtful], likeness[doubtful])
             # "Inner layer" is the "retina inner layer" if it is part of the retina.
             implied = entries(self._context, names.node[both[1 - side]][row], thesaurus.roots[word])
             missing, weight, alone = 1 - like, thesaurus.weights[word], like < _ALIKE
             clash *= alone[place]
             lost = missing * (1 - thesaurus.optional[word])
             lost *= 1 - 0.7 * (implied > 0) * ~thesaurus.is_mark[word]
+            not_last = np.diff(row, append=-1) == 0
             values = (
                 *(weight, weight * missing, weight * lost, alone),
                 *(alone * thesaurus.essential[word], alone * thesaurus.is_mark[word]),
+                *(like * (like == seeming), alone * lost * not_last),
             )
             sums.append([np.bincount(row, value, count) for value in values])
             at = np.flatnonzero(alone & (sums[-1][3] <= 2)[row])
             odd[row[at], side, np.arange(len(at)) - np.searchsorted(row[at], row[at])] = word[at]
-        mass, missing, lost, alone, essential, marks = np.array(sums).transpose(1, 0, 2)
+        mass, missing, lost, alone, essential, marks, lookalike, modifiers = np.swapaxes(sums, 0, 1)
         odd[(alone > 2).any(axis=0)] = -1
         empty, total = (mass == 0).any(axis=0), mass.sum(axis=0) + 1e-9
         swap = np.flatnonzero((alone == 1).all(axis=0))
@@ -116,6 +121,8 @@ class Wording:
             "essential": np.minimum(essential.sum(axis=0), 1),
             "reversed": (marks > 0).all(axis=0)
             | (np.bincount(rows[0][places[0]], clash, count) > 0),
+            "lookalike": np.minimum(lookalike.max(axis=0), 1),
+            "narrower": np.minimum(modifiers.sum(axis=0), 1) * (alone == 0).any(axis=0),
             "contrast": contrast / (contrast + 1),
         }
         return features, odd
