@@ -145,3 +145,8 @@ def test_the_gpu_path_gives_the_same_vectors(tiny_model, monkeypatch):
     encoder = Encoder(tiny_model)
     np.testing.assert_allclose(encoder.encode(TEXTS), on_processor, atol=2e-5)
     assert isinstance(encoder._runner, cuda.TorchRunner)
+
+
+def test_a_model_with_no_pooler_loads_the_same_each_time(tiny_model):
+    first, second = (convert.load_transformer(tiny_model).state_dict() for _ in range(2))
+    assert all(first[name].equal(second[name]) for name in first)

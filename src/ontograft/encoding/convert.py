@@ -27,10 +27,12 @@ def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
         model, report = loader.from_pretrained(
             folder, trust_remote_code=trust_remote_code, dtype="float32", output_loading_info=True
         )
-    # transformers fills in missing weights at random. The pooler's are never used.
+    # transformers fills in missing weights at random. The pooler's are never used, but are saved.
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
         cause = f"the weights lack {missing[0]}, which config.json calls for"
         raise untrusted or InputError(folder, cause)
+    for name in report["missing_keys"]:
+        model.get_parameter(name).data.zero_()
     model.config.use_cache = False
     return (model.get_encoder() if hasattr(model, "decoder") else model).eval()
 
