@@ -1,4 +1,4 @@
-"""Place new terms in an ontology, with a text encoder that learns its structure."""
+"""Place terms, link text, align ontologies, audit encoders and reuse SPARQL results."""
 
 import os
 from importlib import import_module

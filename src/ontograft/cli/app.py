@@ -31,7 +31,7 @@ from ontograft.cli.triplets_train import train_triplets
 from ontograft.errors import OntograftError
 
 app = typer.Typer(
-    help="Place new terms in an ontology, with a text encoder that learns its structure.",
+    help="Place terms, link text, align ontologies, audit encoders and reuse SPARQL results.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
