@@ -68,3 +68,9 @@ def test_bad_files_name_their_fault(tmp_path, content, cause):
     (tmp_path / "bad.json").write_text(content)
     with pytest.raises(InputError, match=cause):
         read_split(tmp_path / "bad.json")
+
+
+def test_an_empty_pair_file_is_refused(tmp_path):
+    (tmp_path / "a-rq3.json").write_text('{"queries": [], "positive_pairs": []}')
+    with pytest.raises(InputError, match="no queries"):
+        read_split(tmp_path / "a-rq3.json")

@@ -315,7 +315,9 @@ def _read_anchors(table: Table, numbers: dict[str, int]) -> Pairs:
 
 
 def _read_pairs(table: Table, numbers: dict[str, int]) -> Pairs:
-    [row, *_] = table.rows
+    if not table.rows:
+        raise InputError(table.source, "the split has no queries")
+    row = table.rows[0]
     lists = [table.require("positive_pairs"), table.find("negative_pairs")]
     try:
         entries = _value(row[table.require("queries")])
