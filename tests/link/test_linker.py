@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ontograft import Linker, OntograftError, Ontology, Term
+from ontograft import Encoder, Linker, OntograftError, Ontology, Term
 from ontograft.link import LabelledText, Tag, lessons
 from ontograft.link.ranker import Ranker
 from ontograft.ontology import Synonym
@@ -46,6 +47,20 @@ def test_k_candidates_come_however_weak_and_in_falling_confidence(linker, ontolo
             confidences = [candidate.confidence for candidate in link.candidates]
             assert len({c.term_id for c in link.candidates}) == min(k, len(ontology.terms))
             assert confidences == sorted(confidences, reverse=True)
+
+
+@pytest.mark.parametrize(("job", "read"), [({}, []), ({"name": "link"}, ["brake fluid"])])
+def test_only_a_tuned_encoder_reads_the_phrases_in_doubt(ontology, job, read):
+    class Watched(Encoder):
+        def encode(self, texts):
+            asked.extend(texts)
+            return super().encode(texts)
+
+    asked, texts, encoder = [], ["brake fluid", "renal cysts"], Watched()
+    encoder.settings = replace(encoder.settings, job=job)
+    links = Linker(ontology, encoder).link(texts)
+    assert [text for text in texts if text in asked] == read
+    assert [link.status for link in links] == ["no match", "match"]
 
 
 def test_an_obsolete_name_leads_to_the_replacement(cases, encoder):

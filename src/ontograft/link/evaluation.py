@@ -12,7 +12,7 @@ from ontograft.files import FilePath
 from ontograft.link.annotator import Annotator
 from ontograft.link.examples import LabelledText, Tag, gold_only
 from ontograft.link.knowledge import Branches, Examples, branch_tops, known_names, load_examples
-from ontograft.link.lessons import JOB, TEST_LOTS, hide, sample
+from ontograft.link.lessons import TEST_LOTS, hide, is_tuned, sample
 from ontograft.link.linker import Linker
 from ontograft.link.names import lot, synonym_text
 from ontograft.link.results import Link
@@ -72,8 +72,7 @@ def evaluate_link(
         return linker.link(texts, DEPTH, contexts=contexts, docs=docs)
 
     if labelled is None:
-        trained = encoder.settings.job.get("name") == JOB
-        folds = _synonym_folds(ontology, under, only_first=trained, seed=seed)
+        folds = _synonym_folds(ontology, under, only_first=is_tuned(encoder), seed=seed)
     else:
         folds = [(ontology, [r for r in gold_only(load_examples(labelled, ontology)) if _gold(r)])]
     records = [record for _, own in folds for record in own]

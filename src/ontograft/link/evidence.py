@@ -28,6 +28,11 @@ class Shortlists:
     names: np.ndarray
     features: Columns
 
+    def put(self, rows: np.ndarray, others: "Shortlists") -> None:
+        self.names[rows] = others.names
+        for feature, values in others.features.items():
+            self.features[feature][rows] = values
+
 
 class Evidence:
     """Finds candidates in an index, and describes them."""
@@ -66,7 +71,7 @@ class Evidence:
     def _root_ids(self, words: Sequence[str]) -> set[int]:
         return {self._roots.setdefault(root(word), len(self._roots) + 1) for word in words}
 
-    def shortlists(self, phrases: Sequence[Phrase], k: int = 1) -> Shortlists:
+    def shortlists(self, phrases: Sequence[Phrase], k: int, composed: bool) -> Shortlists:
         """The candidates of phrases that each have a word: `k` or more, if there are so many."""
         self.index.thesaurus.meet(list({word: 0 for p in phrases for word in p.words}))
         step = min(max(_CELLS // len(self.term_of), 16), 512)
@@ -74,7 +79,7 @@ class Evidence:
             Queries(phrases[at : at + step], self.index.thesaurus)
             for at in range(0, len(phrases), step)
         )
-        batches = ((some, self.index.vectors_of(some)) for some in queries)
+        batches = ((some, self.index.vectors_of(some, composed)) for some in queries)
         parts = list(in_threads(lambda batch: self._shortlists(*batch, k), batches))
         features = {f: np.concatenate([p.features[f] for p in parts]) for f in parts[0].features}
         return Shortlists(np.concatenate([part.names for part in parts]), features)

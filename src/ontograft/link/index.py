@@ -108,8 +108,8 @@ class Index:
         self.thesaurus.remember(words, sparse.csr_array(entries, shape=(len(words), len(words))))
         return stored["vectors"]
 
-    def vectors_of(self, queries: Queries) -> np.ndarray:
-        """A name's own vector, or one composed from the words'. Only a long text is encoded."""
+    def vectors_of(self, queries: Queries, composed: bool) -> np.ndarray:
+        """A name's own vector, or one `composed` from the words'. A long text is always encoded."""
         ids, strangers = self.thesaurus.ids, self.thesaurus.strangers
         words = [self._words[ids[w]] if w in ids else strangers[w] for w in queries.vocabulary]
         vectors = compose(np.array(words), queries.runs.matrix())
@@ -120,7 +120,7 @@ class Index:
                     vectors[row] = self.vectors[name]
                     break
             else:
-                if len(phrase.words) > _LONGEST_COMPOSED:
+                if not composed or len(phrase.words) > _LONGEST_COMPOSED:
                     long.append(row)
         if long:
             vectors[long] = self.encoder.encode([encoded(queries.phrases[r].text) for r in long])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ontograft.encoding import Encoder
 from ontograft.link.evidence import Shortlists
 from ontograft.link.matcher import Matcher, Request
 from ontograft.link.names import Kind, Name, lot
@@ -17,6 +18,11 @@ JOB = "link"
 # fitted, and a model is scored, on names that are new to the encoder.
 RANKER_LOTS, TEST_LOTS = range(6), range(6, 12)
 _MOST, _FEWEST, _REMOVED_SHARE = 1000, 10, 0.4
+
+
+def is_tuned(encoder: Encoder) -> bool:
+    """Whether `train link` made it."""
+    return encoder.settings.job.get("name") == JOB
 
 
 def hide(names: Sequence[Name], lots: range) -> tuple[list[Name], dict[str, set[str]]]:

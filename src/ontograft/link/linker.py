@@ -1,8 +1,8 @@
 """Ranked terms for phrases and sentences."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 
 import numpy as np
@@ -18,9 +18,9 @@ from ontograft.link.candidates import near_labels, near_words
 from ontograft.link.documents import Documents
 from ontograft.link.evidence import SHORTLIST
 from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
-from ontograft.link.lessons import fit_ranker
+from ontograft.link.lessons import fit_ranker, is_tuned
 from ontograft.link.matcher import Matcher, Request
-from ontograft.link.ranker import Ranker
+from ontograft.link.ranker import Ranker, Ranking
 from ontograft.link.results import Candidate, Link, Status
 from ontograft.link.verdicts import Verdicts
 from ontograft.ontology import Ontology
@@ -28,7 +28,8 @@ from ontograft.parallel import no_garbage_collection
 from ontograft.sentences import windows
 
 MATCH = 0.5
-_CACHE_VERSION = 3
+_IN_DOUBT = 0.5
+_CACHE_VERSION = 4
 # Both count candidates.
 _AT_ONCE, _REMEMBERED = 80_000, 500_000
 
@@ -148,6 +149,7 @@ class Linker:
             text, context = texts[row], contexts[row] if contexts else ""
             return context if text in context else f"{text}\n\n{context}"
 
+        link = partial(_link, matcher=matcher, ranker=ranker, k=k, tuned=is_tuned(self.encoder))
         documents = Documents(around, docs, matcher.dictionary)
         done: dict[tuple[str, str, str], Link] = {}
         for rows in _batches(texts, k):
@@ -162,19 +164,19 @@ class Linker:
                 for (text, context, doc), row in new.items()
             ]
             with self._busy, no_garbage_collection():
-                if verdicts:
-                    links = _link_with(verdicts, requests, matcher, ranker, k)
-                else:
-                    links = _link(requests, matcher, ranker, k)
+                links = _link_with(verdicts, requests, link, k) if verdicts else link(requests)
             done.update(zip(new, links, strict=True))
             yield from (done[key] for key in keys)
 
 
 def _link_with(
-    verdicts: Verdicts, requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int
+    verdicts: Verdicts,
+    requests: Sequence[Request],
+    link: Callable[[Sequence[Request]], list[Link]],
+    k: int,
 ) -> list[Link]:
     requests = [replace(request, barred=verdicts.rejected(request.text)) for request in requests]
-    links = _link(requests, matcher, ranker, k)
+    links = link(requests)
     similar = [Link(request.text, "no match", ()) for request in requests]
     if verdicts.matcher:
         alone = [Request(request.text, barred=request.barred) for request in requests]
@@ -182,7 +184,21 @@ def _link_with(
     return [verdicts.applied(*pair, k) for pair in zip(links, similar, strict=True)]
 
 
-def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int) -> list[Link]:
+def _rank(
+    requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int, tuned: bool
+) -> Ranking:
+    """A tuned encoder knows more than its words' vectors do, so it reads the phrases in doubt."""
+    lists = matcher.shortlists(requests, k)
+    ranking = ranker(lists)
+    if not tuned or not len(rows := np.flatnonzero(ranking.shares[:, 0] < _IN_DOUBT)):
+        return ranking
+    lists.put(rows, matcher.shortlists([requests[row] for row in rows], k, composed=False))
+    return ranker(lists)
+
+
+def _link(
+    requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int, tuned: bool = False
+) -> list[Link]:
     links = [Link(r.text, "no match" if r.text.strip() else "empty", ()) for r in requests]
     pieces = [
         (row, request if text == request.text else replace(request, text=text))
@@ -192,7 +208,8 @@ def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int)
     ]
     if not pieces:
         return links
-    ranking = ranker(matcher.shortlists([piece for _, piece in pieces], k))
+    whole = [piece for _, piece in pieces]
+    ranking = _rank(whole, matcher, ranker, k, tuned)
     fit = sigmoid(ranking.fit[:, 0])
     names = ranking.names[:, :k].tolist()
     chances = (ranking.shares[:, :k] * fit[:, None]).tolist()
@@ -206,7 +223,6 @@ def _link(requests: Sequence[Request], matcher: Matcher, ranker: Ranker, k: int)
         own = zip(names[at], chances[at], exact[at], strict=True)
         candidates = tuple(_candidate(matcher, *found) for found in own if found[0] >= 0)
         links[row] = Link(piece.text, "match" if fit[at] >= MATCH else "no match", candidates)
-    whole = [piece for _, piece in pieces]
     for row, votes in terms_about(requests, whole, sentences, ranking, matcher, ranker):
         candidates = tuple(_candidate(matcher, name, chance, False) for chance, name in votes[:k])
         status: Status = "match" if candidates[0].confidence >= weights.ABOUT else "no match"

@@ -63,14 +63,19 @@ class Matcher:
         rows = zip(names.tolist(), terms, strict=True)
         return np.array([[n >= 0 and every[n].term in own for n in row] for row, own in rows])
 
-    def shortlists(self, requests: Sequence[Request], k: int = 1) -> Shortlists:
-        """A row for each request. A text that is repeated is searched for once."""
+    def shortlists(
+        self, requests: Sequence[Request], k: int = 1, *, composed: bool = True
+    ) -> Shortlists:
+        """A row for each request. A text that is repeated is searched for once.
+
+        Unless its vector is `composed` from its words', each text is run through the encoder.
+        """
         full = [self._written_out(request) for request in requests]
         named = [r.text for r, text in zip(requests, full, strict=True) if self._is_name(r, text)]
         guesses = self._guesses(requests, full)
         full = [guesses.get(row, text) for row, text in enumerate(full)]
         rows = {text: row for row, text in enumerate(dict.fromkeys([*full, *named]))}
-        found = self.evidence.shortlists([self.names.phrase(text) for text in rows], k)
+        found = self.evidence.shortlists([self.names.phrase(text) for text in rows], k, composed)
         order = [rows[text] for text in full]
         features = {feature: values[order] for feature, values in found.features.items()}
         features |= {name: np.zeros_like(features["cosine"]) for name in _SURROUNDINGS}
