@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from ontograft import Annotator, Ontology, Term
 from ontograft.link import LabelledText
 from ontograft.link.abbreviations import definitions
+from ontograft.ontology import Synonym
 
 
 def found(annotator, text):
@@ -104,11 +105,20 @@ def test_examples_with_spans_silence_a_name(ontology):
     assert found(annotator, "salt on pears") == [("pears", "F:pear")]
 
 
+def test_an_article_may_stand_within_a_name():
+    biting = Term("X:1", "tongue biting", synonyms=(Synonym("biting the tongue"),))
+    annotator = Annotator(Ontology([biting, Term("X:2", "pain behind eye")]), fast=True)
+    assert found(annotator, "Biting the tongue, with pain behind the eyes") == [
+        ("Biting the tongue", "X:1"),
+        ("pain behind the eyes", "X:2"),
+    ]
+
+
 def test_vague_words_and_qualifiers_are_no_mentions_unless_their_branch_is_asked_for():
     terms = [Term("X:0", "all"), Term("X:1", "syndrome", parents=("X:0",))]
     terms += [Term(f"Y:{n}", f"syndrome {n}", parents=("X:1",)) for n in range(1200)]
     terms += [Term("X:2", "bilateral", parents=("X:0",)), Term("X:3", "baking", parents=("X:0",))]
-    terms += [Term("X:4", "onset", parents=("X:0",)), Term("X:5", "late onset", parents=("X:4",))]
+    terms += [Term("X:4", "blind baking", parents=("X:3",))]
     ontology, text = Ontology(terms), "the onset of a bilateral syndrome from baking"
     assert found(Annotator(ontology, fast=True), text) == [("baking", "X:3")]
     assert found(Annotator(ontology, fast=True, under="X:2"), text) == [("bilateral", "X:2")]

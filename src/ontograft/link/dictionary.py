@@ -49,15 +49,17 @@ class Dictionary:
             return []
         marks = {mark for at in places[1:] if at - 1 in places for mark in passage.gaps[at]} - {" "}
         turned = len(words) < len(places)
-        # "Cyst of the liver" is one phrase, and "be the cells" is not.
+        # "Cyst of the liver" and "pain behind the eye" are phrases; "lung the tumor" is not.
         pairs = pairwise(passage.words[at] for at in places) if turned else ()
-        article = any(second == "the" and first not in PREPOSITIONS for first, second in pairs)
+        articles = [n for n, (a, b) in enumerate(pairs) if b == "the" and a not in PREPOSITIONS]
+        if key in self.names.with_article:
+            articles = []
 
         def fits(index: int) -> bool:
             name, phrase = self.names.names[index], self.names.phrases[index]
             if self.names.short[index] and _capitals(written) != _capitals(name.text):
                 return False
-            if article and "the" not in name.text.lower().split():
+            if articles and (articles[0] == 0 or words != phrase.words):
                 return False
             if words == phrase.words:
                 return name.kind != Kind.SENTENCE and marks <= {*name.text, "/"}

@@ -90,8 +90,12 @@ class Names:
         given = [(name, forms(readable(name.text))) for name in names]
         self.plurals = classical_plurals(word for _, words in given for word in words)
         groups: dict[tuple[str, Key], list[tuple[Name, Phrase]]] = defaultdict(list)
+        self.with_article: set[Key] = set()
+        """The keys of the names that have a "the"."""
         for name, words in given:
             phrase = self._phrase(name.text, words)
+            if "the" in words:
+                self.with_article.add(phrase.key)
             if phrase.key or name.kind == Kind.LABEL:
                 groups[name.term, phrase.key].append((name, phrase))
         entries = sorted(map(_merged, groups.values()), key=lambda e: (e[0].term, *_trust(e)))

@@ -37,15 +37,14 @@ class Selection:
         most = max(_VAGUE_TERMS, _VAGUE_SHARE * len(ontology.terms))
         counts = Counter(word for _, word in uses)
         heads = {phrase.head for phrase in names.phrases if len(phrase.key) > 1}
-        self._side = side = _side_branches(ontology, {name.term for name in names.names})
+        side = _side_branches(ontology, {name.term for name in names.names})
         self.ignored = set()
-        """Names that alone are no mention: "syndrome"; in a side branch, "mild" or "onset"."""
+        """The names that are no mention on their own: "syndrome", or a qualifier such as "mild"."""
         for index, (name, phrase) in enumerate(zip(names.names, names.phrases, strict=True)):
             if len(phrase.key) == 1:
                 [word] = phrase.key
                 qualifies = _ADJECTIVE.search(word) or (counts[word] > 3 and word not in heads)
-                heading = name.term in side and ontology.children(name.term)
-                if counts[word] > most or heading or (qualifies and name.term in side):
+                if counts[word] > most or (qualifies and name.term in side):
                     self.ignored.add(index)
 
     def __call__(
@@ -62,9 +61,9 @@ class Selection:
         ]
         guesses = [r for r in readings if not r.span.names and r.chances[0] >= least]
         for guess in sorted(guesses, key=lambda reading: -reading.chances[0]):
-            if guess.names[0] in self.ignored or self._term(guess) in self._side:
-                continue
-            if not any(self._clash(guess, other) for other in chosen):
+            if guess.names[0] not in self.ignored and not any(
+                self._clash(guess, other) for other in chosen
+            ):
                 chosen.append(guess)
         kept: list[tuple[Reading, bool]] = []
         for reading in sorted(chosen, key=lambda reading: -len(reading.span.places)):
