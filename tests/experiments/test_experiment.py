@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -8,10 +9,12 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from ontograft import InputError, Ontology, align, evaluate_place, example, run_experiment
+from ontograft.audit.triplets import make_triplets
 from ontograft.cli.app import app
 from ontograft.experiments import read_grid
 from ontograft.metrics import tallied_interval
 from ontograft.place.protocol import hold_out
+from ontograft.sparql.label import label_log
 
 ROOT = Path(__file__).parents[2]
 FOOD = '[place.food]\nontology = "food.obo"\n'
@@ -45,6 +48,8 @@ def grid(tmp_path, tiny_model):
         (FOOD + "[settings.a.train]\nminutes = [1, 0]", "minutes must be a number above 0"),
         (FOOD + "[settings.a.train]\nrecipe = 'costc'\nmargn = 1", "did you mean margin?"),
         ("[discover.a]\nontology = 'food.obo'\n[settings.a.train]", "nothing to train"),
+        ("[triplets.a]\ndata = 'food.obo'\n[settings.a.train]", "data must be a folder"),
+        ("[triplets.a]\ndata = 'food.obo'\nsample = 0", "sample"),
         (f"seeds = {list(range(10_001))}\n" + FOOD, "at most 10,000 cells"),
         ("seeds = [1]", "names no set"),
         ("seeds = [", "not TOML"),
@@ -136,6 +141,41 @@ def test_a_cell_trains_without_the_terms_that_it_is_scored_on(grid, tmp_path):
     held_out = hold_out(Ontology.load(example.ONTOLOGY)).queries
     stored = (model / "ontograft.json").read_text()
     assert "EX:" in stored and not any(query.id in stored for query in held_out)
+
+
+def test_each_job_trains_and_is_compared_with_its_untrained_row(grid, tmp_path):
+    food = Ontology.load(example.ONTOLOGY)
+    make_triplets(food, tmp_path / "triplets")
+    rows = "".join(f"{id}\tskos:exactMatch\t{id}\n" for id in food.terms)
+    (tmp_path / "same.tsv").write_text(f"subject_id\tpredicate_id\tobject_id\n{rows}")
+    text = """models = ["tiny"]
+        link.a = { ontology = "food.obo" }
+        align.a = { source = "food.obo", target = "food.obo", reference = "same.tsv" }
+        triplets.a = { data = "triplets", sample = 20 }
+        settings = { frozen = {}, tuned = { train = { steps = 1 } } }
+    """
+    results = run_experiment(grid(text), tmp_path / "out")
+    assert results.failures == {}
+    assert [row.baseline for row in results.rows] == ["", "frozen"] * 3
+    assert len(list((tmp_path / "out/models").glob("*/training.json"))) == 3
+
+
+def test_the_square_grid_runs_on_what_labelling_writes(grid, tmp_path):
+    facts = "".join(f"<a:e{n}> <a:part> <a:p{n}> .\n" for n in range(40))
+    (tmp_path / "parts.nt").write_text(facts)
+    forms = "SELECT ?x {{ <a:e{}> <a:part> ?x }}", "SELECT ?x {{ ?x ^<a:part> <a:e{}> }} LIMIT 9"
+    log = (json.dumps({"query": form.format(n)}) for n in range(40) for form in forms)
+    (tmp_path / "log.jsonl").write_text("\n".join(log))
+    label_log(
+        tmp_path / "log.jsonl", tmp_path / "labels", graph=tmp_path / "parts.nt", name="graph"
+    )
+    tables = (ROOT / "configs/square.toml").read_text().partition("[sparql")[2]
+    tables = re.sub(r'\["tfidf".*', '"tfidf"', tables.replace("minutes = 10", "steps = 1"))
+    config = grid("models = ['tiny']\n[sparql" + tables)
+    results = run_experiment(config, tmp_path / "out")
+    assert (len(results.rows), results.failures) == (6, {})
+    for row in results.rows:
+        assert row.interval.value == pytest.approx(row.mean("hits1"))
 
 
 @settings(max_examples=8)

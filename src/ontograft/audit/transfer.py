@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from ontograft.alignment import label_retrieval, read_reference
 from ontograft.audit.seen import has_trained_on
+from ontograft.audit.sets import AlignFiles, LinkFiles, PlaceFiles
 from ontograft.config import files_of, named_sets, read_toml
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
@@ -17,7 +18,7 @@ from ontograft.metrics import CUTOFFS
 from ontograft.ontology import Ontology
 from ontograft.place.discover import evaluate_nearest_labels
 from ontograft.place.evaluate import METHOD, evaluate_place
-from ontograft.place.protocol import given_split, hold_out
+from ontograft.place.protocol import hold_out
 from ontograft.training import Encodes
 
 
@@ -55,10 +56,7 @@ class TransferSet(ABC):
 
 
 @dataclass(frozen=True)
-class AlignSet(TransferSet):
-    source: Path
-    target: Path
-    reference: Path
+class AlignSet(TransferSet, AlignFiles):
     headline = ("top1_f1", "top5_recall")
 
     def read(self) -> Trial:
@@ -86,19 +84,12 @@ class DiscoverSet(TransferSet):
 
 
 @dataclass(frozen=True)
-class PlaceSet(TransferSet):
-    ontology: Path
-    queries: Path | None = None
-    gold: Path | None = None
+class PlaceSet(TransferSet, PlaceFiles):
     headline = ("scaled_mrr", "hit1")
-
-    def __post_init__(self) -> None:
-        if self.gold and not self.queries:
-            raise OntograftError("gold needs queries")
 
     def read(self) -> Trial:
         ontology = Ontology.load(self.ontology)
-        given = given_split(ontology, self.queries, self.gold) if self.queries else None
+        given = self.given(ontology)
 
         def score(encoder: Encodes, seed: int) -> Mapping[str, float]:
             split = given or hold_out(ontology, seed=seed)
@@ -108,9 +99,7 @@ class PlaceSet(TransferSet):
 
 
 @dataclass(frozen=True)
-class LinkSet(TransferSet):
-    ontology: Path
-    labelled: Path | None = None
+class LinkSet(TransferSet, LinkFiles):
     headline = ("accuracy", "mrr")
 
     def read(self) -> Trial:

@@ -7,9 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from pydantic import PositiveInt
+
 from ontograft.alignment import evaluate_align
 from ontograft.audit.run import evaluate_triplets
 from ontograft.audit.scoring import ACCURACY
+from ontograft.audit.sets import AlignFiles, LinkFiles, PlaceFiles
 from ontograft.audit.transfer import TransferSet, read_transfer
 from ontograft.audit.tuning import TripletSettings, train_triplets
 from ontograft.config import files_of, hint, typed
@@ -22,7 +25,7 @@ from ontograft.ontology import Ontology
 from ontograft.place.costc import CostcSettings
 from ontograft.place.discover import evaluate_discover
 from ontograft.place.evaluate import METHOD, evaluate_place
-from ontograft.place.protocol import Split, given_split, hold_out
+from ontograft.place.protocol import Split, hold_out
 from ontograft.place.training import train_place
 from ontograft.sparql.search.baselines import BASELINES
 from ontograft.sparql.search.evaluation import evaluate_sparql
@@ -107,15 +110,8 @@ class JobData(ABC):
 
 
 @dataclass(frozen=True)
-class Place(JobData):
-    ontology: Path
-    queries: Path | None = None
-    gold: Path | None = None
+class Place(JobData, PlaceFiles):
     options, metrics = LabelOptions, ("scaled_mrr", "hit1", "recall10", "mr")
-
-    def __post_init__(self) -> None:
-        if self.gold and not self.queries:
-            raise OntograftError("gold needs queries")
 
     def recipe(self, values: Mapping[str, Any]) -> CostcSettings | None:
         rest = {name: value for name, value in values.items() if name != "recipe"}
@@ -142,9 +138,7 @@ class Place(JobData):
 
     def _split(self, seed: int) -> Split:
         ontology = Ontology.load(self.ontology)
-        if self.queries:
-            return given_split(ontology, self.queries, self.gold)
-        return hold_out(ontology, seed=seed)
+        return self.given(ontology) or hold_out(ontology, seed=seed)
 
 
 @dataclass(frozen=True)
@@ -166,9 +160,7 @@ class Discover(JobData):
 
 
 @dataclass(frozen=True)
-class Link(JobData):
-    ontology: Path
-    labelled: Path | None = None
+class Link(JobData, LinkFiles):
     examples: Path | None = None
     metrics = "accuracy", "mrr", "recall5", "recall10"
 
@@ -203,10 +195,7 @@ class Annotate(Link):
 
 
 @dataclass(frozen=True)
-class Align(JobData):
-    source: Path
-    target: Path
-    reference: Path
+class Align(JobData, AlignFiles):
     metrics = "f1", "precision", "recall", "top1_recall"
 
     def fit(self, recipe: None, output: Path, **common: Any) -> None:
@@ -223,7 +212,7 @@ class Triplets(JobData):
     data: Path
     transfer: Path | None = None
     split: Literal["validation", "test"] = "test"
-    sample: int | None = None
+    sample: PositiveInt | None = None
     metrics = ACCURACY, "hard_negative_acc", "roc_auc"
 
     @cached_property
@@ -240,6 +229,8 @@ class Triplets(JobData):
         return [*super().files, *(path for own in sets for path in files_of(own).values())]
 
     def recipe(self, values: Mapping[str, Any]) -> TripletSettings:
+        if not self.data.is_dir():  # All of a lone file or an ontology is scored.
+            raise OntograftError("to train, data must be a folder that has a split to train on")
         return typed(TripletSettings, values)
 
     def fit(self, recipe: TripletSettings, output: Path, **common: Any) -> None:
