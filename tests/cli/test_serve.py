@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from ontograft import example
-from ontograft.decisions import Store
+from ontograft.decisions import Batch, Item, Option, Store, Subject
 
 MAIN = "from ontograft.cli.app import main; main()"
 SHEET = "subject_id,object_id,accept\n" + "".join(f"A:{n},B:{n},\n" for n in range(3000))
@@ -60,6 +60,14 @@ def test_ctrl_c_stops_the_server_quietly(tmp_path, tiny_model):
         assert "<title>ontograft</title>" in client.get("/").text
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_the_file_of_another_ontology_with_the_same_name_is_not_taken_unasked(tmp_path, tiny_model):
+    with Store(tmp_path / "food.decisions.sqlite", create=True) as store:
+        batch = Batch("link", "cars.csv", "link", "", "", "", "")
+        store.add(batch, b"", [Item(Subject("saloon"), (Option("CAR:1", "sedan"),))])
+    with server(tmp_path, "--model", tiny_model) as process:
+        assert "review of another ontology" in process.stderr.readline()
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,11 @@ class Curator:
 
     def __init__(self, ontology, encoder, store, **options):
         self.desk = Desk(Workbench(ontology, encoder, **options), store)
-        self.ledger = self.desk.ledger
+
+    @property
+    def ledger(self):
+        with self.desk.current():
+            return self.desk.ledger
 
     def upload(self, content, job="open", name="sheet.csv", **options):
         data = content if isinstance(content, bytes) else content.encode()

@@ -143,6 +143,33 @@ def test_an_accepted_link_changes_similar_texts_at_once_and_undo_forgets_it(cura
     assert curator.labels("stinky wheels") == ["apple"]
 
 
+def test_a_long_session_learns_a_lesson_when_a_similar_text_comes_up(curator, monkeypatch):
+    monkeypatch.setattr("ontograft.review.workbench._LEARNT_AT_ONCE", 0)
+    curator.upload(LINKED)
+    linker, lessons = curator.desk.bench.linker(), []
+    learn = linker.learn
+    monkeypatch.setattr(linker, "learn", lambda given: lessons.append(learn(given)))
+    curator.accept("stinky wheel", "blue cheese")
+    assert curator.labels("lemons") == ["lemon"] and not lessons
+    assert curator.labels("stinky wheels") == ["blue cheese", "apple"]
+
+
+def test_annotating_follows_accepted_and_rejected_links(curator):
+    def found():
+        (mentions,) = curator.desk.bench.annotate(["No stinky wheel. Lemons, and a pear."])
+        return [(m.mention, m.term_label, m.negated) for m in mentions]
+
+    curator.upload(LINKED)
+    curator.accept("stinky wheel", "blue cheese")
+    curator.reject("lemons")
+    assert found() == [("stinky wheel", "blue cheese", True), ("pear", "pear", False)]
+    curator.accept("lemons", "lime")
+    assert found()[1] == ("Lemons", "lime", False)
+    for _ in range(3):
+        curator.desk.undo(1, "curator")
+    assert found() == [("Lemons", "lemon", False), ("pear", "pear", False)]
+
+
 def test_a_rejected_link_is_not_accepted_in_bulk_elsewhere(curator):
     curator.upload(LINKED)
     curator.reject("lemons")

@@ -1,3 +1,6 @@
+import time
+from base64 import b64encode
+
 import pytest
 from starlette.testclient import TestClient
 
@@ -14,7 +17,9 @@ TOKEN = "a secret of some length;"
 def client(tiny_model, tmp_path):
     bench = Workbench(Ontology.load(example.ONTOLOGY), tiny_model)
     with Store(tmp_path / "d.sqlite", create=True) as store:
-        yield lambda **options: TestClient(create_app(bench, store, **options), "http://localhost")
+        yield lambda url="http://localhost", **more: TestClient(
+            create_app(bench, store, **more), url
+        )
 
 
 @pytest.mark.parametrize(
@@ -25,6 +30,7 @@ def client(tiny_model, tmp_path):
         {"origin": "http://localhost:9"},
         {"origin": "null"},
         {"sec-fetch-site": "cross-site", "sec-fetch-mode": "no-cors"},
+        {"sec-fetch-site": "cross-site", "sec-fetch-mode": "navigate"},
     ],
 )
 @pytest.mark.parametrize(("method", "path"), [("GET", "/review"), ("POST", "/review/tasks")])
@@ -48,6 +54,41 @@ def test_the_token_is_needed_everywhere_and_the_page_keeps_it_in_a_cookie(client
     assert browser.get("/review", headers=named).status_code == 200
     assert browser.get("/", params={"token": TOKEN}).url == "http://localhost/"
     assert browser.get("/review").status_code == 200
+
+
+def test_a_server_on_every_address_opens_from_a_mailed_link(client):
+    # The client opens no socket. Over plain HTTP a browser sends Referer, but no Sec-Fetch-*.
+    browser = client("http://192.0.2.7:8000", token=TOKEN, hosts=["0.0.0.0"])
+    own = {"origin": "http://192.0.2.7:8000"}
+    assert browser.get("/review", headers=own).status_code == 401
+    mailed = browser.get("/", params={"token": TOKEN}, headers={"referer": "http://mail.example/"})
+    assert mailed.status_code == browser.get("/review", headers=own).status_code == 200
+    assert browser.get("/review", headers={"host": "rebound.example"}).status_code == 403
+
+
+def test_a_tab_that_was_opened_on_another_file_decides_nothing(client):
+    browser = client()
+    own = {"x-desk": browser.get("/review").json()["desk"]}
+    assert client().get("/review/tasks", headers=own).status_code == 200  # After a restart.
+    step = {"reviewer": "a", "answers": [{"item": 1, "version": 0, "verdict": "rejected"}]}
+    reply = browser.post("/review/decisions", json=step, headers={"x-desk": "another"})
+    assert "reload the page" in reply.json()["detail"]
+
+
+def test_the_page_is_not_told_of_options_that_it_lacks(client):
+    def finished(content):
+        sheet = {"name": "terms.csv", "content": b64encode(content).decode()}
+        browser.post("/review/tasks", json={"job": "open", "reviewer": "a", "sheet": sheet})
+        while (task := browser.get("/review/tasks").json()[-1])["state"] in ("waiting", "running"):
+            time.sleep(0.01)
+        return task
+
+    browser = client()
+    assert "needs saving as UTF-8" in finished("é\n".encode() + b"\xe9")["error"]
+    finished(b"query_id,query_label,parent_id,accept\nnew:1,pomelo,EX:0000004,x\n")
+    for new_ids in ("", "many"):
+        reply = browser.get("/review/export", params={"format": "robot", "new_ids": new_ids})
+        assert "a range of ids" in reply.text and "--" not in reply.text
 
 
 @pytest.mark.parametrize("path", ["/page/../review.py", "/page/..%2Freview.py", "/page/index.html"])

@@ -79,7 +79,7 @@ class Tab:
         self.press("f", "Control+a")
         self.page.keyboard.insert_text(text)
         self.page.keyboard.press("Enter")
-        expect(self.page.locator("#queue li").first).to_contain_text(text)
+        self.shows("#queue li:first-child", text)
         self.shows("#card h1", text)
 
     def shows(self, selector, text):
@@ -107,7 +107,7 @@ class Site:
     def __init__(self, browser, loaded, path):
         self._loaded, self._path, self._stack = loaded, path, ExitStack()
         self.context = browser.new_context(viewport={"width": 1366, "height": 768})
-        self.url, self.tabs = "http://127.0.0.1:0", []
+        self.tabs = []
         self.restart()
 
     def stop(self):
@@ -118,8 +118,7 @@ class Site:
         ontology, encoder, target = self._loaded
         store = self._stack.enter_context(Store(self._path, create=True))
         app = create_app(Workbench(ontology, encoder, target=target), store)
-        listener = serving.listen("127.0.0.1", int(self.url.rpartition(":")[2]))
-        self.url = self._stack.enter_context(serving.running(app, listener))
+        self.url = self._stack.enter_context(serving.running(app, serving.listen("127.0.0.1", 0)))
 
     def tab(self, batch=""):
         self.tabs.append(Tab(self.context, f"{self.url}/#{batch}"))

@@ -78,6 +78,11 @@ def serve(
         path = decisions or Path(f"{ontology_file.name.partition('.')[0]}.decisions.sqlite")
         with Store(path, create=True) as store:
             app = create_app(bench, store, reconcile=reconcile, token=token, hosts=names)
+            if not decisions and app.state.desk.ledger.is_of_another_ontology():
+                raise OntograftError(
+                    f"{path} seems to be the review of another ontology; name a new file with "
+                    "--decisions, or this one to use it all the same"
+                )
             query = f"?token={quote(token, safe='')}" if token else ""
             logger.info("Decisions are kept in %s", path)
             logger.info("Open %s/%s  (Ctrl-C stops the server)", serving.address(listener), query)

@@ -137,6 +137,21 @@ class Store:
             self._db.execute(f"UPDATE items SET version = version + 1 WHERE {ours}", [step])
             return self._items(ours, step)
 
+    @contextmanager
+    def given_ids(self) -> Iterator[dict[str, tuple[str, str]]]:
+        """By the ids that exports gave, each term's placeholder and label. Additions are saved."""
+        with self._transaction("IMMEDIATE"):
+            rows = self._db.execute("SELECT id, placeholder, label FROM given_ids ORDER BY rowid")
+            before = {id: (placeholder, label) for id, placeholder, label in rows}
+            yield (given := dict(before))
+            added = [(id, *term) for id, term in given.items() if id not in before]
+            self._db.executemany("INSERT INTO given_ids VALUES (?, ?, ?)", added)
+
+    def outside_version(self) -> int:
+        """A number that changes whenever another program has written to the file."""
+        with self._lock, self._reported():
+            return self._db.execute("PRAGMA data_version").fetchone()[0]
+
     def _open(self, create: bool) -> None:
         with self._reported():
             self._db.execute("PRAGMA foreign_keys = ON")

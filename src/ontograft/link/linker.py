@@ -192,7 +192,8 @@ def _rank(
     ranking = ranker(lists)
     if not tuned or not len(rows := np.flatnonzero(ranking.shares[:, 0] < _IN_DOUBT)):
         return ranking
-    lists.put(rows, matcher.shortlists([requests[row] for row in rows], k, composed=False))
+    doubtful = [requests[row] for row in rows.tolist()]
+    lists.put(rows, matcher.shortlists(doubtful, k, composed=False))
     return ranker(lists)
 
 

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ontograft.decisions import Batch, Item, Option
 from ontograft.review.ledger import Ledger, is_rejected
+from ontograft.review.numbering import placeholder_number, with_ids
 from ontograft.review.outputs import LAYOUTS, RECORD_COLUMNS, option_of, output_rows
 from ontograft.review.standing import OPEN, standing
 from ontograft.review.uploads import Upload
@@ -52,8 +52,10 @@ def _add_answers(table: Table, batch: Batch, ledger: Ledger) -> None:
 def _add_marks(table: Table, batch: Batch, ledger: Ledger) -> None:
     given = output_rows(table, batch.kind, batch.column, ledger.ontology)
     items, role = ledger.of(batch.id), LAYOUTS[batch.kind].role
-    # The store numbers new terms across all sheets; this sheet keeps its own numbers.
-    own_ids = {i.subject.id: given[i.rows[0]]["query_id"] for i in items if role == "parent"}
+    # The store numbers new terms across all sheets, and this sheet keeps its own numbers. So a
+    # term of another sheet goes by its label: here, its number may be a different term's.
+    own_ids = {id: i.subject.text for id, i in ledger.new_terms.items() if placeholder_number(id)}
+    own_ids |= {i.subject.id: given[i.rows[0]]["query_id"] for i in items if role == "parent"}
     for name in ("accept", *RECORD_COLUMNS):
         if table.find(name) is None:
             table.columns.append(name)
@@ -66,7 +68,7 @@ def _add_marks(table: Table, batch: Batch, ledger: Ledger) -> None:
         return [changed.get(at, cell) for at, cell in enumerate(row)]
 
     def as_in_sheet(option: Option) -> Option:
-        return replace(option, id=own_ids.get(option.id, option.id))
+        return with_ids(option, own_ids)
 
     added: dict[int, list[list[str]]] = defaultdict(list)
     for item in items:

@@ -10,6 +10,7 @@ from ontograft.place.sheet import NO_FIT
 from ontograft.review.answers import Answer
 from ontograft.review.desk import Desk
 from ontograft.review.families import is_placeable
+from ontograft.review.ledger import is_rejected
 from ontograft.review.standing import subject_fault
 
 
@@ -26,11 +27,17 @@ def preview(desk: Desk, items: Sequence[Item], threshold: float) -> Preview:
     ledger, left = desk.ledger, Counter[str]()
     items = [item for item in items if not item.decision]
     chosen: dict[int, Answer] = {}
+    refused = {
+        (item.subject.id, option.id)
+        for item in ledger.decided("mapping", "finding")
+        for option, is_right in item.verdicts()
+        if not is_right
+    }
     for item, options in zip(items, desk.suggestions(items), strict=True):
         kind = ledger.kind(item)
         offered = options if kind == "proposal" else options[:1]
         sure = tuple(o for o in offered if o.confidence and o.confidence >= threshold)
-        reason = _objection(item, sure[0], desk) if sure else "below the threshold"
+        reason = _objection(item, sure[0], desk, refused) if sure else "below the threshold"
         if reason:
             left[reason] += 1
         else:
@@ -43,13 +50,15 @@ def preview(desk: Desk, items: Sequence[Item], threshold: float) -> Preview:
     return Preview(answers, dict(+left))
 
 
-def _objection(item: Item, first: Option, desk: Desk) -> str:
+def _objection(item: Item, first: Option, desk: Desk, refused: set[tuple[str, str]]) -> str:
     if subject_fault(item, desk.ledger):
         return "out of date"
     if first.status == "removed":
         return "in conflict with other mappings"
     if desk.ledger.kind(item) != "placement":
-        return ""
+        return "rejected in another batch" if (item.subject.id, first.id) in refused else ""
+    if (latest := desk.ledger.new_terms[item.subject.id]).accepted or is_rejected(latest):
+        return "decided in another batch"
     if not is_placeable(item) or item.subject.status == NO_FIT:
         return f"with the status “{item.subject.status}”"
     if first.child_id:

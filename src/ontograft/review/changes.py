@@ -17,6 +17,7 @@ from ontograft.place.accept.links import synonym_changes
 from ontograft.place.accept.positions import position_changes
 from ontograft.place.accept.rows import Row
 from ontograft.review.ledger import Ledger
+from ontograft.review.numbering import real_ids, with_ids
 from ontograft.review.standing import standing
 from ontograft.tables import Table, join_cell
 
@@ -86,20 +87,21 @@ def _with_new_parents(items: Iterable[Item], ledger: Ledger) -> list[Item]:
 
 
 def placement_changes(
-    items: Iterable[Item],
+    items: Sequence[Item],
     ledger: Ledger,
     new_ids: str | None = None,
     prefixes: Sequence[str] = (),
     require_ids: bool = False,
 ) -> Changes:
+    ids = real_ids(items, ledger, IdRange.parse(new_ids)) if new_ids else {}
     rows = []
     for item in items:
         subject = item.subject
-        term = {"query_id": subject.id, "query_label": subject.text, "status": subject.status}
-        term |= {"query_definition": subject.definition}
+        term = {"query_id": ids.get(subject.id, subject.id), "query_label": subject.text}
+        term |= {"query_definition": subject.definition, "status": subject.status}
         term |= {"query_synonyms": join_cell(subject.synonyms)}
         for option in item.accepted:
-            now = ledger.current(item, option) or option
+            now = with_ids(ledger.current(item, option) or option, ids)
             rows.append(_row(item, now, term | {"parent_id": now.id, "child_id": now.child_id}))
     if not rows:
         return Changes()
@@ -107,7 +109,7 @@ def placement_changes(
         rows,
         ledger.ontology,
         min_confidence=0,
-        new_ids=IdRange.parse(new_ids) if new_ids else None,
+        new_ids=None,
         prefixes=prefixes,
         require_ids=require_ids,
     )
@@ -129,8 +131,13 @@ def mending_changes(items: Iterable[Item], ledger: Ledger, prefixes: Sequence[st
 
 
 def _naming_changes(items: Iterable[Item], ledger: Ledger) -> Changes:
-    """Some accepted links, as new synonyms."""
-    rows = [[i.subject.text, o.id, o.label, "x"] for i in items for o in i.accepted]
+    """Some accepted links, as new synonyms. Of two verdicts on one pair, the later holds."""
+    latest = {
+        (" ".join(item.subject.text.split()), option.id): (option.label, is_right)
+        for item in items
+        for option, is_right in item.verdicts()
+    }
+    rows = [[*pair, label, "x"] for pair, (label, is_right) in latest.items() if is_right]
     columns = ["text", "term_id", "term_label", "accept"]
     table = Table("the links", columns, rows, list(range(1, len(rows) + 1)))
     return synonym_changes(table, ledger.ontology) if rows else Changes()

@@ -1,23 +1,26 @@
 """The review as the page works it: batches in, suggestions out, decisions back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import RLock, Thread
 
+from ontograft.cache import digest
 from ontograft.decisions import ConflictError, Decision, Item, Option, Store
 from ontograft.decisions.records import now
 from ontograft.errors import OntograftError
 from ontograft.export import Changes
-from ontograft.link import Link
+from ontograft.link import LabelledText, Link
 from ontograft.place.engine import base_of, trained_on
 from ontograft.place.profile import describe
 from ontograft.review.answers import Answer, checked
 from ontograft.review.changes import grounded_terms, mending_changes, placement_changes
 from ontograft.review.families import Families
 from ontograft.review.growth import Growth
-from ontograft.review.intake import Intake, Order, placeholder_number
+from ontograft.review.intake import Intake, Order
 from ontograft.review.ledger import Ledger, new_term, same_name
 from ontograft.review.linking import TEXT_KINDS, Lessons
+from ontograft.review.numbering import last_number, renumbered
 from ontograft.review.placing import Precedents, positions
 from ontograft.review.standing import standing
 from ontograft.review.tasks import Task, Tasks
@@ -27,22 +30,26 @@ from ontograft.review.workbench import Workbench
 class Desk:
     """One store under review with one workbench, which it keeps told of every decision.
 
-    Attributes:
-        lock: Held while `ledger` or `growth` is used. It is never held while a job runs.
+    Its `ledger` and `growth` are only used within `current`. Its `name` tells it from the desk of
+    another file or release.
     """
 
     def __init__(self, bench: Workbench, store: Store) -> None:
-        self.bench, self.lock, self.tasks = bench, RLock(), Tasks()
-        self.ledger = Ledger(store, bench.ontology, bench.target)
-        self.growth, self._lessons = Growth(self.ledger), Lessons(self.ledger)
+        self.bench, self.tasks, self._store, self._lock = bench, Tasks(), store, RLock()
         self._encoder = base_of(bench.encoder) if trained_on(bench.encoder) else bench.encoder
-        self._precedents = Precedents(self.ledger, self._encoder)
-        self._families: dict[int, Families] = {}
-        self._changes: list[Changes | None] = []
-        bench.accepted_changes = self._accepted_changes
-        bench.decided_links = lambda: self._lessons.examples
+        self._load()
+        self.name = digest(str(store.path.resolve()), self.ledger.release)
+        bench.accepted_changes, bench.decided_links = self._accepted_changes, self._decided_links
         if any(batch.kind in ("link", "mention") for batch in self.ledger.batches.values()):
             Thread(target=bench.linker, daemon=True).start()
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Keep other threads out, and take in what another server has written to the same file."""
+        with self._lock:
+            if self._store.outside_version() != self._loaded:
+                self._load()
+            yield
 
     def submit(self, order: Order) -> Task:
         """Start a job, or open an output. The task names the new batch when it is done."""
@@ -50,7 +57,7 @@ class Desk:
         return self.tasks.start(name, lambda: self._take_in(order))
 
     def remove(self, batch: int) -> None:
-        with self.lock:
+        with self.current():
             self.ledger.store.remove(self.ledger.batch(batch).id)
             self.ledger.forget(batch)
 
@@ -74,12 +81,13 @@ class Desk:
             return live
         links: Sequence[Link | None] = [None] * len(items)
         if self._lessons.examples and self.bench.can_link_at_once:
-            links = self.bench.link([item.subject.text for item in items], 1)
+            texts = [item.subject.text for item in items]
+            links = self.bench.linker(about=texts[0] if len(texts) == 1 else None).link(texts, 1)
         return list(map(self._lessons.applied, items, live, links))
 
     def decide(self, answers: Sequence[Answer], reviewer: str, bulk: bool = False) -> list[Item]:
         """Save some answers as one step, or none of them. Gives the items that this changed."""
-        with self.lock:
+        with self.current():
             ledger = self.ledger
             for answer in answers:
                 item = ledger.item(answer.item)
@@ -95,17 +103,27 @@ class Desk:
                 saved = ledger.store.record(
                     (a.item, a.version, d) for a, d in zip(answers, decisions, strict=True)
                 )
-            except ConflictError as error:  # Another process has the same file.
-                self._follow([*items, error.item])
-                raise
             except OntograftError:
                 self._follow(items)
                 raise
             return self._follow(saved)
 
     def undo(self, batch: int, reviewer: str) -> list[Item]:
-        with self.lock:
+        with self.current():
             return self._follow(self.ledger.store.undo(self.ledger.batch(batch).id, reviewer))
+
+    def _load(self) -> None:
+        version = self._store.outside_version()
+        self.ledger = Ledger(self._store, self.bench.ontology, self.bench.target)
+        self.growth, self._lessons = Growth(self.ledger), Lessons(self.ledger)
+        self._precedents = Precedents(self.ledger, self._encoder)
+        self._families: dict[int, Families] = {}
+        self._changes: list[Changes | None] = []
+        self._loaded = version
+
+    def _decided_links(self) -> Sequence[LabelledText]:
+        with self.current():
+            return self._lessons.examples
 
     def _decision(self, answer: Answer, reviewer: str, bulk: bool) -> Decision:
         model = self.ledger.batches[self.ledger.item(answer.item).batch].model
@@ -136,7 +154,7 @@ class Desk:
         return items
 
     def _accepted_changes(self) -> Changes | None:
-        with self.lock:
+        with self.current():
             if not self._changes:
                 terms = grounded_terms(self.ledger).values()
                 # The status would only bring a warning that is meant for an export.
@@ -145,17 +163,19 @@ class Desk:
             return self._changes[0]
 
     def _take_in(self, order: Order) -> int:
-        ledger = self.ledger
-        with self.lock:
-            last = max(map(placeholder_number, ledger.new_terms), default=0)
-        stamp = Decision("comment", order.reviewer, now(), self.bench.model, ledger.release)
-        batch, sheet, items = Intake(self.bench, stamp, last + 1)(order)
+        with self.current():
+            first, release = last_number(self.ledger) + 1, self.ledger.release
+        stamp = Decision("comment", order.reviewer, now(), self.bench.model, release)
+        batch, sheet, items = Intake(self.bench, stamp, first)(order)
         # What re-ranking needs is made ready here, where the wait has a progress bar.
         if batch.kind == "placement":
             self._encoder.encode([describe(new_term(item)) for item in items])
         elif batch.kind in ("link", "mention"):
             self.bench.linker()
-        with self.lock:
+        with self.current():
+            ledger = self.ledger
+            if batch.kind == "placement":
+                items = renumbered(items, ledger, first if batch.job else 1)
             for subject in (item.subject for item in items if batch.kind == "placement"):
                 other = ledger.new_terms.get(subject.id)
                 if other and not same_name(other.subject.text, subject.text):

@@ -9,7 +9,7 @@ from ontograft.alignment import SHEET_COLUMNS, Mapping, align, read_mappings
 from ontograft.dataset import Proposal
 from ontograft.dataset.proposing import proposals_for
 from ontograft.dataset.sheet import identity, sentence_cells, sentences_of
-from ontograft.decisions import Batch, Decision, Item, Kind, Option
+from ontograft.decisions import Batch, Decision, Item, Kind
 from ontograft.errors import InputError, OntograftError
 from ontograft.link import sheets
 from ontograft.place.accept.rows import numbered
@@ -17,6 +17,7 @@ from ontograft.place.check import check
 from ontograft.place.results import COLUMNS
 from ontograft.place.sheet import CHECK_COLUMNS, PLACEHOLDER, read_new_terms
 from ontograft.progress import tracked
+from ontograft.review.numbering import placeholder_number
 from ontograft.review.outputs import in_text, items_from, output_kind, output_rows
 from ontograft.review.uploads import Upload, check_count
 from ontograft.review.workbench import Workbench
@@ -89,16 +90,18 @@ class Intake:
         if kind == "mention" and order.texts:
             texts = order.texts.texts("annotate", order.column).texts
             items = [in_text(item, texts, order.texts.name) for item in items]
-        return kind, self._renumbered(items) if kind == "placement" else items
+        return kind, items
 
     def _place(self, sheet: Upload, column: str) -> list[Item]:
         with sheet.as_file() as path:
             terms = read_new_terms(path, columns={"label": column} if column else None)
         check_count(len(terms), sheet.name, "terms")
-        given = {term.id for term in terms}
-        names = (f"{PLACEHOLDER}{number}" for number in count(self.first_placeholder))
-        free = (id for id in names if id not in given)
-        terms = [term if term.id else replace(term, id=next(free)) for term in terms]
+        # A placeholder that the sheet brings is its own, and would pass for one of the store's.
+        free = (f"{PLACEHOLDER}{number}" for number in count(self.first_placeholder))
+        terms = [
+            term if term.id and not placeholder_number(term.id) else replace(term, id=next(free))
+            for term in terms
+        ]
         placements = self.bench.place(terms, k=OPTIONS)
         rows = ([row, *cells] for row, p in enumerate(placements, 1) for cells in p.rows())
         return self._items("placement", ["row", *COLUMNS], rows)
@@ -168,38 +171,6 @@ class Intake:
             replace(item, rows=tuple(sorted({int(rows[at]["row"]) - 1 for at in item.rows})))
             for item in items_from(rows, kind, self.stamp)
         ]
-
-    def _renumbered(self, items: list[Item]) -> list[Item]:
-        """Every sheet has its own new:1, and the store must tell them apart."""
-        ids = {
-            item.subject.id: f"{PLACEHOLDER}{number + self.first_placeholder - 1}"
-            for item in items
-            if (number := placeholder_number(item.subject.id))
-        }
-        return [_renamed(item, ids) for item in items]
-
-
-def placeholder_number(id: str) -> int:
-    """
-    >>> placeholder_number("new:12"), placeholder_number("EX:12")
-    (12, 0)
-    """
-    digits = id.removeprefix(PLACEHOLDER)
-    return int(digits) if digits != id and digits.isdecimal() and len(digits) < 12 else 0
-
-
-def _renamed(item: Item, ids: dict[str, str]) -> Item:
-    def own(options: Iterable[Option]) -> tuple[Option, ...]:
-        return tuple(replace(option, id=ids.get(option.id, option.id)) for option in options)
-
-    subject, decision = item.subject, item.decision
-    id, other = (ids.get(old, old) for old in (subject.id, subject.other_id))
-    if decision:
-        decision = replace(
-            decision, accepted=own(decision.accepted), rejected=own(decision.rejected)
-        )
-    subject = replace(subject, id=id, other_id=other)
-    return replace(item, subject=subject, options=own(item.options), decision=decision)
 
 
 def _is_output(sheet: Upload) -> bool:

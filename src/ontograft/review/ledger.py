@@ -13,7 +13,7 @@ from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology, Synonym, Term
 
 Side = Lookup | None
-_SAMPLE = 200
+_SAMPLE, _FEW = 200, 0.05
 
 
 class Ledger:
@@ -104,15 +104,24 @@ class Ledger:
 
     def released(self, item: Item) -> Term | None:
         """The ontology's term that an accepted new one has become, perhaps under another id."""
-        wanted = {_name(option.label) for option in item.accepted}
+        wanted = {plain_name(option.label) for option in item.accepted}
         for term in self.namesakes(item) if wanted else ():
-            above = {_name(self.ontology.terms[id].label) for id in term.parents} or {""}
+            above = {plain_name(self.ontology.terms[id].label) for id in term.parents} or {""}
             if term.id == item.subject.id or (term.id != item.subject.other_id and wanted & above):
                 return term
         return None
 
     def namesakes(self, item: Item) -> list[Term]:
-        return self._by_label.get(_name(item.subject.text), [])
+        return self._by_label.get(plain_name(item.subject.text), [])
+
+    def is_of_another_ontology(self) -> bool:
+        """Whether hardly any of the terms that the batches name are the ontology's."""
+        named = {(o.id, o.label) for item in self.items.values() for o in item.options[:1]}
+        named |= {(i.subject.id, "") for i in self.items.values() if self.kind(i) == "mapping"}
+        named = {(id, label) for id, label in named if id and id not in self.new_terms}
+        found = ((self.ontology.terms.get(self.ontology.id(id)), label) for id, label in named)
+        known = sum(bool(t and same_name(label or t.label, t.label)) for t, label in found)
+        return known < _FEW * len(named)
 
     def sides(self, batch: int) -> tuple[Side, Side]:
         """Where a batch's mappings lead from and to. None is an ontology that is not loaded."""
@@ -151,12 +160,16 @@ class Ledger:
     def _by_label(self) -> dict[str, list[Term]]:
         terms: dict[str, list[Term]] = {}
         for term in self.ontology.terms.values():
-            terms.setdefault(_name(term.label), []).append(term)
+            terms.setdefault(plain_name(term.label), []).append(term)
         return terms
 
     def _choose_proposer(self, id: str) -> None:
         def weight(item: Item) -> tuple[int, int]:
-            return item.step if item.decision and item.decision.verdict != "skipped" else 0, item.id
+            # A term that is placed again is found to exist. Rejecting it turns down the repeat.
+            is_repeat = is_rejected(item) and item.subject.other_id == id
+            return item.step if (
+                item.accepted or is_rejected(item)
+            ) and not is_repeat else 0, item.id
 
         if proposers := [self.items[number] for number in self._proposers[id]]:
             self.new_terms[id] = max(proposers, key=weight)
@@ -184,8 +197,8 @@ def subject_entity(item: Item) -> Entity:
 
 
 def same_name(first: str, second: str) -> bool:
-    return first == second or _name(first) == _name(second)
+    return first == second or plain_name(first) == plain_name(second)
 
 
-def _name(label: str) -> str:
+def plain_name(label: str) -> str:
     return " ".join(label.casefold().split())

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ontograft.decisions import Item, Kind, Option
 from ontograft.link import LabelledText, Link
+from ontograft.review.amendments import SURE, phrase_key
 from ontograft.review.changes import link_examples
 from ontograft.review.ledger import Ledger
 from ontograft.review.standing import standing
-from ontograft.text import fold
 
 TEXT_KINDS: tuple[Kind, ...] = ("link", "mention", "proposal")
 
@@ -31,7 +31,7 @@ class Lessons:
     def update(self, items: Iterable[Item]) -> None:
         changed = False
         for item in items:
-            same_text = self._by_text[_key(item.subject.text)]
+            same_text = self._by_text[phrase_key(item.subject.text)]
             same_text.pop(item.id, None)
             changed |= bool(self._taught.pop(item.id, None))
             holds = standing(item, self._ledger).state in ("accepted", "rejected")
@@ -66,13 +66,13 @@ class Lessons:
                 *(replace(o, confidence=0, evidence=reason) for o in options if o.id in wrong),
             ]
             for option in reversed(other.accepted):
-                option = replace(option, confidence=0.99, note="")
+                option = replace(option, confidence=SURE, note="")
                 options = _raised(option, "accepted for the same text elsewhere", options)
         return list(options)
 
     def _others(self, text: str, item: Item) -> list[Item]:
         """The latest decision on another item with this text."""
-        return [i for i in self._by_text.get(_key(text), {}).values() if i.id != item.id][-1:]
+        return [i for i in self._by_text.get(phrase_key(text), {}).values() if i.id != item.id][-1:]
 
 
 def _raised(learnt: Option, reason: str, options: Sequence[Option]) -> list[Option]:
@@ -84,7 +84,3 @@ def _raised(learnt: Option, reason: str, options: Sequence[Option]) -> list[Opti
         if option is not own
     ]
     return [replace(own, confidence=chance, evidence=reason), *rest]
-
-
-def _key(text: str) -> str:
-    return " ".join(fold(text).split())

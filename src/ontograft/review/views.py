@@ -48,6 +48,7 @@ def overview(desk: Desk) -> Data:
         "target": bench.target and file_name(bench.target),
         "model": bench.model,
         "store": desk.ledger.store.path.name,
+        "desk": desk.name,
         "max_upload": MAX_UPLOAD,
         "max_items": MAX_ITEMS,
         "predicates": PREDICATES,

@@ -5,6 +5,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
+from rapidfuzz import fuzz, process
+
 from ontograft.encoding import Encoder
 from ontograft.export import Changes
 from ontograft.files import FilePath
@@ -13,9 +15,12 @@ from ontograft.ontology import Ontology, Term
 from ontograft.place.placer import Placer
 from ontograft.place.results import Placements
 from ontograft.progress import tracked
+from ontograft.review.amendments import Amendments
 from ontograft.review.term_search import Hit, TermSearch
+from ontograft.text import fold
 
 T = TypeVar("T")
+_LEARNT_AT_ONCE, _ALIKE = 200, 70
 
 
 class Once(Generic[T]):
@@ -69,6 +74,7 @@ class Workbench:
         self._source_search = Once(lambda: _with_properties(ontology))
         self._placing, self._teaching, self._annotating = Lock(), Lock(), Lock()
         self._changed: tuple[Changes, Placer] | None = None
+        self._amended: tuple[Sequence[LabelledText], Amendments] | None = None
         self._taught: Sequence[LabelledText] = ()
 
     def place(self, terms: Iterable[Term | str], **options: Any) -> Placements:
@@ -82,11 +88,15 @@ class Workbench:
             options.setdefault("prefixes", self.prefixes)
             return placer.place_all(terms, **options)
 
-    def linker(self) -> Linker:
-        """The linker, which has learnt every accepted and rejected link."""
-        linker = self._linker()
+    def linker(self, about: str | None = None) -> Linker:
+        """The linker, which has learnt every accepted and rejected link.
+
+        Learning slows down as they grow in number. So if it is wanted `about` one text only, the
+        latest lessons may wait until one of them is like that text.
+        """
+        linker, examples = self._linker(), self.decided_links()
         with self._teaching:
-            if (examples := self.decided_links()) is not self._taught:
+            if examples is not self._taught and not _can_wait(examples, self._taught, about):
                 linker.learn(examples)
                 self._taught = examples
         return linker
@@ -102,10 +112,14 @@ class Workbench:
     def annotate(
         self, texts: Sequence[str], docs: Sequence[str] | None = None
     ) -> list[list[Mention]]:
-        """`Annotator.annotate`."""
+        """`Annotator.annotate`, amended by the accepted and rejected links and mentions."""
+        examples = self.decided_links()
         with self._annotating:
-            found = self._annotator().stream(texts, docs=docs)
-            return list(tracked("Annotating", found, len(texts)))
+            stream = self._annotator().stream(texts, docs=docs)
+            found = list(tracked("Annotating", stream, len(texts)))
+            if not self._amended or self._amended[0] is not examples:
+                self._amended = examples, Amendments(examples, self.ontology)
+            return self._amended[1](texts, found)
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """The ontology's terms by label, synonym, id or IRI, or by the starts of their words."""
@@ -120,6 +134,18 @@ class Workbench:
         linker = Linker(self.ontology, self.encoder, seed=self.seed)
         linker.link(["a first text"])
         return linker
+
+
+def _can_wait(
+    examples: Sequence[LabelledText], taught: Sequence[LabelledText], about: str | None
+) -> bool:
+    if about is None or len(examples) <= _LEARNT_AT_ONCE:
+        return False
+    known = set(map(id, taught))
+    recent = [example.text for example in examples if id(example) not in known and example.terms]
+    return not process.extractOne(
+        about, recent, scorer=fuzz.token_sort_ratio, processor=fold, score_cutoff=_ALIKE
+    )
 
 
 def _with_properties(ontology: Ontology | None) -> TermSearch:

@@ -14,6 +14,7 @@ from ontograft.serving import foreign_host, foreign_origin
 
 MAX_BODY = 32 << 20
 _TOO_LARGE = f"a request holds at most {MAX_BODY >> 20} MiB"
+_PAGES = ("/", "/docs")  # They hold no data, and a link from anywhere may open them.
 _COOKIE = "ontograft-token"
 _HEADERS = {
     "content-security-policy": (
@@ -70,7 +71,7 @@ class Guard:
         if foreign_host(headers, {*self._hosts, own_address}):
             return _refusal(403, "the server does not go by this name; see --allow-host")
         is_public = f"{path}/".startswith(self._public)
-        follows_link = request.method == "GET" and headers.get("sec-fetch-mode") == "navigate"
+        follows_link = request.method == "GET" and path in _PAGES
         if foreign_origin(headers) and not is_public and not follows_link:
             return _refusal(403, "requests from other web pages are refused")
         length = headers.get("content-length", "")

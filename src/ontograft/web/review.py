@@ -11,6 +11,7 @@ from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
 from starlette.exceptions import HTTPException
 
 from ontograft.decisions import Option, Verdict
+from ontograft.errors import OntograftError
 from ontograft.review import Desk, views
 from ontograft.review.answers import Answer
 from ontograft.review.cards import card
@@ -23,6 +24,13 @@ PAGE = Path(__file__).with_name("page")
 # Named here, since the system's own table may call a script plain text, which browsers refuse.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in PAGE.iterdir() if path.suffix in _TYPES}
+_ADVICE = {
+    "needs --encoding": "needs saving as UTF-8",
+    "--new-ids: ": "",
+    "a range with --new-ids": "a range of ids",
+    ", or use --independent": "",
+    "KGCL and --merged do": "KGCL does",
+}
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Short = Annotated[str, StringConstraints(max_length=2000)]
@@ -83,7 +91,11 @@ class Reviewer(BaseModel):
 
 
 async def _desk(request: Request) -> Desk:
-    return request.app.state.desk
+    """A tab that was left open must not decide the item of the same number in another file."""
+    desk = request.app.state.desk
+    if request.headers.get("x-desk", desk.name) != desk.name:
+        raise OntograftError("the server now has another ontology or file; reload the page")
+    return desk
 
 
 AtDesk = Annotated[Desk, Depends(_desk)]
@@ -110,7 +122,7 @@ def page_file(name: str) -> FileResponse:
 
 @router.get("/review")
 def overview(desk: AtDesk) -> dict[str, Any]:
-    with desk.lock:
+    with desk.current():
         return views.overview(desk)
 
 
@@ -124,12 +136,15 @@ def submit(desk: AtDesk, given: Submission) -> dict[str, Any]:
 
 @router.get("/review/tasks")
 def tasks(desk: AtDesk) -> list[dict[str, Any]]:
-    return [asdict(task) for task in desk.tasks.all.values()]
+    return [
+        asdict(task) | {"error": for_page(task.error), "notes": list(map(for_page, task.notes))}
+        for task in desk.tasks.all.values()
+    ]
 
 
 @router.get("/review/batches/{batch}")
 def summary(desk: AtDesk, batch: int) -> dict[str, Any]:
-    with desk.lock:
+    with desk.current():
         return views.summary(desk, batch)
 
 
@@ -140,32 +155,32 @@ def remove(desk: AtDesk, batch: int) -> None:
 
 @router.get("/review/batches/{batch}/queue")
 def queue(desk: AtDesk, batch: int, wanted: Filtered) -> JSONResponse:
-    with desk.lock:
+    with desk.current():
         return JSONResponse(views.queue(desk, batch, wanted))
 
 
 @router.get("/review/batches/{batch}/bulk")
 def bulk_preview(desk: AtDesk, batch: int, wanted: Filtered, threshold: Share) -> JSONResponse:
-    with desk.lock:
+    with desk.current():
         return JSONResponse(views.bulk_preview(desk, batch, wanted, threshold))
 
 
 @router.post("/review/batches/{batch}/undo")
 def undo(desk: AtDesk, batch: int, who: Reviewer) -> JSONResponse:
-    with desk.lock:
+    with desk.current():
         return JSONResponse(views.changed(desk, desk.undo(batch, who.reviewer)))
 
 
 @router.post("/review/decisions")
 def decide(desk: AtDesk, step: Step) -> JSONResponse:
     answers = [said.answer() for said in step.answers]
-    with desk.lock:
+    with desk.current():
         return JSONResponse(views.changed(desk, desk.decide(answers, step.reviewer, step.bulk)))
 
 
 @router.get("/review/items/{item}")
 def item_card(desk: AtDesk, item: int) -> JSONResponse:
-    with desk.lock:
+    with desk.current():
         return JSONResponse(card(desk, desk.ledger.item(item)))
 
 
@@ -173,14 +188,24 @@ def item_card(desk: AtDesk, item: int) -> JSONResponse:
 def search(
     desk: AtDesk, item: int, q: Annotated[str, Query(max_length=500)], under: str | None = None
 ) -> JSONResponse:
-    with desk.lock:
+    with desk.current():
         return JSONResponse(views.search(desk, desk.ledger.item(item), q, under))
 
 
 @router.get("/review/export")
 def export(desk: AtDesk, format: str, batch: int | None = None, new_ids: str = "") -> JSONResponse:
     notes: list[str] = []
-    with desk.lock, warnings_into(notes):
-        file = Export(desk.ledger, batch, new_ids.strip(), desk.bench.prefixes).download(format)
+    try:
+        with desk.current(), warnings_into(notes):
+            file = Export(desk.ledger, batch, new_ids.strip(), desk.bench.prefixes).download(format)
+    except OntograftError as error:
+        raise OntograftError(for_page(str(error))) from error
     content = b64encode(file.data).decode()
-    return JSONResponse({"name": file.name, "content": content, "notes": notes})
+    return JSONResponse({"name": file.name, "content": content, "notes": [*map(for_page, notes)]})
+
+
+def for_page(message: str) -> str:
+    """A command's message, without the options that a user of the page cannot give."""
+    for advice, own in _ADVICE.items():
+        message = message.replace(advice, own)
+    return message

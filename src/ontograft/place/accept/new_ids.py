@@ -27,6 +27,10 @@ class IdRange:
             )
         return cls(match[1], range(int(match[2]), int(match[3]) + 1), len(match[2]))
 
+    def __contains__(self, id: str) -> bool:
+        digits = id.removeprefix(self.stem)
+        return id.startswith(self.stem) and digits.isdecimal() and int(digits) in self.numbers
+
     def __iter__(self) -> Iterator[str]:
         return (f"{self.stem}{number:0{self.digits}}" for number in self.numbers)
 

@@ -1,10 +1,18 @@
 // The server's routes under /review.
 
+const headers = { "content-type": "application/json" };
+
+/** What the server has. Later requests name it, and are refused if another has taken its place. */
+export async function overview() {
+  const server = await request("GET", "");
+  headers["x-desk"] = server.desk;
+  return server;
+}
+
 async function request(method, path, body) {
   let reply;
   try {
-    const json = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-    reply = await fetch(`review${path}`, { method, ...json });
+    reply = await fetch(`review${path}`, { method, headers, body: JSON.stringify(body) });
   } catch {
     throw new Error(`The server does not answer${body ? ", so this is probably not saved" : ""}. Is it still running?`);
   }

@@ -54,7 +54,7 @@ function batchRow(batch) {
     progress(batch));
 }
 
-const refresh = async () => showHome(await api.get(""));
+const refresh = async () => showHome(await api.overview());
 const isActive = (task) => ["waiting", "running"].includes(task.state);
 
 async function watch(before = []) {

@@ -9,7 +9,7 @@ import { openBatch, session } from "./session.js";
 
 async function route() {
   document.querySelector("dialog")?.dispatchEvent(new Event("cancel"));
-  const server = await api.get("");
+  const server = await api.overview();
   const batch = server.batches.find(({ id }) => location.hash === `#${id}`);
   $("where").textContent = `${server.ontology} · ${count(server.terms, "term")}`;
   document.title = `${batch?.name ?? server.ontology} · ontograft`;

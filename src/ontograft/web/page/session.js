@@ -8,7 +8,7 @@ import { drawActions } from "./keys.js";
 import { drawProgress, drawQueue, filter } from "./queue.js";
 
 /** `at` is the card's place in `queue`, and `focus` the highlighted choice. */
-export const session = { server: null, batch: null, queue: [], at: -1, card: null, focus: 0, busy: false };
+export const session = { server: null, batch: null, queue: [], at: -1, card: null, focus: 0, busy: 0 };
 
 const isOpen = (entry) => ["waiting", "stale"].includes(entry.state);
 export const keyOf = ({ id, label, child_id }) => JSON.stringify([id || label, child_id ?? ""]);
@@ -16,8 +16,11 @@ export const focused = () => session.card?.choices[session.focus];
 
 /** Run one action at a time. A key pressed meanwhile is dropped: it would decide an unseen item. */
 export async function act(action) {
-  if (session.busy) return;
-  session.busy = true;
+  if (!session.busy) await holdingKeys(action);
+}
+
+async function holdingKeys(action) {
+  session.busy += 1;
   $("card").setAttribute("aria-busy", "true");
   try {
     await action();
@@ -25,17 +28,17 @@ export async function act(action) {
     if (error.status === 409 && session.card) await show(session.card.id).then(recount).catch(warn);
     warn(error);
   }
-  session.busy = false;
-  $("card").setAttribute("aria-busy", "false");
+  session.busy -= 1;
+  $("card").setAttribute("aria-busy", session.busy > 0);
 }
 
 export async function openBatch(server) {
   session.server = server;
   $("filter").reset();
-  $("filter").oninput = () => reload().catch(warn);
+  $("filter").oninput = () => holdingKeys(reload);
   drawActions();
   drawProgress();
-  await act(reload);
+  await holdingKeys(reload);
   $("card").focus();
 }
 
