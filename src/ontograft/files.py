@@ -18,6 +18,8 @@ from ontograft.errors import InputError, OntograftError
 FilePath = str | PathLike[str]
 STANDARD_INPUT = "-"
 MAX_BYTES = 1 << 30
+# How the parts of a folder output end. No other file of the folder is ever replaced.
+PART_SUFFIX = ".ontograft.parquet"
 _BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 
 
@@ -123,6 +125,7 @@ def write_bytes(path: FilePath, data: bytes | Iterable[bytes]) -> None:
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace an input."""
     sources = [Path(p) for p in inputs if p is not None and Path(p).exists()]
+    sources += [source.parent for source in sources if source.name.endswith(PART_SUFFIX)]
     seen: set[Path] = set()
     for output in (Path(p) for p in outputs if p is not None):
         if output.exists() and any(output.samefile(source) for source in sources):

@@ -1,4 +1,4 @@
-"""The one reader and writer of tables: CSV, TSV, workbooks, JSON, JSON Lines and plain lists."""
+"""The one reader and writer of tables: CSV, TSV, workbooks, JSON, Parquet and plain lists."""
 
 from ontograft.tables.delimited import looks_like_formula
 from ontograft.tables.output import write_output

@@ -4,11 +4,13 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath, decode, extension, read_bytes, source_name
 from ontograft.tables.delimited import read_delimited
 from ontograft.tables.header import arrange
+from ontograft.tables.parquet import is_parquet, parquet_files, read_parquet
 from ontograft.tables.records import is_json, read_records
 from ontograft.tables.spool import NewList, spool
 from ontograft.tables.table import Table, column_key
@@ -27,15 +29,19 @@ def read_table(
     keep_empty: bool = False,
     on_disk: bool = False,
 ) -> Table:
-    """The table in a file, or on standard input for "-".
+    """The table in a file or a folder of Parquet files, or on standard input for "-".
 
     `expected` are column names by which the header is recognised, below any title rows. One column
     with none of them is a plain list. Empty rows are skipped, unless `keep_empty` is set and they
-    can be records with no text: in JSON, or in a table of one column.
+    can be records with no text: in JSON, Parquet or a table of one column.
 
-    With `on_disk`, the rows of a large text file are kept in a temporary file, and not in memory.
-    Their cells are then plain text.
+    With `on_disk`, the rows of Parquet or of a large text file are kept in a temporary file, and
+    not in memory. Their cells are then plain text.
     """
+    if files := parquet_files(path):
+        return read_parquet(files, str(path), keep_empty, spool if on_disk else list)
+    if Path(path).is_dir():
+        raise InputError(path, "a folder with no Parquet file; name a table, or a folder of those")
     return parse_table(
         read_bytes(path),
         path,
@@ -60,6 +66,8 @@ def parse_table(
     keys = {column_key(name) for name in expected} - {""}
     if is_workbook(data):
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
+    if is_parquet(data):
+        return read_parquet(data, source, keep_empty, spool if on_disk else list)
     new: NewList = spool if on_disk and len(data) > _BLOCK_BYTES else list
     bom = BOM_UTF8 * data.startswith(BOM_UTF8)
     # In UTF-16, which has zeros, the byte of a line end may be half of another letter.

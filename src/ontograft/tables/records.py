@@ -8,7 +8,7 @@ from typing import Any
 from ontograft.errors import InputError
 from ontograft.tables.header import filled
 from ontograft.tables.spool import NewList
-from ontograft.tables.table import Table, Typed, join_cell
+from ontograft.tables.table import Table, cell_text
 
 MAX_NESTING = 20
 _CONTAINERS = (list, dict)
@@ -51,7 +51,8 @@ def read_records(blocks: Sequence[str], source: str, keep_empty: bool, new: NewL
         table.columns = list(dict.fromkeys(key for value in values for key in value))
     places, table.rows, table.lines = table.lines, new(), []
     for value, place in zip(values, places, strict=True):
-        row = [_text(value.get(key, ...)) for key in table.columns] if objects else [_text(value)]
+        cells = [value.get(key, ...) for key in table.columns] if objects else [value]
+        row = list(map(cell_text, cells))
         if keep_empty or filled(row):
             table.rows.append(row if new is list else list(map(str, row)))
             table.lines.append(place)
@@ -113,18 +114,6 @@ def _too_deep(value: object, levels: int) -> bool:
     items = value.values() if isinstance(value, dict) else value
     inner = [item for item in items if isinstance(item, _CONTAINERS)]
     return levels == 0 or any(_too_deep(item, levels - 1) for item in inner)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None or value is ...:
-        return Typed.of("", value)
-    if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
-        return Typed.of(join_cell([str(item) for item in value]), value)
-    if type(value) in (int, float):
-        return Typed.of(str(value).removesuffix(".0"), value)
-    return Typed.of(json.dumps(value, ensure_ascii=False), value)
 
 
 def json_lines(head: Table, rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from ontograft.errors import InputError
 
 TEXT_COLUMNS = ("text", "sentence", "phrase", "mention", "abstract")
 BULK_COLUMN = "accepted_in_bulk"
+MAX_CELLS = 50_000_000
 _YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
 _NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
 _EMOJI_STYLE = "\ufe0f"
@@ -91,12 +92,29 @@ class Typed(str):
         return cell
 
 
+def cell_text(value: object) -> str:
+    """A value of JSON or Parquet as a cell. Ellipsis stands for a key that a record lacks.
+
+    >>> [cell_text(value) for value in (None, 12.0, ["corn", None, 7], {"a": True})]
+    ['', '12', 'corn|7', '{"a": true}']
+    """
+    if isinstance(value, str):
+        return value
+    if value is None or value is ...:
+        return Typed.of("", value)
+    if isinstance(value, list) and all(isinstance(item, str | int | None) for item in value):
+        return Typed.of(join_cell([str(item) for item in value if item is not None]), value)
+    if type(value) in (int, float):
+        return Typed.of(str(value).removesuffix(".0"), value)
+    return Typed.of(json.dumps(value, ensure_ascii=False, default=str), value)
+
+
 @dataclass
 class Table:
     """Rows of text, each as long as `columns`. Cells keep their padding.
 
     A plain list has one column, with an empty name. `lines` holds where each row starts: its line
-    in a text file, its row in a workbook, or its place in a JSON list.
+    in a text file, its row in a workbook or Parquet, or its place in a JSON list.
     """
 
     source: str
@@ -139,5 +157,5 @@ class Table:
 
     def place(self, index: int) -> str:
         """Where `rows[index]` is in the file, for a message."""
-        unit = {"xlsx": "row", "json": "record"}.get(self.format, "line")
+        unit = {"xlsx": "row", "parquet": "row", "json": "record"}.get(self.format, "line")
         return f"{unit} {self.lines[index]}"

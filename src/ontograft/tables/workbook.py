@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import MAX_BYTES
 from ontograft.tables.header import filled, named_header
-from ontograft.tables.table import Table, Typed
+from ontograft.tables.table import MAX_CELLS, Table, Typed
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 logger = logging.getLogger(__name__)
 
-MAX_CELLS = 50_000_000
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_ROWS, _MAX_CHARACTERS = 1_048_576, 32_767
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath, extension
+from ontograft.tables import parquet
 from ontograft.tables.delimited import delimited_lines
 from ontograft.tables.output import write_output
 from ontograft.tables.records import json_lines
@@ -13,21 +15,28 @@ from ontograft.tables.table import Table, Typed, split_cell
 from ontograft.tables.workbook import xlsx_bytes
 
 Cell = str | int | float
-TABLE_FORMATS = ("tsv", "csv", "json", "jsonl", "xlsx")
-_OTHER_NAMES = {"": "tsv", "txt": "tsv", "tab": "tsv", "ndjson": "jsonl"}
+TABLE_FORMATS = ("tsv", "csv", "json", "jsonl", "xlsx", "parquet")
+_OTHER_NAMES = {"": "tsv", "txt": "tsv", "tab": "tsv", "ndjson": "jsonl", "parq": "parquet"}
 
 
 def table_format(path: FilePath | None, format: str | None = None) -> str:
-    """The format that `format` names, or else the file's extension.
+    """The format that `format` names, or else the file's extension. A folder takes Parquet.
 
     >>> table_format(None), table_format("places.CSV.gz"), table_format("places.txt", "json")
     ('tsv', 'csv', 'json')
     """
-    name = format.lower() if format else extension(path or "")
+    folder = bool(path) and (Path(path or "").is_dir() or str(path).endswith("/"))
+    name = format.lower() if format else "parquet" if folder else extension(path or "")
     name = _OTHER_NAMES.get(name, name)
     if name not in TABLE_FORMATS:
         known = ", ".join(TABLE_FORMATS)
         raise OntograftError(f"cannot write a table as {name!r}; the formats are {known}")
+    if name == "parquet":
+        parquet.need_pyarrow()
+    if path and folder:
+        if name != "parquet":
+            raise OntograftError(f"cannot write {name} to {path}, which is a folder")
+        parquet.check_folder(path)
     return name
 
 
@@ -37,10 +46,10 @@ def write_table(
     path: FilePath | None,
     format: str | None = None,
 ) -> None:
-    """Write rows to a file, or to standard output if `path` is None."""
+    """Write rows to a file or a folder of Parquet, or to standard output if `path` is None."""
     name = table_format(path, format)
     head = Table("", list(columns), [], [], format=name, separator=_separator(name))
-    write_output(path, _encode(head, rows))
+    _write(head, rows, path)
 
 
 def save_table(table: Table, path: FilePath) -> None:
@@ -49,13 +58,13 @@ def save_table(table: Table, path: FilePath) -> None:
     own = name == table.format or extension(path) not in TABLE_FORMATS
     separator = table.separator if own else _separator(name)
     rows: Sequence[Sequence[object]] = table.rows
-    if name in ("json", "jsonl") or name == table.format == "xlsx":
+    if name in ("json", "jsonl", "parquet") or name == table.format == "xlsx":
         rows = list(zip(*map(_typed, zip(*table.rows, strict=True)), strict=True))
     if table.is_list and extension(path) == "txt":
         lines = ("".join(row) + table.newline for row in table.preamble + table.rows)
         write_output(path, chain([table.bom], map(str.encode, lines)))
     else:
-        write_output(path, _encode(replace(table, format=name, separator=separator), rows))
+        _write(replace(table, format=name, separator=separator), rows, path)
 
 
 def _separator(format: str) -> str:
@@ -76,6 +85,15 @@ def _typed(column: Sequence[str]) -> list[object]:
         return int(cell) if numbers and cell.isdecimal() and cell[0] != "0" else cell
 
     return [value(cell) for cell in column]
+
+
+def _write(head: Table, rows: Iterable[Sequence[object]], path: FilePath | None) -> None:
+    if head.format != "parquet":
+        write_output(path, _encode(head, rows))
+    elif path and parquet.is_folder_output(path):
+        parquet.write_folder(head.columns, rows, path)
+    else:
+        write_output(path, parquet.parquet_bytes(head.columns, rows))
 
 
 def _encode(head: Table, rows: Iterable[Sequence[object]]) -> Iterable[bytes]:
