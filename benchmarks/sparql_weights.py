@@ -11,12 +11,12 @@ import numpy as np
 
 from ontograft.encoding import Encoder
 from ontograft.search.topk import best_of_groups
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.search.comparison import Comparison
-from ontograft.sparql.search.fitting import fit_calibration, fit_weights
-from ontograft.sparql.search.labelled import Labelled
 from ontograft.sparql.search.settings import SearchSettings
 from ontograft.sparql.search.views import VIEWS
-from ontograft.sparql.splits import read_split
+from ontograft.sparql.split_files import read_split
+from ontograft.sparql.tuning.fitting import fit_calibration, fit_weights
 
 # What follows from SPARQL itself, where labelled lists hold too few cases to show it.
 KNOWN = {

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ontograft.metrics import Detection, mean_interval
+from ontograft.intervals import mean_interval
+from ontograft.metrics import Detection
 
 SCORES = st.lists(st.integers(0, 5), min_size=1, max_size=8)
 

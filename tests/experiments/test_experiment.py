@@ -12,7 +12,7 @@ from ontograft import InputError, Ontology, align, evaluate_place, example, run_
 from ontograft.audit.triplets import make_triplets
 from ontograft.cli.app import app
 from ontograft.experiments import read_grid
-from ontograft.metrics import tallied_interval
+from ontograft.intervals import tallied_interval
 from ontograft.place.protocol import hold_out
 from ontograft.sparql.label import label_log
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from ontograft.export.html import html_table, write_page
 from ontograft.export.plots import bar_plot, histogram, line_plot, scatter_plot
 from ontograft.export.typeset import cell_text, latex_table, markdown_table
-from ontograft.metrics import Interval
+from ontograft.intervals import Interval
 
 MARKUP = st.text("a1 \n\\`*_[]()<>|&~$#{}%^!:/-;", min_size=1).filter(str.strip)
 LABEL = '<b a="1">x & y</b>'

@@ -11,7 +11,7 @@ from ontograft import label_log
 from ontograft.errors import OntograftError
 from ontograft.http_client import ServiceError
 from ontograft.sparql.logs import Log, Request
-from ontograft.sparql.splits import read_split
+from ontograft.sparql.split_files import read_split
 
 GROUPS = 20
 RUNAWAY = "SELECT ?a { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?n ?o FILTER(?o = ?b) }"

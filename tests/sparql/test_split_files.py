@@ -5,7 +5,8 @@ import pytest
 
 from ontograft import InputError
 from ontograft.files import write_bytes
-from ontograft.sparql.splits import divide, read_split, write_split
+from ontograft.sparql.split_files import read_split, write_split
+from ontograft.sparql.splits import divide
 
 
 @pytest.fixture

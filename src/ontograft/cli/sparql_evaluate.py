@@ -11,7 +11,7 @@ from ontograft.cli.sparql_train import LABELLED_HELP
 from ontograft.cli.views import show_table, wants_view
 
 if TYPE_CHECKING:
-    from ontograft.sparql.search.results import Evaluation
+    from ontograft.sparql.evaluation.results import Evaluation
 
 _SHOWN = ("hits1", "mrr", "ndcg10", "threshold", "hit_accuracy", "served")
 
@@ -20,15 +20,21 @@ _SHOWN = ("hits1", "mrr", "ndcg10", "threshold", "hit_accuracy", "served")
 def evaluate_sparql(
     labelled: Annotated[Path, Argument(metavar="LABELLED", help=LABELLED_HELP)],
     validation: Annotated[
-        Path | None, Option(help="Calibrate thresholds on this; by default NAME-valid.json.")
+        Path | None,
+        Option(metavar="FILE", help="Calibrate thresholds on this; by default NAME-valid.json."),
     ] = None,
     train: Annotated[
-        Path | None, Option(help="Look for leaks and templates here; by default NAME-train.json.")
+        Path | None,
+        Option(
+            metavar="FILE", help="Look for leaks and templates here; by default NAME-train.json."
+        ),
     ] = None,
     output: Output = None,
-    report: Annotated[Path | None, Option(help="Also write a report, as this HTML file.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a report, as this HTML file.")
+    ] = None,
     per_anchor: Annotated[
-        Path | None, Option(help="Also write each anchor's scores, as this table.")
+        Path | None, Option(metavar="FILE", help="Also write each anchor's scores, as this table.")
     ] = None,
     timing: Annotated[
         bool, Option("--timing", help="Put inference times in the files, which then vary by run.")
@@ -44,10 +50,10 @@ def evaluate_sparql(
     It writes a table of scores or, to a name that ends in .html, the report.
     """
     from ontograft.files import check_outputs, extension
-    from ontograft.sparql.search import evaluation
-    from ontograft.sparql.search.report import write_report
-    from ontograft.sparql.search.results import SCORE_COLUMNS
-    from ontograft.sparql.splits import files_beside, read_split
+    from ontograft.sparql import evaluation
+    from ontograft.sparql.evaluation.report import write_report
+    from ontograft.sparql.evaluation.results import SCORE_COLUMNS
+    from ontograft.sparql.split_files import files_beside, read_split
     from ontograft.tables import table_format, write_table
 
     as_page = (format or extension(output or "")).lower() in ("html", "htm")

@@ -16,13 +16,16 @@ def train_sparql(
     output: ModelFolder,
     validation: Annotated[
         Path | None,
-        Option(help="By default NAME-valid.json beside NAME-train.json, or else 15% held out."),
+        Option(
+            metavar="FILE",
+            help="By default NAME-valid.json beside NAME-train.json, or else 15% held out.",
+        ),
     ] = None,
     minutes: Minutes = None,
     epochs: Epochs = None,
     recipe: Annotated[
         Literal["default", "square", "syntax"],
-        Option(help="square is the published method, syntax its control; they have no time limit."),
+        Option(help="square is the published method, syntax its control; no default time limit."),
     ] = "default",
     encoding: Encoding = None,
     model: Model = None,
@@ -33,11 +36,11 @@ def train_sparql(
 
     budget = training_budget(minutes, epochs) if recipe == "default" else Budget(minutes, epochs)
 
-    from ontograft.sparql.search import training
-    from ontograft.sparql.splits import read_split
+    from ontograft.sparql import tuning
+    from ontograft.sparql.split_files import read_split
 
     data = read_split(labelled, encoding=encoding)
     held_out = read_split(validation, encoding=encoding) if validation else None
-    training.train_sparql(
+    tuning.train_sparql(
         data, output, validation=held_out, recipe=recipe, model=model, budget=budget, seed=seed
     )

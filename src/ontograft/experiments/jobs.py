@@ -27,11 +27,11 @@ from ontograft.place.discover import evaluate_discover
 from ontograft.place.evaluate import METHOD, evaluate_place
 from ontograft.place.protocol import Split, hold_out
 from ontograft.place.training import train_place
-from ontograft.sparql.search.baselines import BASELINES
-from ontograft.sparql.search.evaluation import evaluate_sparql
-from ontograft.sparql.search.methods import ENCODER, SEARCH, ZERO_SHOT
-from ontograft.sparql.search.training import train_sparql
-from ontograft.sparql.splits import files_beside, read_split, split_beside
+from ontograft.sparql.evaluation import evaluate_sparql
+from ontograft.sparql.evaluation.baselines import BASELINES
+from ontograft.sparql.evaluation.methods import ENCODER, SEARCH, ZERO_SHOT
+from ontograft.sparql.split_files import files_beside, read_split, split_beside
+from ontograft.sparql.tuning import train_sparql
 
 Outcome = tuple[Mapping[str, float], Tallies]
 

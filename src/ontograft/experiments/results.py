@@ -11,7 +11,7 @@ from typing import Any
 from ontograft.experiments.grid import Cell
 from ontograft.export.typeset import latex_table, markdown_table, markdown_text
 from ontograft.files import write_bytes
-from ontograft.metrics import Interval, tallied_interval
+from ontograft.intervals import Interval, tallied_interval
 from ontograft.tables import Cell as Value
 from ontograft.tables import write_table
 

@@ -7,7 +7,7 @@ from html import escape
 
 from ontograft.export.typeset import Rows, cell_text, figure_columns
 from ontograft.files import FilePath
-from ontograft.metrics import Interval
+from ontograft.intervals import Interval
 from ontograft.tables import write_output
 
 _STYLE = """

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ontograft.export.typeset import cell_text
-from ontograft.metrics import Interval
+from ontograft.intervals import Interval
 
 Limits = tuple[float, float]
 WIDTH = 720

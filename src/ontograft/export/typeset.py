@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 
-from ontograft.metrics import Interval
+from ontograft.intervals import Interval
 
 Rows = Iterable[Sequence[object]]
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")

@@ -1,37 +1,16 @@
-"""Labelled queries: splitting them, and the files that hold them.
+"""Labelled queries, and how to split them so that no answer is on both sides."""
 
-There are three kinds of file. *Records* are `{"query", "answers"}`, one to a line. SQuARE's
-*anchor* files list some positives and negatives for each query, and its `-rq3.json` *pair* files
-list every positive pair.
-"""
-
-import json
-import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ontograft.errors import InputError
-from ontograft.files import FilePath, write_bytes
-from ontograft.sparql.answers import NEGATIVE, POSITIVE, AnswerSets, Pairs, answer_set
-from ontograft.sparql.logs import QUERY_COLUMNS
-from ontograft.tables import Table, read_table
-from ontograft.tables.table import Typed
-
-logger = logging.getLogger(__name__)
+from ontograft.sparql.answers import POSITIVE, AnswerSets, Pairs
 
 SHARES = {"train": 0.8, "valid": 0.1, "test": 0.1}
 STORED_PER_ANCHOR = 20
-_QUERY_COLUMNS = (*QUERY_COLUMNS, "text")
-_PART = re.compile(r"-(train|valid|test)(?:-rq3)?(?=\.json(?:\.gz)?$)")
-_ANSWER_COLUMNS = ("answers", "answer", "results")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +109,7 @@ class Split:
     def _known(self) -> Pairs:
         """The files' pairs, each once in both directions."""
         given = Pairs.join(pairs for pairs in (self.listed, self.paired) if pairs is not None)
-        both = Pairs.join([given, Pairs(given.second, given.first, given.jaccard)])
+        both = Pairs.join([given, given.swapped()])
         both = both.where(both.first != both.second)
         return both.where(np.unique(both.first * len(self) + both.second, return_index=True)[1])
 
@@ -168,163 +147,3 @@ def divide(components: np.ndarray, shares: Sequence[float], seed: int = 0) -> li
             )
             room[part[component]] -= sizes[component]
     return [np.flatnonzero(part[components] == n) for n in range(len(shares))]
-
-
-def read_split(path: FilePath, *, encoding: str | None = None) -> Split:
-    """Records, an anchor file or a pair file. `NAME.json` takes in a `NAME-rq3.json` beside it."""
-    expected = (*_QUERY_COLUMNS, *_ANSWER_COLUMNS, "anchor_query")
-    table = read_table(path, expected=expected, encoding=encoding)
-    numbers: dict[str, int] = {}
-    if table.find("positive_pairs") is not None:
-        paired = _read_pairs(table, numbers)
-        return Split(list(numbers), paired=paired, source=table.source)
-    if table.find("anchor_query") is None:
-        return _read_records(table)
-    listed, beside = (
-        _read_anchors(table, numbers),
-        Path(path).with_name(_pair_file(Path(path).name)),
-    )
-    if not beside.is_file():
-        return Split(list(numbers), listed=listed, source=table.source)
-    paired = _read_pairs(read_table(beside, expected=(), encoding=encoding), numbers)
-    return Split(list(numbers), listed=listed, paired=paired, source=table.source)
-
-
-def split_beside(split: Split, part: str) -> Split | None:
-    """The part, such as "valid", that lies beside a `NAME-train.json` or a `NAME-test.json`."""
-    path = _part_file(split.source, part)
-    own = _part_file(split.source, None)
-    return read_split(path) if path != own and path.is_file() else None
-
-
-def files_beside(path: FilePath) -> list[Path]:
-    """The files of the same labels, which may be read along with this one."""
-    parts = [_part_file(path, part) for part in SHARES]
-    return [*parts, *(part.with_name(_pair_file(part.name)) for part in parts)]
-
-
-def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> None:
-    """Write an anchor file with an entry for every query, and perhaps the pair file beside it."""
-    write_bytes(path, _json_list(_anchor_entries(split)))
-    if not pair_file:
-        return
-    if split.answers is None:
-        raise ValueError("a pair file needs the answer sets")
-    low = split.stored.where(split.stored.jaccard <= NEGATIVE)
-    sizes = split.answers.sizes.tolist()
-    content = {
-        "queries": [
-            {"id": n, "query_hash": sha256(q.encode()).hexdigest(), "query": q, "n_answers": size}
-            for n, (q, size) in enumerate(zip(split.queries, sizes, strict=True))
-        ],
-        "positive_pairs": split.answers.pairs().triples(),
-        "negative_pairs": sorted({(min(i, j), max(i, j), value) for i, j, value in low.triples()}),
-    }
-    write_bytes(Path(path).with_name(_pair_file(Path(path).name)), _json(content) + b"\n")
-
-
-def _part_file(path: FilePath, part: str | None) -> Path:
-    """The anchor file of a part, by default its own; `path` itself if that names no part."""
-    return Path(_PART.sub(lambda found: f"-{part or found[1]}", str(path)))
-
-
-def _pair_file(name: str) -> str:
-    stem, dot, ending = name.rpartition(".json")
-    return f"{stem}-rq3{dot}{ending}"
-
-
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode()
-
-
-def _json_list(values: Iterable[object]) -> Iterator[bytes]:
-    yield b"["
-    yield from (b",\n"[n == 0 :] + _json(value) for n, value in enumerate(values))
-    yield b"\n]\n"
-
-
-def _anchor_entries(split: Split) -> Iterator[dict[str, object]]:
-    pairs = split.stored.where(np.argsort(split.stored.first, kind="stable"))
-    ends = np.searchsorted(pairs.first, np.arange(len(split) + 1))
-    for n, query in enumerate(split.queries):
-        own = pairs.where(np.arange(ends[n], ends[n + 1])).triples()
-        entries = [(j, {"query": split.queries[other], "answer_jaccard": j}) for _, other, j in own]
-        yield {
-            "anchor_query": query,
-            "positive_queries": [entry for j, entry in entries if j >= POSITIVE],
-            "negative_queries": [entry for j, entry in entries if j < POSITIVE],
-        }
-
-
-def _value(cell: str) -> Any:
-    """What a cell held in JSON, or holds as JSON text in a sheet."""
-    return cell.value if isinstance(cell, Typed) else json.loads(cell)
-
-
-def _number(query: object, numbers: dict[str, int]) -> int:
-    if not isinstance(query, str) or not query.strip():
-        raise ValueError(query)
-    return numbers.setdefault(query.strip(), len(numbers))
-
-
-def _overlap(value: Any) -> float:
-    if not 0 <= float(value) <= 1:
-        raise ValueError(value)
-    return float(value)
-
-
-def _read_records(table: Table) -> Split:
-    if table.is_list:
-        raise InputError(table.source, "no labels; each record needs 'query' and 'answers'")
-    query, answers = table.require(*_QUERY_COLUMNS), table.require(*_ANSWER_COLUMNS)
-    sets: dict[str, np.ndarray] = {}
-    for index, row in enumerate(table.rows):
-        try:
-            rows = _value(row[answers]) if row[answers].strip() else []
-        except (ValueError, RecursionError):
-            rows = None
-        if not isinstance(rows, list):
-            raise InputError(table.source, "'answers' is not a list of rows", table.place(index))
-        if rows and row[query].strip():
-            sets.setdefault(row[query].strip(), answer_set(rows))
-    if not sets:
-        raise InputError(table.source, "no record has both a query and answers")
-    if left := len(table.rows) - len(sets):
-        message = "%s: left out %d records that repeat a query, or have no query or no answers"
-        logger.warning(message, table.source, left)
-    return Split(list(sets), AnswerSets(sets.values()), source=table.source)
-
-
-def _read_anchors(table: Table, numbers: dict[str, int]) -> Pairs:
-    anchor, triples = table.require("anchor_query"), []
-    lists = [table.require("positive_queries"), table.find("negative_queries")]
-    for index, row in enumerate(table.rows):
-        try:
-            first = _number(row[anchor], numbers)
-            cells = (row[column] for column in lists if column is not None and row[column])
-            triples += [
-                (first, _number(entry["query"], numbers), _overlap(entry["answer_jaccard"]))
-                for cell in cells
-                for entry in _value(cell)
-            ]
-        except (KeyError, TypeError, ValueError) as error:
-            cause = "expected an anchor, and lists of 'query' with 'answer_jaccard' from 0 to 1"
-            raise InputError(table.source, cause, table.place(index)) from error
-    pairs = Pairs.of(triples)
-    return pairs.where(pairs.first != pairs.second)
-
-
-def _read_pairs(table: Table, numbers: dict[str, int]) -> Pairs:
-    if not table.rows:
-        raise InputError(table.source, "the split has no queries")
-    row = table.rows[0]
-    lists = [table.require("positive_pairs"), table.find("negative_pairs")]
-    try:
-        entries = _value(row[table.require("queries")])
-        ids = {e.get("id", n): _number(e["query"], numbers) for n, e in enumerate(entries)}
-        places = dict(enumerate(ids.values())) | ids
-        given = (pair for column in lists if column is not None for pair in _value(row[column]))
-        return Pairs.of((places[i], places[j], _overlap(value)) for i, j, value in given)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        cause = "expected 'queries' with 'id' and 'query', and pairs [id, id, overlap from 0 to 1]"
-        raise InputError(table.source, cause) from error

@@ -8,10 +8,11 @@ from typer.testing import CliRunner
 from ontograft import InputError, evaluate_sparql
 from ontograft.cli.app import app
 from ontograft.sparql.answers import Pairs
-from ontograft.sparql.search import baselines, protocol
-from ontograft.sparql.search.protocol import THRESHOLDS, CacheCurve, anchor_scores
-from ontograft.sparql.search.report import write_report
-from ontograft.sparql.splits import Split, read_split, write_split
+from ontograft.sparql.evaluation import baselines, protocol
+from ontograft.sparql.evaluation.protocol import THRESHOLDS, CacheCurve, anchor_scores
+from ontograft.sparql.evaluation.report import write_report
+from ontograft.sparql.split_files import read_split, write_split
+from ontograft.sparql.splits import Split
 from ontograft.tables import read_table
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy.optimize import check_grad
 
 from ontograft import InputError, QuerySearch, train_sparql
-from ontograft.sparql.search import fitting
-from ontograft.sparql.search.recipes import square_recipe, syntax_labels
-from ontograft.sparql.splits import read_split, write_split
+from ontograft.sparql.split_files import read_split, write_split
+from ontograft.sparql.tuning import fitting
+from ontograft.sparql.tuning.recipes import square_recipe, syntax_labels
 from ontograft.training import Budget, Epoch
 
 

@@ -24,7 +24,8 @@ from ontograft.sparql.label.running import LABELLED, Answer, run_queries
 from ontograft.sparql.label.selection import Logged, distinct_queries
 from ontograft.sparql.label.statistics import Figures, sensitivity, split_figures, timing
 from ontograft.sparql.logs import Log, read_log
-from ontograft.sparql.splits import SHARES, Split, divide, write_split
+from ontograft.sparql.split_files import write_split
+from ontograft.sparql.splits import SHARES, Split, divide
 from ontograft.tables import Cell, write_table
 
 logger = logging.getLogger(__name__)

@@ -11,10 +11,10 @@ import numpy as np
 
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
-from ontograft.sparql.search.baselines import BASELINES, Scorer
+from ontograft.sparql.evaluation.baselines import BASELINES, Scorer
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.search.comparison import Comparison
 from ontograft.sparql.search.evidence import blocks
-from ontograft.sparql.search.labelled import Labelled
 from ontograft.sparql.search.profiles import read_profiles
 from ontograft.sparql.search.searcher import QuerySearch
 

@@ -9,9 +9,9 @@ import numpy as np
 from ontograft.errors import InputError
 from ontograft.search.topk import top_k
 from ontograft.sparql.answers import NEGATIVE, POSITIVE, Pairs
-from ontograft.sparql.search.baselines import algebra
+from ontograft.sparql.evaluation.baselines import algebra
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.search.evidence import Pool, blocks
-from ontograft.sparql.search.labelled import Labelled
 from ontograft.sparql.splits import STORED_PER_ANCHOR, Split
 from ontograft.training import Epoch, Example, HardNegatives, Stage, TrainingSettings
 

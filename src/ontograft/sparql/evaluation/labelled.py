@@ -11,7 +11,8 @@ from ontograft.errors import InputError
 from ontograft.files import FilePath
 from ontograft.sparql.search.evidence import blocks
 from ontograft.sparql.search.profiles import Profile, read_profiles
-from ontograft.sparql.splits import Split, read_split
+from ontograft.sparql.split_files import read_split
+from ontograft.sparql.splits import Split
 
 logger = logging.getLogger(__name__)
 

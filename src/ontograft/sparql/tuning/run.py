@@ -10,14 +10,15 @@ from ontograft.cache import digest
 from ontograft.encoding import Encoder
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
+from ontograft.sparql.evaluation.labelled import Labelled, as_split
+from ontograft.sparql.evaluation.protocol import CacheCurve, anchor_scores
 from ontograft.sparql.search.comparison import Comparison
 from ontograft.sparql.search.evidence import SHORTLIST, Pool
-from ontograft.sparql.search.fitting import fit_calibration, fit_lessons, fit_weights
-from ontograft.sparql.search.labelled import Labelled, as_split
-from ontograft.sparql.search.protocol import CacheCurve, anchor_scores
-from ontograft.sparql.search.recipes import default_recipe, square_recipe, syntax_labels
 from ontograft.sparql.search.settings import JOB, SearchSettings
-from ontograft.sparql.splits import Split, divide, split_beside
+from ontograft.sparql.split_files import split_beside
+from ontograft.sparql.splits import Split, divide
+from ontograft.sparql.tuning.fitting import fit_calibration, fit_lessons, fit_weights
+from ontograft.sparql.tuning.recipes import default_recipe, square_recipe, syntax_labels
 from ontograft.training import Budget, Encodes, Job, Result
 
 logger = logging.getLogger(__name__)

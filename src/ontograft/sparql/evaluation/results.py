@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ontograft.metrics import Interval
-from ontograft.sparql.search.protocol import CacheCurve
+from ontograft.intervals import Interval
+from ontograft.sparql.evaluation.protocol import CacheCurve
 from ontograft.sparql.splits import Split
 from ontograft.tables import Cell
 

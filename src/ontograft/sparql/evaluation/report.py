@@ -11,11 +11,11 @@ from ontograft.export.html import html_table, write_page
 from ontograft.export.plots import bar_plot, line_plot, scatter_plot
 from ontograft.files import FilePath
 from ontograft.sparql.answers import POSITIVE
-from ontograft.sparql.search.baselines import BASELINES
-from ontograft.sparql.search.maps import lay_out
-from ontograft.sparql.search.methods import ENCODER, SEARCH, ZERO_SHOT
-from ontograft.sparql.search.protocol import CACHE_SIZE, FIXED_THRESHOLD, ORDERS, THRESHOLDS
-from ontograft.sparql.search.results import Evaluation
+from ontograft.sparql.evaluation.baselines import BASELINES
+from ontograft.sparql.evaluation.maps import lay_out
+from ontograft.sparql.evaluation.methods import ENCODER, SEARCH, ZERO_SHOT
+from ontograft.sparql.evaluation.protocol import CACHE_SIZE, FIXED_THRESHOLD, ORDERS, THRESHOLDS
+from ontograft.sparql.evaluation.results import Evaluation
 from ontograft.sparql.search.sheets import one_line
 
 _NAMES = {

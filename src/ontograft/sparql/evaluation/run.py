@@ -8,23 +8,25 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.encoding.settings import read_json
 from ontograft.files import FilePath
-from ontograft.metrics import Interval, calibration_error, mean_interval, paired_interval
+from ontograft.intervals import Interval, mean_interval, paired_interval
+from ontograft.metrics import calibration_error
 from ontograft.progress import tracked
 from ontograft.sparql.answers import POSITIVE
-from ontograft.sparql.search.evidence import blocks
-from ontograft.sparql.search.labelled import Labelled, as_split
-from ontograft.sparql.search.leaks import audit
-from ontograft.sparql.search.methods import SEARCH, Method, Scores, methods
-from ontograft.sparql.search.protocol import (
+from ontograft.sparql.evaluation.labelled import Labelled, as_split
+from ontograft.sparql.evaluation.leaks import audit
+from ontograft.sparql.evaluation.methods import SEARCH, Method, Scores, methods
+from ontograft.sparql.evaluation.protocol import (
     FIXED_THRESHOLD,
     CacheCurve,
     anchor_scores,
     listed_gains,
     ranking,
 )
-from ontograft.sparql.search.results import Evaluation, MethodResult
+from ontograft.sparql.evaluation.results import Evaluation, MethodResult
+from ontograft.sparql.search.evidence import blocks
 from ontograft.sparql.search.searcher import QuerySearch
-from ontograft.sparql.splits import Split, split_beside
+from ontograft.sparql.split_files import split_beside
+from ontograft.sparql.splits import Split
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ontograft.cache import digest
 from ontograft.sparql.answers import POSITIVE, AnswerSets
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.search.evidence import blocks
-from ontograft.sparql.search.labelled import Labelled
 from ontograft.sparql.search.settings import SearchSettings
 
 
