@@ -1,11 +1,14 @@
-"""Where derived data is kept. Anything there may be deleted, and is then rebuilt."""
+"""Where derived data is kept, and how to count and clear it. What is missing is made again."""
 
 import hashlib
 import io
 import json
 import logging
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -18,10 +21,78 @@ from ontograft.files import write_bytes
 logger = logging.getLogger(__name__)
 Arrays = Mapping[str, np.ndarray]
 
+_KEY = "[0-9a-f]{32}"
+# Each folder, what it holds, and the names that its writer gives. `ONTOGRAFT_CACHE` may name a
+# folder with other files in it, so a file with any other name is never counted or deleted.
+_KINDS = {
+    "vectors": ("Encoded texts", rf"{_KEY}\.v\d+\.sqlite(-journal|-wal|-shm)?"),
+    "graphs": ("Compiled encoders", rf"{_KEY}(-trusted|\.\w+)?\.v\d+-[0-9a-f]{{8}}\.blob"),
+    "tokenizers": ("Converted tokenizers", rf"{_KEY}\.json"),
+    "digests": ("Digests of model files", _KEY),
+    "rankers": ("Fitted placement rankers", rf"{_KEY}\.npz"),
+    "linkers": ("Fitted linking rankers", rf"{_KEY}\.npz"),
+    "words": ("Word vectors for linking", rf"{_KEY}\.npz"),
+    "replies": ("Language models' replies, and articles", r"v\d+/[0-9a-f]{2}/[0-9a-f]{30}\.json"),
+    "triplets": ("Language models' triplets", rf"[\w-]*-{_KEY}\.json|\.claims/[\w-]*-{_KEY}"),
+}
+_FROM_SERVERS = ("replies", "triplets")
+
+
+@dataclass(frozen=True)
+class CacheUsage:
+    """One kind of entry. It is `free` if it can be made again without asking any server."""
+
+    kind: str
+    files: int
+    bytes: int
+    free: bool
+    holds: str
+
+
+def cache_root() -> Path:
+    """The user's cache folder, or the one that `ONTOGRAFT_CACHE` names."""
+    return Path(os.environ.get("ONTOGRAFT_CACHE") or user_cache_path("ontograft"))
+
+
+def cache_usage() -> list[CacheUsage]:
+    """What the cache holds, by kind."""
+    return [_usage(kind, _entries(kind)) for kind in _KINDS]
+
+
+def clear_cache(*kinds: str) -> list[CacheUsage]:
+    """Delete the entries of some kinds, and return what went.
+
+    With no kind named, all go but servers' replies, which may have cost money.
+    """
+    if unknown := [kind for kind in kinds if kind not in _KINDS]:
+        raise OntograftError(f"the cache has no {unknown[0]!r}; it has {', '.join(_KINDS)}")
+    removed = []
+    for kind in dict.fromkeys(kinds or [kind for kind in _KINDS if kind not in _FROM_SERVERS]):
+        paths = list(_entries(kind))
+        removed.append(_usage(kind, paths))
+        for path in paths:
+            path.unlink(missing_ok=True)
+    return removed
+
+
+def _entries(kind: str) -> Iterator[Path]:
+    folder, (_, name) = cache_root() / kind, _KINDS[kind]
+    for path in folder.rglob("*"):
+        if re.fullmatch(name, path.relative_to(folder).as_posix()) and path.is_file():
+            yield path
+
+
+def _usage(kind: str, paths: Iterable[Path]) -> CacheUsage:
+    sizes = []
+    for path in paths:
+        with suppress(FileNotFoundError):  # A running job may drop an entry.
+            sizes.append(path.stat().st_size)
+    return CacheUsage(kind, len(sizes), sum(sizes), kind not in _FROM_SERVERS, _KINDS[kind][0])
+
 
 def cache_folder(name: str) -> Path:
-    """A folder in the cache, which `ONTOGRAFT_CACHE` moves."""
-    folder = Path(os.environ.get("ONTOGRAFT_CACHE") or user_cache_path("ontograft")) / name
+    """A folder in the cache. A new kind of entry also needs a row in `_KINDS`, to be cleared."""
+    folder = cache_root() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

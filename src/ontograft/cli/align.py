@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
-from ontograft.cli.link_evaluate import Errors
-from ontograft.cli.options import Encoding, Format, Language, Output, Seed
+from ontograft.cli.options import Encoding, Errors, Format, Language, Output, Seed, UnusedSeed
 from ontograft.cli.views import printable, show_table, wants_view
 
 if TYPE_CHECKING:
@@ -23,7 +22,8 @@ logger = logging.getLogger(__name__)
 Source = Annotated[Path, Argument(metavar="SOURCE", help="The ontology of the subjects.")]
 Target = Annotated[Path, Argument(metavar="TARGET", help="The ontology of the objects.")]
 WithSource = Annotated[
-    list[Path] | None, Option("--with", help="Merge another ontology into SOURCE. May be repeated.")
+    list[Path] | None,
+    Option("--with", metavar="FILE", help="Merge another ontology into SOURCE. May be repeated."),
 ]
 Background = Annotated[
     list[Path] | None,
@@ -119,6 +119,7 @@ def evaluate_align(
     more: WithSource = None,
     language: Language = "en",
     encoding: Encoding = None,
+    seed: UnusedSeed = 0,
     *,
     encoder: EncoderOptions,
 ) -> None:

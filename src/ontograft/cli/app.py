@@ -3,12 +3,14 @@
 import gc
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
 from ontograft.cli.align import align, evaluate_align
 from ontograft.cli.annotate import annotate
 from ontograft.cli.audit import audit
+from ontograft.cli.cache import cache
 from ontograft.cli.check import check
 from ontograft.cli.dataset import dataset
 from ontograft.cli.discover import discover, evaluate_discover
@@ -32,46 +34,69 @@ from ontograft.errors import OntograftError
 
 app = typer.Typer(
     help="Place terms, link text, align ontologies, audit encoders and reuse SPARQL results.",
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(inspect)
-app.command()(place)
-app.command()(check)
-app.command()(discover)
-app.command()(link)
-app.command()(annotate)
-app.command()(align)
-app.command()(triplets)
-app.command()(audit)
-app.command()(experiment)
-app.command()(export)
-app.command()(embed)
-app.command()(serve)
-app.add_typer(dataset, name="dataset")
-app.add_typer(sparql, name="sparql")
+app.command(short_help="Count what an ontology holds, and what was left out.")(inspect)
+app.command(short_help="Say where new terms belong in an ontology.")(place)
+app.command(short_help="Find wrong parents, missing parents and duplicates.")(check)
+app.command(short_help="Find a hierarchy in a flat list of terms.")(discover)
+app.command(short_help="Rank the terms that each text names or is about.")(link)
+app.command(short_help="Find where texts mention terms.")(annotate)
+app.command(short_help="Find the terms that two ontologies share.")(align)
+app.command(short_help="Turn an ontology's axioms into a test of logic.")(triplets)
+app.command(short_help="Test whether encoders understand that logic.")(audit)
+app.command(short_help="Compare models and settings on a grid.")(experiment)
+app.command(short_help="Write the accepted rows of a sheet as changes.")(export)
+app.command(short_help="Write a vector for each text.")(embed)
+app.command(short_help="Review suggestions in the browser, and serve the API.")(serve)
+app.add_typer(dataset, name="dataset", short_help="Build a data set of labelled sentences.")
+app.add_typer(sparql, name="sparql", short_help="Find similar SPARQL queries, and cache results.")
 
 train = typer.Typer(help="Teach an encoder one job.", no_args_is_help=True)
-train.command("place")(train_place)
-train.command("link")(train_link)
-train.command("triplets")(train_triplets)
-train.command("sparql")(train_sparql)
+train.command("place", short_help="Teach it an ontology's hierarchy.")(train_place)
+train.command("link", short_help="Teach it names, synonyms and labelled texts.")(train_link)
+train.command("triplets", short_help="Teach it direction, negation and quantifiers.")(
+    train_triplets
+)
+train.command("sparql", short_help="Teach it which queries share their answers.")(train_sparql)
 app.add_typer(train, name="train")
 
 evaluate = typer.Typer(help="Score a job on labelled or held-out data.", no_args_is_help=True)
-evaluate.command("place")(evaluate_place)
-evaluate.command("discover")(evaluate_discover)
-evaluate.command("link")(evaluate_link)
+evaluate.command("place", short_help="Hold terms out, and place them again.")(evaluate_place)
+evaluate.command("discover", short_help="Flatten an ontology, and find its hierarchy again.")(
+    evaluate_discover
+)
+evaluate.command("link", short_help="Score linking on labelled texts or held-out synonyms.")(
+    evaluate_link
+)
 evaluate.command("annotate")(evaluate_annotate)
 evaluate.command("align")(evaluate_align)
-evaluate.command("triplets")(audit)
-evaluate.command("sparql")(evaluate_sparql)
+evaluate.command("triplets", short_help="Another name for `audit`.")(audit)
+evaluate.command("sparql", short_help="Score search and caching on labelled queries.")(
+    evaluate_sparql
+)
 app.add_typer(evaluate, name="evaluate")
+app.add_typer(cache, name="cache")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("ontograft", version("ontograft"))
+        raise typer.Exit
 
 
 @app.callback()
-def _show_messages() -> None:
+def _show_messages(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     logger = logging.getLogger("ontograft")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)

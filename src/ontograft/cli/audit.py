@@ -37,6 +37,7 @@ def audit(
         Option(
             "-o",
             "--output",
+            metavar="FILE",
             help="A .html, .md, .tex, .json or table file; or a folder, for all. May be repeated.",
         ),
     ] = None,

@@ -16,7 +16,7 @@ dataset = Typer(
 )
 
 
-@dataset.command()
+@dataset.command(short_help="Get abstracts, and split them into sentences.")
 def fetch(
     saved: Annotated[
         list[Path] | None,
@@ -25,7 +25,9 @@ def fetch(
     pubmed: Annotated[str | None, Option(metavar="QUERY", help="Search PubMed.")] = None,
     istex: Annotated[str | None, Option(metavar="QUERY", help="Search ISTEX.")] = None,
     limit: Annotated[int, Option(min=1, help="The most articles for each query.")] = 200,
-    email: Annotated[str | None, Option(help="Your address, which NCBI asks for.")] = None,
+    email: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Your address, which NCBI asks for.")
+    ] = None,
     server: Annotated[str | None, Option(metavar="URL", help="Use this mirror.")] = None,
     output: Output = None,
     format: Format = None,
@@ -50,7 +52,7 @@ def fetch(
         show_table(("sentence_id", "text"), ((s.sentence_id, s.text) for s in sentences))
 
 
-@dataset.command()
+@dataset.command(short_help="Write a sheet of candidate terms to mark.")
 def propose(
     ontology_file: OntologyFile,
     sentences: Annotated[
@@ -59,7 +61,8 @@ def propose(
     output: Output = None,
     k: Annotated[int, Option("-k", min=1, help="Terms for a sentence, from each encoder.")] = 10,
     models: Annotated[
-        list[str] | None, Option("--model", help="An encoder's id or folder. May be repeated.")
+        list[str] | None,
+        Option("--model", metavar="ID_OR_FOLDER", help="An encoder. May be repeated."),
     ] = None,
     more: With = None,
     format: Format = None,
@@ -87,24 +90,29 @@ def propose(
         show_table(("text", "term_id", "term_label", "confidence"), rows)
 
 
-@dataset.command()
+@dataset.command(short_help="Make up sentences for terms with few examples.")
 def synthesize(
     ontology_file: OntologyFile,
     output: Output = None,
     examples: Annotated[
-        list[Path] | None, Option(help="Marked sheets or records to count. May be repeated.")
+        list[Path] | None,
+        Option(metavar="FILE", help="Marked sheets or records to count. May be repeated."),
     ] = None,
     per_term: Annotated[int, Option(min=1, max=100, help="Examples wanted for a term.")] = 3,
     terms: Annotated[
         int | None, Option(min=1, help="Only this many terms: those with the fewest examples.")
     ] = None,
-    under: Annotated[str | None, Option(metavar="TERM", help="Only this branch.")] = None,
+    under: Annotated[
+        str | None, Option(metavar="TERM", help="Use this term's branch only.")
+    ] = None,
     llm_url: LlmUrl = None,
     llm_model: LlmModel = None,
     llm_max_tokens: LlmMaxTokens = 1000,
     llm_workers: LlmWorkers = 4,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the requests.")] = False,
-    model: Annotated[str | None, Option(help="The encoder that judges paraphrases.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="ID_OR_FOLDER", help="The encoder that judges paraphrases.")
+    ] = None,
     seed: Seed = 0,
     more: With = None,
     format: Format = None,
@@ -138,7 +146,7 @@ def synthesize(
         show_table(("term", "sentence"), rows)
 
 
-@dataset.command()
+@dataset.command(short_help="Write the train and test splits, and a card.")
 def build(
     ontology_file: OntologyFile,
     inputs: Annotated[
@@ -146,7 +154,7 @@ def build(
     ],
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
     test_size: Annotated[
-        int | None, Option(min=0, help="Test sentences. [default: a fifth, up to 100]")
+        int | None, Option(min=0, help="Test sentences; by default a fifth, up to 100.")
     ] = None,
     seed: Seed = 0,
     more: With = None,

@@ -14,6 +14,7 @@ from ontograft.cli.options import (
     OntologyFile,
     Output,
     Relation,
+    UnusedSeed,
     With,
 )
 from ontograft.cli.views import printable, show_table, wants_view
@@ -23,7 +24,6 @@ _SHEET_HELP = "Labels, as a list or in a table with any of id, definition and sy
 EdgeConfidence = Annotated[
     float, Option("--min-confidence", min=0, max=1, help="The least confidence in an edge.")
 ]
-UnusedSeed = Annotated[int, Option("--seed", min=0, help="Changes nothing: no step is random.")]
 
 
 @with_encoder_options
@@ -77,7 +77,11 @@ def evaluate_discover(
     ] = False,
     prefixes: Annotated[
         list[str] | None,
-        Option("--prefix", help="Keep only terms with this id prefix. May be repeated."),
+        Option(
+            "--prefix",
+            metavar="PREFIX",
+            help="Keep only terms with this id prefix. May be repeated.",
+        ),
     ] = None,
     k: Annotated[int, Option("-k", min=1, help="How many labels the baseline links each to.")] = 1,
     min_confidence: EdgeConfidence = MIN_EDGE_CONFIDENCE,

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
@@ -17,6 +17,7 @@ from ontograft.cli.link_options import (
 )
 from ontograft.cli.options import (
     Encoding,
+    Errors,
     Format,
     Language,
     OntologyFile,
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from ontograft.link import Evaluation
 
 logger = logging.getLogger(__name__)
-Errors = Annotated[Path | None, Option("--errors", help="Write every error to this table.")]
 _LABELLED_HELP = "Labelled texts: a table, OWS2 records, or records with spans."
 _ERROR_COLUMNS = ("text", "expected", "found", "confidence", "count")
 _ERRORS_SHOWN = 10

@@ -7,30 +7,55 @@ from typer import Argument, Option
 
 OntologyFile = Annotated[Path, Argument(metavar="ONTOLOGY", help="An ontology or taxonomy file.")]
 With = Annotated[
-    list[Path] | None, Option("--with", help="Merge another ontology in. May be repeated.")
+    list[Path] | None,
+    Option("--with", metavar="FILE", help="Merge another ontology in. May be repeated."),
 ]
 Output = Annotated[
-    Path | None, Option("-o", "--output", help="Write here; the extension picks the format.")
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Write here; the extension picks the format."),
 ]
-Format = Annotated[str | None, Option("--format", help="The output format, whatever its name.")]
-Seed = Annotated[int, Option("--seed", min=0, help="Seeds every random choice.")]
-Language = Annotated[str, Option("--language", help="The language of labels and definitions.")]
+Format = Annotated[
+    str | None,
+    Option("--format", metavar="NAME", help="The output format, whatever the file's name."),
+]
+Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="Seeds every random choice.")]
+UnusedSeed = Annotated[
+    int, Option("--seed", metavar="N", min=0, help="Changes nothing: no step is random.")
+]
+Language = Annotated[
+    str, Option("--language", metavar="CODE", help="The language of labels and definitions.")
+]
 Encoding = Annotated[
-    str | None, Option("--encoding", help="The encoding of inputs not in UTF-8, such as cp1250.")
+    str | None,
+    Option(
+        "--encoding", metavar="NAME", help="The encoding of inputs not in UTF-8, such as cp1250."
+    ),
 ]
 Prefix = Annotated[
     list[str] | None,
-    Option("--prefix", help="An id prefix of your own terms; no others change. May be repeated."),
+    Option(
+        "--prefix",
+        metavar="PREFIX",
+        help="An id prefix of your own terms; no others change. May be repeated.",
+    ),
 ]
 Relation = Annotated[
-    str | None, Option("--relation", help="Follow this relation, such as part-of, and not is-a.")
+    str | None,
+    Option(
+        "--relation", metavar="NAME", help="Follow this relation, such as part-of, and not is-a."
+    ),
 ]
 Merged = Annotated[
-    Path | None, Option("--merged", help="Also write the completed taxonomy, as this new file.")
+    Path | None,
+    Option("--merged", metavar="FILE", help="Also write the completed taxonomy, as this new file."),
 ]
 NewIds = Annotated[
     str | None,
-    Option("--new-ids", help="Ids for terms that have none, such as EX:0001000-EX:0001999."),
+    Option(
+        "--new-ids",
+        metavar="RANGE",
+        help="Ids for terms that have none, such as EX:0001000-EX:0001999.",
+    ),
 ]
 MinConfidence = Annotated[
     float,
@@ -43,6 +68,15 @@ Model = Annotated[
 Target = Annotated[
     Path | None, Option("--target", metavar="ONTOLOGY", help="The ontology that mappings lead to.")
 ]
+Errors = Annotated[
+    Path | None, Option("--errors", metavar="FILE", help="Write every error to this table.")
+]
+QueryColumn = Annotated[str | None, Option("--query-column", help="The column of queries.")]
+AllowedHosts = Annotated[
+    list[str] | None,
+    Option("--allow-host", metavar="NAME", help="Another name of this server. May be repeated."),
+]
 Decisions = Annotated[
-    Path | None, Option("--decisions", help="Also learn from this file of `ontograft serve`.")
+    Path | None,
+    Option("--decisions", metavar="FILE", help="Also learn from this file of `ontograft serve`."),
 ]

@@ -28,10 +28,14 @@ def evaluate_place(
     ] = None,
     output: Output = None,
     queries: Annotated[
-        Path | None, Option(help="A given split: the terms to hold out, or with --gold, to place.")
+        Path | None,
+        Option(
+            metavar="FILE", help="A given split: the terms to hold out, or with --gold, to place."
+        ),
     ] = None,
     gold: Annotated[
-        Path | None, Option(help="The queries' positions: query_id, parent_id, child_id.")
+        Path | None,
+        Option(metavar="FILE", help="The queries' positions: query_id, parent_id, child_id."),
     ] = None,
     count: Annotated[
         int | None, Option(min=1, help="How many to hold out; by default a tenth, up to 1,000.")

@@ -31,7 +31,7 @@ def train_place(
     epochs: Epochs = None,
     recipe: Annotated[
         Literal["default", "costc"],
-        Option(help="costc is the published method; it has no default limit."),
+        Option(help="costc is the published method; it has no default time limit."),
     ] = "default",
     settings: RecipeSettings = None,
     decisions: Decisions = None,

@@ -9,6 +9,7 @@ from typer import Option
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
+    AllowedHosts,
     Encoding,
     Language,
     OntologyFile,
@@ -30,7 +31,8 @@ def serve(
     ontology_file: OntologyFile,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     decisions: Annotated[
-        Path | None, Option(help="Keep decisions here, and not in NAME.decisions.sqlite.")
+        Path | None,
+        Option(metavar="FILE", help="Keep decisions here, and not in NAME.decisions.sqlite."),
     ] = None,
     target: Target = None,
     reconcile: Annotated[
@@ -40,10 +42,7 @@ def serve(
     token: Annotated[
         str | None, Option(envvar="ONTOGRAFT_TOKEN", help="A secret that every request must carry.")
     ] = None,
-    allowed_hosts: Annotated[
-        list[str] | None,
-        Option("--allow-host", metavar="NAME", help="A name of this server. May be repeated."),
-    ] = None,
+    allowed_hosts: AllowedHosts = None,
     prefixes: Prefix = None,
     relation: Relation = None,
     more: With = None,

@@ -11,8 +11,8 @@ sparql = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-sparql.command()(label)
-sparql.command()(similar)
+sparql.command(short_help="Label the queries of a log by their answers.")(label)
+sparql.command(short_help="Rank the queries that likely share a query's answers.")(similar)
 sparql.command()(serve)
 sparql.command()(stats)
 sparql.command()(purge)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ontograft.cli.options import Encoding, Seed
+from ontograft.cli.options import Encoding, QueryColumn, Seed
 from ontograft.cli.views import show_table
 from ontograft.defaults import QUERIES_PER_SECOND, QUERY_SECONDS
 
@@ -17,11 +17,17 @@ _LOG_HELP = "An Apache, Virtuoso, Wikidata or Fuseki log, LSQ's RDF, .rq files, 
 
 def label(
     log: Annotated[Path, Argument(metavar="LOG", help=_LOG_HELP)],
-    output: Annotated[Path, Option("-o", "--output", help="The folder for the splits.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="The folder for the splits.")
+    ],
     endpoint: Annotated[str | None, Option(metavar="URL", help="Run the queries here.")] = None,
     graph: Annotated[Path | None, Option(metavar="FILE", help="Or on this RDF file.")] = None,
-    name: Annotated[str | None, Option(help="Starts the files' names; else the graph's.")] = None,
-    timeout: Annotated[float, Option(help="The seconds that a query may take.")] = QUERY_SECONDS,
+    name: Annotated[
+        str | None, Option(help="The start of the files' names; by default the graph's.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="The longest that a query may take.")
+    ] = QUERY_SECONDS,
     rate: Annotated[
         float, Option(help="The most requests a second to an endpoint.")
     ] = QUERIES_PER_SECOND,
@@ -31,7 +37,7 @@ def label(
     retry: Annotated[
         bool, Option("--retry", help="Run again the queries that failed, timed out or were cut.")
     ] = False,
-    query_column: Annotated[str | None, Option(help="The column of queries in a table.")] = None,
+    query_column: QueryColumn = None,
     encoding: Encoding = None,
     seed: Seed = 0,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ontograft import defaults
-from ontograft.cli.options import Encoding
+from ontograft.cli.options import AllowedHosts, Encoding
 
 Port = Annotated[int, Option(min=0, max=65535, help="The cache's port.")]
 Host = Annotated[str, Option(help="The cache's address.")]
@@ -39,10 +39,7 @@ def serve(
             help="Also reuse similar queries' answers, which may be wrong. See `train sparql`.",
         ),
     ] = None,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Another name that callers use for it. May be repeated."),
-    ] = None,
+    allowed_hosts: AllowedHosts = None,
     remote_updates: Annotated[
         bool, Option("--remote-updates", help="Let other machines update and purge.")
     ] = False,
@@ -63,7 +60,7 @@ def serve(
         memory=memory,
         max_answer=max_answer,
         approximate=approximate,
-        allow_hosts=allow_host or (),
+        allow_hosts=allowed_hosts or (),
         remote_updates=remote_updates,
     ).serve(port, host)
 

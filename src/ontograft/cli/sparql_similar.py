@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
-from ontograft.cli.options import Encoding, Format, Output, Seed
+from ontograft.cli.options import Encoding, Format, Output, QueryColumn, UnusedSeed
 from ontograft.cli.views import show_table, wants_view
 
 _QUERIES_HELP = "A table with a query column, a log, or .rq files; - for standard input."
@@ -23,12 +23,12 @@ def similar(
         int, Option("-k", min=1, max=1000, help="How many matches to give for each query.")
     ] = 5,
     format: Format = None,
-    query_column: Annotated[
-        str | None, Option(help="The column of QUERIES that holds the queries.")
+    query_column: QueryColumn = None,
+    against_column: Annotated[
+        str | None, Option(help="The column of queries in --against.")
     ] = None,
-    against_column: Annotated[str | None, Option(help="Likewise, of --against.")] = None,
     encoding: Encoding = None,
-    seed: Seed = 0,  # Every command takes it; nothing here is left to chance.
+    seed: UnusedSeed = 0,
     *,
     encoder: EncoderOptions,
 ) -> None:

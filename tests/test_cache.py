@@ -1,0 +1,80 @@
+import pytest
+from typer.testing import CliRunner
+
+from ontograft import Encoder, Linker, OntograftError, Ontology, Placer, cache, example
+from ontograft.batches import run_batch
+from ontograft.cli.app import app
+from ontograft.replies import ReplyCache
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONTOGRAFT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def files(folder):
+    return {path for path in folder.rglob("*") if path.is_file()}
+
+
+def ask_servers():
+    ReplyCache("server").put("prompt", "reply")
+    run_batch(str.upper, {"subgraph 1": "prompt"}, cache.cache_folder("triplets"))
+
+
+def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
+    food, encoder = Ontology.load(example.ONTOLOGY), Encoder(tiny_model)
+    Placer(food, encoder).place("pomelo")
+    Linker(food, encoder).link(["eggplants"])
+    ask_servers()
+    usage = cache.cache_usage()
+    assert {u.kind for u in usage if not u.files} == {"tokenizers"}
+    assert sum(u.bytes for u in usage) == sum(path.stat().st_size for path in files(root))
+
+    assert cache.clear_cache(*(u.kind for u in usage)) == usage
+    assert files(root) == set()
+
+
+def test_other_files_in_the_folder_stay(root):
+    kinds = [u.kind for u in cache.cache_usage()]
+    key = cache.digest("mine")
+    own = {root / "notes.txt", root / f"{key}.npz", root / "models" / f"{key}.npz"}
+    for kind in kinds:
+        names = ("mine.npz", "mine.json", "mine.v1.sqlite", "mine.blob", f"old/{key}.npz")
+        own |= {root / kind / name for name in names}
+    for path in own:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    cache.cached_arrays("words", key, dict)
+
+    assert sum(u.files for u in cache.clear_cache(*kinds)) == 1
+    assert files(root) == own
+
+
+def test_replies_go_only_when_named(root):
+    ask_servers()
+    paid = files(root)
+    cache.cached_arrays("rankers", cache.digest(1), dict)
+
+    result = CliRunner().invoke(app, ["cache", "clear"])
+    assert files(root) == paid
+    assert "Deleted 1 file" in result.stderr
+    assert "ontograft cache clear replies triplets" in result.stderr
+
+    CliRunner().invoke(app, ["cache", "clear", "replies", "triplets"])
+    assert files(root) == set()
+
+
+@pytest.mark.parametrize("kind", ["reply", "..", ""])
+def test_an_unknown_kind_clears_nothing(root, kind):
+    cache.cached_arrays("rankers", cache.digest(1), dict)
+    with pytest.raises(OntograftError, match="it has vectors, "):
+        cache.clear_cache("rankers", kind)
+    assert len(files(root)) == 1
+
+
+def test_showing_names_the_folder_and_does_not_make_it(root):
+    result = CliRunner().invoke(app, ["cache"])
+    assert result.stdout.startswith("kind\tfiles\tbytes\tholds\nvectors\t0\t0\t")
+    assert str(root) in result.stderr
+    assert not root.exists()
