@@ -1,26 +1,24 @@
-"""The SPARQL cache's hit rate and speed, with the installed command and a stub on loopback.
+"""Load on the SPARQL cache, from a client that costs far less than the server does."""
 
-python benchmarks/sparql_cache.py replay LOG...     hits, when the stub gives each logged status
-python benchmarks/sparql_cache.py speed             the time of a hit and a miss, and hits a second
-"""
-
-import argparse
 import asyncio
 import json
 import re
-import statistics
-import subprocess
-import sys
 import time
-from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from statistics import median
 from urllib.parse import urlencode, urlsplit
 
+from benchmarks.inputs import Inputs
+from benchmarks.measure import Call, Command, Measurement, RunError, Served
+from benchmarks.probe import Outcome, Work
 from ontograft import serving
-from ontograft.sparql.logs import read_log
 
+Ask = Callable[[str], Awaitable[bool]]
+CONNECTIONS = 16
+UNBOUNDED = "sparql serve --endpoint {} --ttl inf --memory inf"
 QUERY = """PREFIX wd: <http://www.wikidata.org/entity/>
 PREFIX wdt: <http://www.wikidata.org/prop/direct/>
 PREFIX sc: <http://schema.org/>
@@ -36,6 +34,8 @@ ANSWER = json.dumps({"head": {"vars": ["item", "label"]}, "results": {"bindings"
 
 
 class Stub:
+    """An endpoint that gives one small answer at once, with any status."""
+
     status = 200
 
     async def __call__(self, scope, receive, send):
@@ -47,26 +47,18 @@ class Stub:
             await send({"type": "http.response.start", "status": self.status, "headers": headers})
             await send({"type": "http.response.body", "body": ANSWER})
 
-
-@contextmanager
-def servers(stub):
-    """The URLs of the stub, and of a cache in front of it with no bounds."""
-    with serving.running(stub, serving.listen(serving.LOOPBACK, 0)) as upstream:
-        command = [Path(sys.executable).with_name("ontograft"), "sparql", "serve", "--port", "0"]
-        command += ["--endpoint", upstream + "/sparql", "--ttl", "inf", "--memory", "inf"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                yield upstream, re.search(r"http://\S+/", process.stderr.readline())[0]
-            finally:
-                process.terminate()
+    @contextmanager
+    def running(self) -> Iterator[str]:
+        with serving.running(self, serving.listen(serving.LOOPBACK, 0)) as url:
+            yield url + "/sparql"
 
 
-async def connect(url):
-    """A function that sends a query on one connection, and says whether it was a hit."""
+async def connect(url: str) -> Ask:
+    """A function that sends a form on one connection, and says whether it was a hit."""
     address = urlsplit(url)
     reader, writer = await asyncio.open_connection(address.hostname, address.port)
 
-    async def ask(form):
+    async def ask(form: str) -> bool:
         writer.write(f"GET /sparql?{form} HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode())
         head = await reader.readuntil(b"\r\n\r\n")
         await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
@@ -75,61 +67,44 @@ async def connect(url):
     return ask
 
 
-async def replay(path, limit):
-    requests, stub, hits, seen = read_log(path).requests[:limit], Stub(), Counter(), set()
-    with servers(stub) as (_, cache):
-        ask = await connect(cache)
-        for request in requests:
-            stub.status = request.status
-            hits["the cache"] += await ask(urlencode({"query": request.query, "format": "json"}))
-            hits["exact text"] += request.query in seen
-            if request.status == 200:
-                seen.add(request.query)
-    rates = ", ".join(f"{name} {number / len(requests):.2%}" for name, number in hits.items())
-    print(f"{path.name}: {len(requests):,} requests; hits: {rates}")
+def _form(name: str = "item", number: int = 5) -> str:
+    return urlencode({"query": QUERY.format(name=name, number=number)})
 
 
-async def speed(size):
-    def form(name="item", number=5):
-        return urlencode({"query": QUERY.format(name=name, number=number)})
-
-    async def median(ask, forms, hit):
-        times = []
-        for one in forms:
-            start = time.perf_counter()
-            assert await ask(one) == hit
-            times.append(time.perf_counter() - start)
-        return 1000 * statistics.median(times)
-
-    async def rate(forms):
-        async def caller(ask):
-            for one in pending:
-                assert await ask(one)
-
-        callers, pending = [await connect(cache) for _ in range(16)], iter(forms)
+async def _laps(ask: Ask, forms: Sequence[str], hit: bool) -> list[float]:
+    laps = []
+    for form in forms:
         start = time.perf_counter()
-        await asyncio.gather(*map(caller, callers))
-        return len(forms) / (time.perf_counter() - start)
-
-    with servers(Stub()) as (upstream, cache):
-        ask, names = await connect(cache), count()
-        new = [form(number=100 + n) for n in range(size)]
-        direct = await median(await connect(upstream), new, hit=False)
-        print(f"A miss adds {await median(ask, new, hit=False) - direct:.2f} ms")
-        await ask(form())
-        for title, spelling in (("repeated", form), ("respelt", lambda: form(f"v{next(names)}"))):
-            one = await median(ask, [spelling() for _ in range(size)], hit=True)
-            many = await rate([spelling() for _ in range(5 * size)])
-            print(f"A {title} hit takes {one:.2f} ms; {many:,.0f} a second on 16 connections")
+        if await ask(form) != hit:
+            raise RunError(f"expected a {'hit' if hit else 'miss'} for {form}")
+        laps.append(time.perf_counter() - start)
+    return laps
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["replay", "speed"])
-    parser.add_argument("logs", nargs="*", type=Path)
-    parser.add_argument("--requests", type=int, help="fewer, for a quick try")
-    arguments = parser.parse_args()
-    if arguments.part == "speed":
-        asyncio.run(speed(arguments.requests or 2000))
-    for log in arguments.logs:
-        asyncio.run(replay(log, arguments.requests))
+async def _speed(cache: str, upstream: str, items: int) -> Outcome:
+    ask, names = await connect(cache), count()
+    new = [_form(number=100 + n) for n in range(max(items // 5, 1))]
+    direct = median(await _laps(await connect(upstream), new, hit=False))
+    notes = [f"a miss adds {1000 * (median(await _laps(ask, new, hit=False)) - direct):.2f} ms"]
+    await ask(_form())
+    callers = [await connect(cache) for _ in range(CONNECTIONS)]
+    for title, spelling in (("respelt", lambda: _form(f"v{next(names)}")), ("repeated", _form)):
+        one = median(await _laps(ask, [spelling() for _ in new], hit=True))
+        forms, start = [spelling() for _ in range(items)], time.perf_counter()
+        await asyncio.gather(
+            *(_laps(c, forms[n::CONNECTIONS], True) for n, c in enumerate(callers))
+        )
+        seconds = time.perf_counter() - start
+        notes.append(f"a {title} hit takes {1000 * one:.2f} ms, {items / seconds:,.0f} a second")
+    return Outcome(seconds, "; ".join(notes))
+
+
+def speed(url: str, upstream: str, items: int) -> Work:
+    return lambda: asyncio.run(_speed(url, upstream, items))
+
+
+def before_stub(inputs: Inputs, folder: Path) -> Measurement:
+    """The time is that of repeated hits on many connections."""
+    with Stub().running() as upstream:
+        run = Served(Command(UNBOUNDED.format(upstream)), Call(speed, upstream=upstream))
+        return run(inputs, folder)

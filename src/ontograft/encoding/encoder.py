@@ -1,6 +1,8 @@
 """The encoder that every job uses."""
 
 import hashlib
+import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
@@ -19,6 +21,7 @@ from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.progress import progress
 
+_timing = logging.getLogger("ontograft.encoding.time")
 PRECISIONS = ("auto", "fp32")
 # Texts are tokenised and stored this many at a time, so an interrupted run keeps most of its work.
 _TEXTS_PER_ROUND = 4096
@@ -124,6 +127,7 @@ class Encoder:
         with bar if len(texts) >= _TEXTS_FOR_A_BAR else nullcontext(lambda _: None) as advance:
             for start in range(0, len(texts), _TEXTS_PER_ROUND):
                 some, vectors = texts[start : start + _TEXTS_PER_ROUND], {}
+                began = time.perf_counter()
                 tokens = self._source.tokenize(some, role, limit)
                 for index, vector in self._runner.vectors(tokens):
                     if not np.isfinite(vector).all():
@@ -131,6 +135,8 @@ class Encoder:
                         raise InputError(self.folder, cause)
                     vectors[some[index]] = vector.tobytes()
                     advance(len(some[index]))
+                seconds = time.perf_counter() - began
+                _timing.debug("%d texts in %.3f s", len(some), seconds, extra={"seconds": seconds})
                 yield vectors
 
     @cached_property

@@ -1,6 +1,6 @@
 """The weights that scoring starts from. The features are described where they are computed.
 
-One set serves all ontologies. `benchmarks/link_weights.py` fits `ORDER`, `FIT` and `MENTION` to
+One set serves all ontologies. `scripts/fit_link.py` fits `ORDER`, `FIT` and `MENTION` to
 the training and validation splits of the GSC+, NCBI Disease and CRAFT corpora, and to synonyms held
 out of four ontologies. The rest were set, and then checked on validation.
 """

@@ -25,7 +25,7 @@ RUNAWAY = "SELECT (COUNT(*) AS ?n) {" + "".join(f"?s{n} ?p{n} ?o{n} . " for n in
 
 @pytest.fixture(scope="module")
 def oracle():
-    return runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "sparql_oracle.py")
+    return runpy.run_path(Path(__file__).parents[3] / "benchmarks/accuracy/sparql_oracle.py")
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from ontograft.place.discover.beliefs import Beliefs
 from ontograft.place.discover.glossary import LIKELY, Glossary
 from ontograft.place.discover.pairs import pair_features
 
-# Fitted by benchmarks/fit_discover.py, which must run again when a feature changes.
+# Fitted by scripts/fit_discover.py, which must run again when a feature changes.
 NETWORKS_FILE = Path(__file__).with_name("networks.npz")
 ROUNDS = 2
 _ROWS_AT_ONCE = 64

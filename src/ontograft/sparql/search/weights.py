@@ -1,6 +1,6 @@
 """The weights that need no training. The features are described where they are computed.
 
-One set serves all graphs, and no feature names an IRI. `benchmarks/sparql_weights.py` fitted them
+One set serves all graphs, and no feature names an IRI. `scripts/fit_sparql.py` fitted them
 to two logs: the validation split of ESW, on Wikidata, and the training split of Semantic Web Dog
 Food. A feature that is not listed serves only the trained ranker.
 """

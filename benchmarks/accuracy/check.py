@@ -1,6 +1,6 @@
 """Move 2% of an ontology's terms to a wrong parent, and see how many `check` flags first.
 
-python benchmarks/check.py po.obo [--inner] [--labels-only] [--draws 10]
+python -m benchmarks.accuracy.check po.obo [--inner] [--labels-only] [--draws 10]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Fit the starting weights in `ontograft/link/weights.py`, and print them.
 
-    python benchmarks/link_weights.py DATA
+    python scripts/fit_link.py DATA
 
 DATA has a folder for each corpus, with `ontology.obo` and any of `phrases.SPLIT.jsonl` and
 `sentences.SPLIT.jsonl`. Only the `train` and `validation` splits are read. The present weights give

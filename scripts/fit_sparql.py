@@ -1,6 +1,6 @@
 """Fit the weights that `sparql similar` has before training, and print them.
 
-    python benchmarks/sparql_weights.py LABELLED...
+    python scripts/fit_sparql.py LABELLED...
 
 Give it the labelled queries of several graphs, so that the weights suit none in particular.
 """

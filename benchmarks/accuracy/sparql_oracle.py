@@ -1,7 +1,7 @@
 """Compare what the SPARQL cache gives with what a real Oxigraph server gives directly.
 
-python benchmarks/sparql_oracle.py w3c FOLDER             the W3C tests (w3c/rdf-tests, sparql/)
-python benchmarks/sparql_oracle.py log GRAPH QUERIES      a log, through --endpoint and --graph
+python -m benchmarks.accuracy.sparql_oracle w3c FOLDER          sparql/ of w3c/rdf-tests
+python -m benchmarks.accuracy.sparql_oracle log GRAPH QUERIES   with --endpoint and --graph
 
 Each query goes cold, warm, and respelt with other names. Text that holds "service" or "load" is
 left out, since the server would follow it to real hosts.

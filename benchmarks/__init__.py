@@ -1,0 +1,1 @@
+"""Timing of every feature: `python -m benchmarks --help`."""
