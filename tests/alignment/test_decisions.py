@@ -1,6 +1,7 @@
 import pytest
 
 from ontograft import InputError, Term, align
+from ontograft.alignment import read_mappings
 
 HEADER = "subject_id\tpredicate_id\tobject_id\tpredicate_modifier\n"
 
@@ -30,6 +31,15 @@ def test_accepted_rows_stay_and_rejected_rows_never_return(farm, shop, encoder, 
     assert {m.justification for m in found if m.subject.id == "A:spade"} == {
         "semapv:ManualMappingCuration"
     }
+
+
+@pytest.mark.parametrize("name", ["out.sssom.tsv", "out.csv"])
+def test_what_was_accepted_in_bulk_says_so_in_the_output(farm, shop, encoder, tmp_path, name):
+    (sheet := tmp_path / "d.csv").write_text(
+        "subject_id,object_id,accept,accepted_in_bulk\nA:apple,B:3,x,yes\nA:pear,B:4,x,\n"
+    )
+    align(farm, shop, encoder, decisions=sheet).write(tmp_path / name)
+    assert [s.subject.id for s in read_mappings(tmp_path / name) if s.bulk] == ["A:apple"]
 
 
 def test_an_accepted_row_displaces_the_match_by_name(farm, shop, encoder, decide):

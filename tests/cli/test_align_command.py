@@ -82,7 +82,7 @@ def test_evaluate_writes_figures_and_errors(run, tmp_path):
     [
         ("-o b.csv", "is an input"),
         ("-o x.csv --review x.csv", "two outputs"),
-        ("-o x.kgcl", "cannot write mappings as 'kgcl'"),
+        ("-o x.kgcl", "no output format 'kgcl'"),
         ("--decisions b.csv", "no column 'subject_id'"),
     ],
 )

@@ -130,7 +130,7 @@ def test_repeats_are_merged_and_homonyms_are_not(encoder, caplog):
 def test_bad_requests_are_named(encoder, monkeypatch, tmp_path):
     with pytest.raises(OntograftError, match="at least one term"):
         discover([], encoder)
-    with pytest.raises(OntograftError, match="too few free ids"):
+    with pytest.raises(OntograftError, match="has 2 unused ids, and 6 are needed"):
         discover(LABELS, encoder, new_ids="EX:1-EX:2")
     with pytest.raises(OntograftError, match="no output format 'kgcl'"):
         discover(["tea"], encoder).write(tmp_path / "found.kgcl")

@@ -5,14 +5,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ontograft.alignment.lookup import Lookup, is_reversed
-from ontograft.alignment.mappings import BROAD, EQUIVALENT, EXACT, MANUAL, Entity, Mapping
+from ontograft.alignment.mappings import (
+    BROAD,
+    BULK_NOTE,
+    EQUIVALENT,
+    EXACT,
+    MANUAL,
+    NARROW,
+    Entity,
+    Mapping,
+)
 from ontograft.alignment.reading import Statement
 from ontograft.export.sssom import NO_TERM
 from ontograft.ontology import Ontology
 
 logger = logging.getLogger(__name__)
-_NARROW = "skos:narrowMatch"
-_INVERSES = {BROAD: _NARROW, _NARROW: BROAD}
+_INVERSES = {BROAD: NARROW, NARROW: BROAD}
 Pair = tuple[str, str]
 
 
@@ -80,7 +88,8 @@ def resolve(statements: Iterable[Statement], source: Ontology, target: Ontology)
             decisions.unmatched[side].add(pair[side])
         elif statement.accepted:
             ends = Entity.of(pair[0], source), Entity.of(pair[1], target)
-            decisions.accepted.append(Mapping(*ends, predicate, 1.0, "accepted", MANUAL))
+            note = BULK_NOTE if statement.bulk else "accepted"
+            decisions.accepted.append(Mapping(*ends, predicate, 1.0, note, MANUAL))
         else:
             decisions.rejected.add((pair, kind))
     for message in decisions.unused:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ontograft.alignment.mappings import COMPOSITE, LEXICAL
 from ontograft.alignment.nodes import Kind
 from ontograft.alignment.scoring import Scores
 from ontograft.text import readable
 
-LEXICAL, COMPOSITE = "semapv:LexicalMatching", "semapv:CompositeMatching"
 _KINDS = {
     Kind.LABEL: "label",
     Kind.EXACT: "exact synonym",

@@ -3,22 +3,25 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ontograft.errors import OntograftError
+from ontograft.export.choice import output_format
 from ontograft.export.oaei import write_oaei
 from ontograft.export.sssom import write_sssom
-from ontograft.files import FilePath, extension
+from ontograft.files import FilePath
 from ontograft.ontology import Ontology
-from ontograft.tables import Cell, table_format, write_table
+from ontograft.tables import BULK_COLUMN, Cell, write_table
 
-EXACT, BROAD = "skos:exactMatch", "skos:broadMatch"
+EXACT, RELATED = "skos:exactMatch", "skos:relatedMatch"
+BROAD, NARROW = "skos:broadMatch", "skos:narrowMatch"
+PREDICATES = (EXACT, "skos:closeMatch", BROAD, NARROW, RELATED)
 EQUIVALENT = {EXACT, "owl:equivalentClass", "owl:equivalentProperty", "owl:sameAs"}
 MANUAL = "semapv:ManualMappingCuration"
+LEXICAL, COMPOSITE = "semapv:LexicalMatching", "semapv:CompositeMatching"
 BULK_NOTE = "accepted in bulk"
 SHEET_COLUMNS = (
     *("subject_id", "subject_label", "predicate_id", "object_id", "object_label"),
     *("status", "confidence", "evidence", "accept", "subject_iri", "object_iri"),
 )
-_OAEI_NAMES = {"oaei", "rdf", "xml"}
+_FORMATS = {"sssom": "sssom", "oaei": "oaei", "rdf": "oaei", "xml": "oaei"}
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -46,7 +49,7 @@ class Mapping:
     predicate: str = EXACT
     confidence: float = 1.0
     evidence: str = ""
-    justification: str = "semapv:CompositeMatching"
+    justification: str = COMPOSITE
 
     @property
     def pair(self) -> tuple[str, str]:
@@ -71,16 +74,7 @@ def mapping_format(path: FilePath | None, format: str | None = None) -> str:
     >>> [mapping_format(name) for name in (None, "a.sssom.tsv", "a.RDF", "a.xlsx")]
     ['sssom', 'sssom', 'oaei', 'xlsx']
     """
-    name = format.lower() if format else extension(path or "")
-    if name in _OAEI_NAMES:
-        return "oaei"
-    try:
-        name = name if name == "sssom" else table_format(path, format)
-    except OntograftError:
-        known = "sssom (.tsv), oaei (.rdf), csv, json, jsonl, xlsx"
-        raise OntograftError(
-            f"cannot write mappings as {name!r}; the formats are {known}"
-        ) from None
+    name = output_format(path, format, _FORMATS)
     return "sssom" if name == "tsv" else name
 
 
@@ -110,7 +104,12 @@ def write_mappings(
             m.row("accepted", "x") if m.justification == MANUAL else m.row("mapped")
             for m in mappings
         ]
-        write_table(SHEET_COLUMNS, rows + [m.row("rejected", "no") for m in rejected], path, name)
+        rows += [m.row("rejected", "no") for m in rejected]
+        columns, at = [*SHEET_COLUMNS], SHEET_COLUMNS.index("evidence")
+        if any(mapping.evidence == BULK_NOTE for mapping in mappings):
+            columns.append(BULK_COLUMN)
+            rows = [[*row, "yes" * (row[at] == BULK_NOTE)] for row in rows]
+        write_table(columns, rows, path, name)
 
 
 def _plain(mapping: Mapping) -> str:

@@ -125,7 +125,7 @@ def _read_records(
 def _usable(records: list[Record]) -> list[Record]:
     usable = [record for record in records if record.positive_terms]
     if len(usable) < len(records):
-        logger.warning("Sentences left out, with no accepted term: %d", len(records) - len(usable))
+        logger.warning("sentences left out, with no accepted term: %d", len(records) - len(usable))
     return usable
 
 
@@ -146,7 +146,7 @@ def _test_split(
             test += articles[key]
     if size != 0 and len(test) < max(wanted, 1):
         logger.warning(
-            "The test split has %d sentences. It takes only accepted sentences of a sheet, "
+            "the test split has %d sentences. It takes only accepted sentences of a sheet, "
             "from articles that have a doc and that train can do without",
             len(test),
         )
@@ -185,7 +185,7 @@ def _report(dataset: Dataset, ontology: Ontology) -> None:
     if outside := [term for term in terms if term.ontology_id not in ontology.terms]:
         no_id = sum(not term.ontology_id for term in outside)
         logger.warning(
-            "Terms kept under their names: %d with no id and %d outside the ontology, such as %r",
+            "terms kept under their names: %d with no id and %d outside the ontology, such as %r",
             *(no_id, len(outside) - no_id, outside[0].term),
         )
     synthetic = sum(record.is_synthetic for record in dataset.train)

@@ -85,7 +85,7 @@ def _download(service: Service, query: str, limit: int) -> list[Article]:
                 advance(len(batch))
     articles = [found[id] for id in ids if id in found]
     if (short := min(limit, total) - len(articles)) > 0:
-        logger.warning("Matches that the server did not send: %d", short)
+        logger.warning("matches that the server did not send: %d", short)
     return articles
 
 

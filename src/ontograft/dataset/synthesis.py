@@ -180,9 +180,8 @@ def is_named(term: Term, text: str) -> bool:
     """
     found = [singular(word) for word in words(text)]
     for name in names(term):
-        if len(name) <= 2 or (
-            name.isupper() and len(name) <= 5
-        ):  # The synonym "AN" is not the word "an".
+        # The synonym "AN" is not the word "an".
+        if len(name) <= 2 or (name.isupper() and len(name) <= 5):
             if re.search(rf"(?<!\w){re.escape(name)}s?(?!\w)", text):
                 return True
             continue

@@ -4,6 +4,7 @@ import logging
 
 from ontograft.errors import OntograftError
 from ontograft.export.changes import Changes
+from ontograft.export.choice import output_format
 from ontograft.export.kgcl import kgcl_text, python_kgcl_text
 from ontograft.export.listing import CHANGE_COLUMNS, change_rows
 from ontograft.export.obo import obo_text
@@ -11,12 +12,13 @@ from ontograft.export.robot import robot_rows
 from ontograft.export.turtle import turtle_text
 from ontograft.files import FilePath, extension
 from ontograft.ontology import Ontology
-from ontograft.tables import TABLE_FORMATS, table_format, write_output, write_table
+from ontograft.tables import TABLE_FORMATS, write_output, write_table
 
 logger = logging.getLogger(__name__)
 
 _TEXTS = {"kgcl": kgcl_text, "kgcl-python": python_kgcl_text, "obo": obo_text, "ttl": turtle_text}
 CHANGE_FORMATS = ("robot", *_TEXTS)
+CHANGE_NAMES = {name: name for name in CHANGE_FORMATS} | {"turtle": "ttl"}
 _ONLY_ADD = {"robot": "a ROBOT template", "obo": "an OBO patch", "ttl": "a Turtle patch"}
 
 
@@ -26,21 +28,12 @@ def change_format(path: FilePath | None, format: str | None = None) -> str | Non
     >>> change_format("new.robot.tsv"), change_format("a.txt", "KGCL"), change_format("a.tsv")
     ('robot', 'kgcl', None)
     """
-    name = format.lower() if format else extension(path or "")
-    if name == "turtle":
-        name = "ttl"
-    if not format and name in TABLE_FORMATS and f".robot.{name}" in str(path).lower():
-        name = "robot"
+    name = output_format(path, format, CHANGE_NAMES)
+    if not format and f".robot.{extension(path or '')}" in str(path).lower():
+        name = "robot" if name in TABLE_FORMATS else name
     if name == "robot" and extension(path or "") in {*TABLE_FORMATS} - {"tsv", "csv"}:
         raise OntograftError(f"cannot write {path}: a ROBOT template is a .tsv or .csv file")
-    if name in CHANGE_FORMATS:
-        return name
-    try:
-        table_format(path, format)
-    except OntograftError:
-        known = ", ".join((*TABLE_FORMATS, *CHANGE_FORMATS))
-        raise OntograftError(f"no output format {name!r}; --format takes {known}") from None
-    return None
+    return name if name in CHANGE_FORMATS else None
 
 
 def write_changes(

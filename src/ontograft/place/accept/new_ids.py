@@ -1,11 +1,13 @@
 """Ids for new terms, from a range that the user names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology
+from ontograft.place.sheet import PLACEHOLDER
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,7 @@ class IdRange:
         """
         match = re.fullmatch(r"(\S*?)(\d{1,30})\s*-\s*\1?(\d{1,30})", text.strip())
         if not match or int(match[2]) > int(match[3]):
-            raise OntograftError(
-                f"--new-ids: {text!r} is not a range of ids such as EX:0001000-EX:0001999"
-            )
+            raise OntograftError(f"{text!r} is not a range of ids such as EX:0001000-EX:0001999")
         return cls(match[1], range(int(match[2]), int(match[3]) + 1), len(match[2]))
 
     def __contains__(self, id: str) -> bool:
@@ -33,6 +33,22 @@ class IdRange:
 
     def __iter__(self) -> Iterator[str]:
         return (f"{self.stem}{number:0{self.digits}}" for number in self.numbers)
+
+    def take(self, count: int, is_free: Callable[[str], bool]) -> list[str]:
+        """The first free ids."""
+        ids = list(islice(filter(is_free, self), count))
+        if len(ids) < count:
+            raise OntograftError(f"the range has {len(ids)} unused ids, and {count} are needed")
+        return ids
+
+
+def placeholder_number(id: str) -> int:
+    """
+    >>> placeholder_number("new:12"), placeholder_number("EX:12")
+    (12, 0)
+    """
+    digits = id.removeprefix(PLACEHOLDER)
+    return int(digits) if digits != id and digits.isdecimal() and len(digits) < 12 else 0
 
 
 def iris_in_use(ontology: Ontology) -> set[str]:

@@ -5,16 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ontograft.errors import OntograftError
 from ontograft.export import Changes, Edge
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.ontology.graph import reachable
 from ontograft.ontology.ids import prefix_of
 from ontograft.ontology.layout import layout_of
 from ontograft.place.accept.consistency import refuse_cycles, require_own
-from ontograft.place.accept.new_ids import IdRange, iris_in_use
+from ontograft.place.accept.new_ids import IdRange, iris_in_use, placeholder_number
 from ontograft.place.accept.rows import Row
-from ontograft.place.sheet import NO_FIT, PLACEABLE, PLACEHOLDER
+from ontograft.place.sheet import NO_FIT, PLACEABLE
 from ontograft.tables import split_cell
 
 logger = logging.getLogger(__name__)
@@ -141,10 +140,7 @@ def _real_ids(
 ) -> dict[str, str]:
     """The id under which each chosen query is written."""
     taken = iris_in_use(ontology)
-    unnamed = sorted(
-        (query for query in chosen if re.fullmatch(rf"{PLACEHOLDER}\d+", query)),
-        key=lambda query: (len(query), query),
-    )
+    unnamed = sorted(filter(placeholder_number, chosen), key=placeholder_number)
     ids = {query: query for query in chosen}
     for query in sorted(chosen.keys() - unnamed):
         if ontology.iri(query) in taken:
@@ -152,13 +148,8 @@ def _real_ids(
         taken.add(ontology.iri(query))
     if unnamed and new_ids:
         taken.update(map(ontology.iri, queries))
-        free = (id for id in new_ids if ontology.iri(id) not in taken)
-        given = dict(zip(unnamed, free, strict=False))
-        if len(given) < len(unnamed):
-            raise OntograftError(
-                f"--new-ids: the range has {len(given)} unused ids, and {len(unnamed)} are needed"
-            )
-        return ids | given
+        free = new_ids.take(len(unnamed), lambda id: ontology.iri(id) not in taken)
+        return ids | dict(zip(unnamed, free, strict=True))
     if unnamed and ontology.table and not layout_of(ontology.table).has_ids:
         # In such a table labels do the work of ids. A homonym keeps its placeholder.
         for query in unnamed:
@@ -170,7 +161,7 @@ def _real_ids(
         row = chosen[unnamed[0]][0]
         raise row.error(
             f"{row['query_label']!r} has no id; give ids in the sheet, "
-            "or name a range with --new-ids, such as EX:0001000-EX:0001999"
+            "or a range of ids (--new-ids) such as EX:0001000-EX:0001999"
         )
     return ids
 

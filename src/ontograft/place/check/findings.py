@@ -19,12 +19,7 @@ from ontograft.place.check.edges import judge_edges
 from ontograft.place.engine import Engine, base_of, trained_on
 from ontograft.place.evidence import parent_evidence
 from ontograft.place.results import id_and_label
-from ontograft.place.sheet import (
-    CHECK_COLUMNS,
-    DUPLICATE,
-    MISSING_PARENT,
-    WRONG_PARENT,
-)
+from ontograft.place.sheet import CHECK_COLUMNS, DUPLICATE, MISSING_PARENT, WRONG_PARENT
 from ontograft.search.topk import top_k
 from ontograft.tables import Cell, write_table
 
@@ -146,11 +141,7 @@ def _edge_findings(engine: Engine, own: set[str], k: int, seed: int) -> list[Fin
         )
         is_wrong = worst[row] >= missing[row]
         current = terms[verdicts.parents[row, wrong[row].argmax()]] if is_wrong else None
-        kind, confidence = (
-            WRONG_PARENT if is_wrong else MISSING_PARENT,
-            max(worst[row], missing[row]),
-        )
-        found.append(
-            Finding(terms[node], kind, float(confidence), reason, current, terms[proposed])
-        )
+        kind = WRONG_PARENT if is_wrong else MISSING_PARENT
+        confidence = float(max(worst[row], missing[row]))
+        found.append(Finding(terms[node], kind, confidence, reason, current, terms[proposed]))
     return found

@@ -12,7 +12,8 @@ from ontograft.defaults import MIN_EDGE_CONFIDENCE
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.export import Changes, write_changes
-from ontograft.files import FilePath, extension
+from ontograft.export.choice import output_format
+from ontograft.files import FilePath
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.notes import listing
 from ontograft.ontology.taxonomy import folded
@@ -21,7 +22,7 @@ from ontograft.place.discover.glossary import Glossary
 from ontograft.place.discover.rounds import load_networks, rank
 from ontograft.place.discover.selection import choose_parents
 from ontograft.place.sheet import read_new_terms
-from ontograft.tables import TABLE_FORMATS, Cell, join_cell, table_format, write_table
+from ontograft.tables import TABLE_FORMATS, Cell, join_cell, write_table
 from ontograft.training.examples import Encodes
 
 logger = logging.getLogger(__name__)
@@ -40,12 +41,7 @@ def discovery_format(path: FilePath | None, format: str | None = None) -> str:
     >>> discovery_format("tea.ttl"), discovery_format("tea.txt", "OBO"), discovery_format(None)
     ('skos', 'obo', 'tsv')
     """
-    name = format.lower() if format else extension(path or "")
-    try:
-        return _ONTOLOGY_FORMATS.get(name) or table_format(path, format)
-    except OntograftError:
-        known = ", ".join((*TABLE_FORMATS, "obo", "skos"))
-        raise OntograftError(f"no output format {name!r}; --format takes {known}") from None
+    return output_format(path, format, _ONTOLOGY_FORMATS)
 
 
 @dataclass(frozen=True)
@@ -149,16 +145,16 @@ def _texts(term: Term) -> tuple[object, ...]:
 
 
 def _with_ids(terms: list[Term], new_ids: str | None) -> list[Term]:
-    taken = {term.id for term in terms}
-    in_range = iter(IdRange.parse(new_ids)) if new_ids else None
+    taken, labels = {term.id for term in terms}, [term.label for term in terms if not term.id]
 
-    def new_id(label: str) -> str:
+    def named_after(label: str) -> str:
         name = "_".join(re.findall(r"\w+", label)) or "term"
-        choices = in_range or (f"{name}_{n}" if n > 1 else name for n in count(1))
-        id = next((id for id in choices if id not in taken), None)
-        if id is None:
-            raise OntograftError(f"--new-ids: {new_ids} has too few free ids for these terms")
-        taken.add(id)
+        choices = (f"{name}_{n}" if n > 1 else name for n in count(1))
+        taken.add(id := next(id for id in choices if id not in taken))
         return id
 
-    return [term if term.id else replace(term, id=new_id(term.label)) for term in terms]
+    if new_ids:
+        ids = iter(IdRange.parse(new_ids).take(len(labels), lambda id: id not in taken))
+    else:
+        ids = map(named_after, labels)
+    return [term if term.id else replace(term, id=next(ids)) for term in terms]
