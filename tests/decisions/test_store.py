@@ -43,6 +43,12 @@ def test_a_file_of_version_1_opens_and_takes_more(tmp_path):
         assert store.items(5)[0].accepted[0].predicate == "skos:closeMatch"
         assert store.sheet(1).startswith(b"query_id")
         assert store.record([(gyoza.id, 2, YES)])[0].decision == YES
+        with store.giving_ids() as given:
+            given["EX:9"] = "new:1", "dumpling"
+        store.revise([replace(dumpling, model="tuned@2")])
+    with Store(tmp_path / "old.sqlite") as store:
+        assert store.given_ids() == {"EX:9": ("new:1", "dumpling")}
+        assert [item.model for item in store.items(1)] == ["tuned@2", ""]
 
 
 def test_the_one_file_holds_everything_while_it_is_open(store, tmp_path):
@@ -58,6 +64,13 @@ def test_a_step_with_one_conflict_saves_nothing(store):
     with pytest.raises(ConflictError, match="b rejected “cha”"):
         store.record([(1, 0, YES), (2, 0, YES)])
     assert decisions(store) == [None, NO]
+
+
+def test_new_suggestions_leave_an_item_that_was_decided_meanwhile(store):
+    revised = [replace(item, options=()) for item in store.items(1)]
+    store.record([(1, 0, YES)])
+    store.revise(revised)
+    assert [item.options for item in store.items(1)] == [(TEA,), ()]
 
 
 def test_undo_goes_back_a_step_at_a_time_and_leaves_what_others_decided(store):
@@ -92,7 +105,7 @@ def test_any_text_comes_back_as_it_was(text, confidence):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "version 2; upgrade"),
+        ("PRAGMA user_version = 3", "version 3; upgrade"),
         ("PRAGMA application_id = 7", "not a file"),
     ],
 )

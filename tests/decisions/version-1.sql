@@ -58,11 +58,6 @@ INSERT INTO "items" VALUES(4,3,1,'{"text":"cheddar","id":"1","context":"We ate c
 INSERT INTO "items" VALUES(5,4,1,'{"text":"Tea is brewed.","id":"s1","doc":"10.1/1","start":0,"context_start":0}','[{"id":"EX:0000232","label":"tea","model":"mini"}]','[0]');
 INSERT INTO "items" VALUES(6,5,1,'{"text":"lime","id":"EX:0000009","iri":"http://purl.obolibrary.org/obo/EX_0000009","start":0,"context_start":0}','[{"id":"S:1","label":"limes","predicate":"skos:closeMatch","iri":"https://example.org/s/1","status":"mapped"}]','[0]');
 INSERT INTO "items" VALUES(7,6,1,'{"text":"pesto","id":"EX:0000265","status":"wrong parent","other_id":"EX:0000258","other_label":"sauce","start":0,"context_start":0}','[{"id":"EX:0000246"}]','[0]');
-CREATE TABLE given_ids (
-    id TEXT PRIMARY KEY,
-    placeholder TEXT NOT NULL,
-    label TEXT NOT NULL
-);
 CREATE INDEX items_by_batch ON items (batch);
 CREATE INDEX decisions_by_item ON decisions (item);
 CREATE INDEX decisions_by_step ON decisions (step);

@@ -38,7 +38,10 @@ class Curator:
 
     def upload(self, content, job="open", name="sheet.csv", **options):
         data = content if isinstance(content, bytes) else content.encode()
-        task = self.desk.submit(Order(job, "curator", Upload.checked(name, data), **options))
+        sheet = Upload.checked(name, data)
+        return self.wait(self.desk.submit(Order(job, "curator", sheet, **options)))
+
+    def wait(self, task):
         while task.state in ("waiting", "running"):
             time.sleep(0.002)
         if task.error:

@@ -94,6 +94,20 @@ def test_a_link_that_is_rejected_later_gives_no_synonym(curator):
     assert [name.term for name in curator.changes().synonyms] == ["EX:0000164"]
 
 
+def test_a_linked_sentence_gives_no_synonym(curator, caplog):
+    curator.upload("text,term_id,matched_name\nApples brown quickly.,EX:0000024,apple\n")
+    curator.accept("Apples brown quickly.")
+    assert curator.changes().synonyms == () and "as sentences" in caplog.text
+
+
+def test_a_removed_parents_number_goes_to_no_other_term(placing):
+    second = placing.upload(SECOND)
+    placing.accept("gyoza", Option(placing.item("momo").subject.id))
+    placing.desk.remove(second)
+    placing.upload(SECOND.replace("momo", "quince"))
+    assert "“momo” (new:7) is obsolete, or gone" in placing.standing("gyoza").reason
+
+
 def test_two_servers_number_and_export_each_others_terms(curator, elsewhere, placed):
     curator.upload(placed)
     curator.accept("dumpling")

@@ -5,6 +5,7 @@ import pytest
 from ontograft import Encoder, Term
 from ontograft.errors import OntograftError
 from ontograft.review.exports import Export
+from ontograft.review.views import summary
 
 CITRUS, FRUIT = "EX:0000004", "EX:0000003"
 
@@ -51,6 +52,21 @@ def test_a_namesake_elsewhere_in_a_new_release_asks_for_a_new_decision(placing, 
     assert later.standing("pomelo").state == "accepted"
 
 
+def test_an_exported_term_that_was_edited_before_its_release_gets_no_second_id(
+    placing, start, food
+):
+    placing.accept("pomelo")
+    release = Export(placing.ledger, None, "EX:91-EX:99").changes(require_ids=True).applied_to(food)
+    moved = start(edited(release, "EX:91", parents=(FRUIT,)))
+    assert moved.standing("pomelo").state == "released"
+    renamed = start(edited(release, "EX:91", label="pummelo"))
+    assert "EX:91, which is now “pummelo”" in renamed.standing("pomelo").reason
+    assert renamed.changes().new_terms == ()
+    renamed.accept("pomelo")  # So it is another term, which took the id.
+    (term,) = Export(renamed.ledger, None, "EX:91-EX:99").changes(require_ids=True).new_terms
+    assert term.id == "EX:92"
+
+
 def test_a_finding_is_released_once_mended_and_stale_if_its_edge_is_gone(curator, start, food):
     header = "term_id,term_label,finding,current_id,proposed_id\n"
     curator.upload(f"{header}EX:0000008,lemon,wrong parent,{CITRUS},{FRUIT}\n")
@@ -74,3 +90,27 @@ def test_a_decision_keeps_its_model_under_another(curator, start, tiny_model):
     later = start(model=Encoder(tiny_model))
     assert later.standing("lemons").state == "accepted"
     assert later.item("lemons").decision.model == curator.desk.bench.model != later.desk.bench.model
+
+
+@pytest.mark.parametrize("job", ["place", "link", "propose"])
+def test_undecided_items_get_the_suggestions_of_a_new_model_and_release(
+    start, food, tiny_model, job
+):
+    small = food.with_terms(list(food.terms.values())[:60])
+    first = start(small, tiny_model)
+    batch = first.upload("pink lemons\nquince\n", job)
+    first.accept("quince")
+    decided = first.item("quince")
+    later = start(small.with_terms([*small.terms.values(), Term("EX:7", "pink lemon")]))
+    assert summary(later.desk, batch)["of_another_model"]
+    later.wait(later.desk.suggest_again(batch))
+    lemons = later.item("pink lemons")
+    assert "EX:7" in (lemons.subject.other_id, lemons.options[0].id)
+    assert later.item("quince") == decided and not summary(later.desk, batch)["of_another_model"]
+    later.accept("pink lemons")
+    assert later.item("pink lemons").decision.model == later.desk.bench.model
+
+
+def test_an_opened_output_is_not_run_again(placing):
+    with pytest.raises(OntograftError, match="only place, link, propose"):
+        placing.desk.suggest_again(1)

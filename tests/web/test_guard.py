@@ -1,6 +1,3 @@
-import time
-from base64 import b64encode
-
 import pytest
 from starlette.testclient import TestClient
 
@@ -75,20 +72,10 @@ def test_a_tab_that_was_opened_on_another_file_decides_nothing(client):
     assert "reload the page" in reply.json()["detail"]
 
 
-def test_the_page_is_not_told_of_options_that_it_lacks(client):
-    def finished(content):
-        sheet = {"name": "terms.csv", "content": b64encode(content).decode()}
-        browser.post("/review/tasks", json={"job": "open", "reviewer": "a", "sheet": sheet})
-        while (task := browser.get("/review/tasks").json()[-1])["state"] in ("waiting", "running"):
-            time.sleep(0.01)
-        return task
-
-    browser = client()
-    assert "needs saving as UTF-8" in finished("é\n".encode() + b"\xe9")["error"]
-    finished(b"query_id,query_label,parent_id,accept\nnew:1,pomelo,EX:0000004,x\n")
-    for new_ids in ("", "many"):
-        reply = browser.get("/review/export", params={"format": "robot", "new_ids": new_ids})
-        assert "a range of ids" in reply.text and "--" not in reply.text
+def test_the_api_page_opens_with_the_token_too(client):
+    browser = client(token=TOKEN)
+    assert str(browser.get("/docs", params={"token": TOKEN}).url) == "http://localhost/docs"
+    assert browser.get("/docs/start.js").status_code == 200
 
 
 @pytest.mark.parametrize("path", ["/page/../review.py", "/page/..%2Freview.py", "/page/index.html"])
@@ -111,7 +98,7 @@ def test_a_large_request_is_refused(client, chunked):
         ("/review/tasks", '{"job": "open", "reviewer": "a", "sheet": "/etc/hosts"}', 422),
         ("/review/decisions", '{"reviewer": "a", "answers": []}', 422),
         ("/review/batches/99999999999999999999/undo", '{"reviewer": "a"}', 400),
-        ("/review/export?format=../x", None, 400),
+        ("/review/export", '{"format": "../x"}', 400),
         ("/review/items/7", None, 400),
     ],
 )

@@ -172,6 +172,9 @@ def test_placements(site):
 def test_links(site):
     tab = site.tab()
     tab.start("link", f"lemons\nsalmon\n{MARKUP}\nstinky wheel\n")
+    tab.shows("#progress", "4 waiting")
+    tab.page.locator(".brand").press("Enter")
+    tab.page.get_by_role("button", name="Suggest again").press("Enter")
     tab.go_to(MARKUP)
     tab.press("r")
     tab.go_to("stinky wheel")

@@ -1,10 +1,9 @@
 """The store of review decisions: what was suggested, and what curators said about it."""
 
 from ontograft.decisions.records import Batch, Decision, Item, Kind, Option, Subject, Verdict
-from ontograft.decisions.store import FORMAT_VERSION, ConflictError, Store, is_store
+from ontograft.decisions.store import ConflictError, Store, is_store
 
 __all__ = [
-    "FORMAT_VERSION",
     "Batch",
     "ConflictError",
     "Decision",

@@ -96,6 +96,7 @@ class Item:
         rows: Which rows of its batch's sheet it came from, counted from 0.
         version: Rises whenever the verdict changes, so that two curators cannot miss each other.
         step: When the verdict was given, as a number that rises through the whole store.
+        model: What made its options, if not the batch's model.
     """
 
     subject: Subject
@@ -107,10 +108,16 @@ class Item:
     decision: Decision | None = None
     step: int = 0
     comments: tuple[Decision, ...] = ()
+    model: str = ""
 
     @property
     def accepted(self) -> tuple[Option, ...]:
         return self.decision.accepted if self.decision else ()
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether it is accepted or rejected. A skipped item is not."""
+        return bool(self.decision and self.decision.verdict != "skipped")
 
     @property
     def bulk(self) -> bool:

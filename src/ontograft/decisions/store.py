@@ -14,11 +14,14 @@ from ontograft.decisions.records import Batch, Decision, Item, Option, Subject
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Each version's script leads there from the version before. A new file goes through them all.
+_SCHEMA = Path(__file__).with_name("schema")
 _APPLICATION_ID = 0x4F474446
 _BATCH = "kind, name, job, column_name, model, relation, time"
 _DECISION = "verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+GivenIds = dict[str, tuple[str, str]]
 
 
 class ConflictError(OntograftError):
@@ -95,6 +98,13 @@ class Store:
             self._db.execute("UPDATE decisions SET from_sheet = 1 WHERE step = ?", [step])
         return replace(batch, id=id)
 
+    def revise(self, items: Iterable[Item]) -> None:
+        """Save new suggestions, but not for an item whose verdict has changed since it was read."""
+        update = "UPDATE items SET subject = ?, options = ?, model = ? WHERE id = ? AND version = ?"
+        rows = ((_json(i.subject), _json(i.options), i.model, i.id, i.version) for i in items)
+        with self._transaction("IMMEDIATE"):
+            self._db.executemany(update, rows)
+
     def remove(self, batch: int) -> None:
         """Forget a batch, unless that would lose a decision or a comment."""
         with self._transaction("IMMEDIATE"):
@@ -137,12 +147,16 @@ class Store:
             self._db.execute(f"UPDATE items SET version = version + 1 WHERE {ours}", [step])
             return self._items(ours, step)
 
+    def given_ids(self) -> GivenIds:
+        """By the ids that exports gave, each term's placeholder and label."""
+        with self._transaction():
+            return self._given_ids()
+
     @contextmanager
-    def given_ids(self) -> Iterator[dict[str, tuple[str, str]]]:
-        """By the ids that exports gave, each term's placeholder and label. Additions are saved."""
+    def giving_ids(self) -> Iterator[GivenIds]:
+        """The `given_ids`, which nobody else can change meanwhile. Additions are saved."""
         with self._transaction("IMMEDIATE"):
-            rows = self._db.execute("SELECT id, placeholder, label FROM given_ids ORDER BY rowid")
-            before = {id: (placeholder, label) for id, placeholder, label in rows}
+            before = self._given_ids()
             yield (given := dict(before))
             added = [(id, *term) for id, term in given.items() if id not in before]
             self._db.executemany("INSERT INTO given_ids VALUES (?, ?, ?)", added)
@@ -156,20 +170,29 @@ class Store:
         with self._reported():
             self._db.execute("PRAGMA foreign_keys = ON")
             self._db.execute("PRAGMA synchronous = EXTRA")
-        with self._transaction("IMMEDIATE" if create else "DEFERRED"):
-            if create and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
-                for statement in Path(__file__).with_name("schema.sql").read_text().split(";"):
+        with self._transaction():
+            if self._version(create) == FORMAT_VERSION:
+                return
+        with self._transaction("IMMEDIATE"):
+            # Another program may have been quicker, so the version is read again.
+            for version in range(self._version(create), FORMAT_VERSION):
+                for statement in (_SCHEMA / f"{version + 1}.sql").read_text().split(";"):
                     self._db.execute(statement)
-                self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            application, version = (
-                self._db.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("application_id", "user_version")
-            )
+            self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _version(self, create: bool) -> int:
+        if create and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            return 0
+        application, version = (
+            self._db.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("application_id", "user_version")
+        )
         if application != _APPLICATION_ID:
             raise InputError(self.path, "not a file of decisions from `ontograft serve`")
         if version > FORMAT_VERSION:
             raise InputError(self.path, f"its format is version {version}; upgrade ontograft")
+        return version
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
@@ -183,6 +206,10 @@ class Store:
         with self._lock, self._reported(), self._db:
             self._db.execute(f"BEGIN {mode}")
             yield
+
+    def _given_ids(self) -> GivenIds:
+        rows = self._db.execute("SELECT id, placeholder, label FROM given_ids ORDER BY rowid")
+        return {id: (placeholder, label) for id, placeholder, label in rows}
 
     def _next_step(self) -> int:
         return self._db.execute("SELECT coalesce(max(step), 0) + 1 FROM decisions").fetchone()[0]
@@ -208,14 +235,15 @@ class Store:
             else:
                 verdicts[id] = decision, step
         items = []
-        for subject, options, rows, id, batch, version in self._db.execute(
-            "SELECT subject, options, sheet_rows, id, batch, version "
+        for subject, options, rows, id, batch, version, model in self._db.execute(
+            "SELECT subject, options, sheet_rows, id, batch, version, model "
             f"FROM items WHERE {where} ORDER BY id",
             [value],
         ):
             asked = _subject(subject), _options(options), tuple(json.loads(rows))
             verdict, step = verdicts.get(id, (None, 0))
-            items.append(Item(*asked, id, batch, version, verdict, step, tuple(comments[id])))
+            said = verdict, step, tuple(comments[id])
+            items.append(Item(*asked, id, batch, version, *said, model))
         return items
 
 

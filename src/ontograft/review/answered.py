@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ontograft.decisions import Batch, Item, Option
+from ontograft.place.accept.new_ids import placeholder_number
 from ontograft.review.ledger import Ledger, is_rejected
-from ontograft.review.numbering import placeholder_number, with_ids
+from ontograft.review.numbering import with_ids
 from ontograft.review.outputs import LAYOUTS, RECORD_COLUMNS, option_of, output_rows
 from ontograft.review.standing import OPEN, standing
 from ontograft.review.uploads import Upload

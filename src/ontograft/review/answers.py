@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ontograft.alignment.mappings import BROAD, EXACT
+from ontograft.alignment.mappings import PREDICATES
 from ontograft.decisions import Item, Option, Verdict
 from ontograft.errors import OntograftError
 from ontograft.place.accept import is_own
 from ontograft.review.ledger import Ledger, is_rejected
 from ontograft.review.standing import subject_fault
-
-PREDICATES = (EXACT, "skos:closeMatch", BROAD, "skos:narrowMatch", "skos:relatedMatch")
 
 
 @dataclass(frozen=True)

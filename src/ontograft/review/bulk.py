@@ -10,7 +10,6 @@ from ontograft.place.sheet import NO_FIT
 from ontograft.review.answers import Answer
 from ontograft.review.desk import Desk
 from ontograft.review.families import is_placeable
-from ontograft.review.ledger import is_rejected
 from ontograft.review.standing import subject_fault
 
 
@@ -57,7 +56,7 @@ def _objection(item: Item, first: Option, desk: Desk, refused: set[tuple[str, st
         return "in conflict with other mappings"
     if desk.ledger.kind(item) != "placement":
         return "rejected in another batch" if (item.subject.id, first.id) in refused else ""
-    if (latest := desk.ledger.new_terms[item.subject.id]).accepted or is_rejected(latest):
+    if desk.ledger.new_terms[item.subject.id].is_decided:
         return "decided in another batch"
     if not is_placeable(item) or item.subject.status == NO_FIT:
         return f"with the status “{item.subject.status}”"

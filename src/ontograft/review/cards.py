@@ -1,6 +1,6 @@
 """An item with all that a curator needs to judge it, as plain data for the page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +14,7 @@ from ontograft.review.ledger import Side, entity, subject_entity
 from ontograft.review.standing import standing, subject_fault
 
 Data = dict[str, Any]
+Entry = Term | Property
 OPTIONS, ANCESTORS, CHILDREN, SYNONYMS, FAMILY = 10, 3, 6, 8, 40
 
 
@@ -72,11 +73,11 @@ def _around(desk: Desk, id: str, item: Item) -> Data | None:
     if not (term := ledger.term(id)):
         return None
 
-    def brief(term: Term) -> Data:
+    def brief(term: Entry) -> Data:
         new = None if term.id in ledger.ontology.terms else ledger.new_terms[term.id]
         return _brief(term) | {"new": new and standing(new, ledger).state}
 
-    def parents(id: str) -> list[Term]:
+    def parents(id: str) -> list[Entry]:
         ids = growth.parents(id)
         if not ids and (new := ledger.new_terms.get(id)) and not new.decision:
             ids = [option.id for option in new.options[:1]]
@@ -84,32 +85,41 @@ def _around(desk: Desk, id: str, item: Item) -> Data | None:
 
     ids = (*growth.new_children(term.id), *ledger.ontology.children(term.id))
     children = [child for id in ids if id != item.subject.id and (child := ledger.term(id))]
-    path = [term]
-    while len(path) <= ANCESTORS and (above := parents(path[0].id)):
-        path.insert(0, above[0])
-    return brief(term) | {
-        "path": [brief(ancestor) for ancestor in path[:-1]],
-        "other_parents": [parent.label for parent in parents(term.id)[1:]],
-        "children": [brief(child) for child in _nearest(children, item.subject.text)],
-        "child_count": len(children),
-    }
+    return _in_place(term, parents, _nearest(children, item.subject.text), len(children), brief)
 
 
 def _mapped(side: Side, named: Entity) -> Data | None:
     if not side or not (id := side.live(named)):
         return None
     ontology = side.ontology
-    term = _entry(ontology, id)
+
+    def entries(ids: Sequence[str]) -> list[Entry]:
+        return [e for id in ids if (e := ontology.terms.get(id) or ontology.properties.get(id))]
+
+    def parents(id: str) -> list[Entry]:
+        return entries(entries([id])[0].parents)
+
+    children = ontology.children(id)
+    data = _in_place(entries([id])[0], parents, entries(children[:CHILDREN]), len(children), _brief)
+    return data | {"ontology": file_name(ontology)}
+
+
+def _in_place(
+    term: Entry,
+    parents: Callable[[str], list[Entry]],
+    children: Sequence[Entry],
+    child_count: int,
+    brief: Callable[[Entry], Data],
+) -> Data:
+    """A term below a few of its ancestors, and above some of its children."""
     path = [term]
-    while len(path) <= ANCESTORS and (above := _parents(ontology, path[0])):
+    while len(path) <= ANCESTORS and (above := parents(path[0].id)):
         path.insert(0, above[0])
-    children = [ontology.terms[child] for child in ontology.children(id)]
-    return _brief(term) | {
-        "path": [_brief(ancestor) for ancestor in path[:-1]],
-        "other_parents": [parent.label for parent in _parents(ontology, term)[1:]],
-        "children": [_brief(child) for child in children[:CHILDREN]],
-        "child_count": len(children),
-        "ontology": file_name(ontology),
+    return brief(term) | {
+        "path": [brief(ancestor) for ancestor in path[:-1]],
+        "other_parents": [parent.label for parent in parents(term.id)[1:]],
+        "children": [brief(child) for child in children],
+        "child_count": child_count,
     }
 
 
@@ -117,16 +127,7 @@ def file_name(ontology: Ontology) -> str:
     return ontology.sources[0].name if ontology.sources else "the ontology"
 
 
-def _entry(ontology: Ontology, id: str) -> Term | Property:
-    return ontology.terms.get(id) or ontology.properties[id]
-
-
-def _parents(ontology: Ontology, term: Term | Property) -> list[Term | Property]:
-    known = (id for id in term.parents if id in ontology.terms or id in ontology.properties)
-    return [_entry(ontology, id) for id in known]
-
-
-def _brief(term: Term | Property) -> Data:
+def _brief(term: Entry) -> Data:
     synonyms = [synonym.text for synonym in term.synonyms[:SYNONYMS]]
     return {"id": term.id, "label": term.label, "definition": term.definition, "synonyms": synonyms}
 

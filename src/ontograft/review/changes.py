@@ -1,4 +1,4 @@
-"""Accepted items as changes to the ontology, and as examples for the linker."""
+"""Accepted items as changes to the ontology."""
 
 import logging
 from collections import Counter, defaultdict
@@ -8,7 +8,6 @@ from dataclasses import replace
 from ontograft.decisions import Item, Kind, Option
 from ontograft.errors import OntograftError
 from ontograft.export import Changes
-from ontograft.link import LabelledText, Tag
 from ontograft.link.about import is_sentence
 from ontograft.ontology.graph import reachable
 from ontograft.place.accept import IdRange
@@ -33,12 +32,12 @@ def holding(items: Iterable[Item], ledger: Ledger) -> list[Item]:
     if counts["stale"]:
         item, (_, reason) = next(pair for pair in states if pair[1].state == "stale")
         logger.warning(
-            "Left out, as stale: %d, such as “%s”: %s", counts["stale"], item.subject.text, reason
+            "left out, as stale: %d, such as “%s”: %s", counts["stale"], item.subject.text, reason
         )
     if counts["released"]:
-        logger.warning("Left out, as already in the ontology: %d", counts["released"])
+        logger.warning("left out, as already in the ontology: %d", counts["released"])
     if counts["superseded"]:
-        logger.warning("Left out, as decided again in a later step: %d", counts["superseded"])
+        logger.warning("left out, as decided again in a later step: %d", counts["superseded"])
     return [item for item, (state, _) in states if state in ("accepted", "rejected")]
 
 
@@ -78,7 +77,7 @@ def _with_new_parents(items: Iterable[Item], ledger: Ledger) -> list[Item]:
     wanted = [item for item in items if item.accepted]
     if loose := [item for item in wanted if item.subject.id not in terms]:
         logger.warning(
-            "Left out, as below a new term that is not accepted: %d, such as “%s”",
+            "left out, as below a new term that is not accepted: %d, such as “%s”",
             *(len(loose), loose[0].subject.text),
         )
     own = [item.subject.id for item in wanted if item.subject.id in terms]
@@ -138,6 +137,9 @@ def _naming_changes(items: Iterable[Item], ledger: Ledger) -> Changes:
         for option, is_right in item.verdicts()
     }
     rows = [[*pair, label, "x"] for pair, (label, is_right) in latest.items() if is_right]
+    if sentences := {text for text, *_ in rows if is_sentence(text)}:
+        logger.warning("left out, as sentences and so no synonyms: %d", len(sentences))
+        rows = [row for row in rows if row[0] not in sentences]
     columns = ["text", "term_id", "term_label", "accept"]
     table = Table("the links", columns, rows, list(range(1, len(rows) + 1)))
     return synonym_changes(table, ledger.ontology) if rows else Changes()
@@ -165,31 +167,6 @@ def _combined(placed: Changes, mended: Changes, named: Changes, ledger: Ledger) 
             names = ", ".join(changes.name(id, ontology) for id in cycle[:8])
             raise OntograftError(f"the accepted placements and findings make a cycle of {names}")
     return changes
-
-
-def link_examples(items: Iterable[Item], ledger: Ledger) -> list[LabelledText]:
-    """Links, mentions and proposals as labelled texts."""
-
-    def tags(options: Iterable[Option]) -> tuple[Tag, ...]:
-        return tuple(Tag(o.id, o.label) for o in options if o.id in ledger.ontology.terms)
-
-    examples = []
-    for item in items:
-        subject, decision, kind = item.subject, item.decision, ledger.kind(item)
-        # A rejected mention says that this is not its sense here, and nothing of other texts.
-        if decision and (decision.accepted or kind != "mention"):
-            examples.append(
-                LabelledText(
-                    subject.text,
-                    tags(decision.accepted),
-                    tags(decision.rejected),
-                    context=subject.context,
-                    doc=subject.doc,
-                    sentence=kind == "proposal" or is_sentence(subject.text),
-                    bulk=decision.bulk,
-                )
-            )
-    return examples
 
 
 def _new_relatives(item: Item, ledger: Ledger) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from threading import RLock, Thread
+from threading import RLock
 
 from ontograft.cache import digest
 from ontograft.decisions import ConflictError, Decision, Item, Option, Store
@@ -17,13 +17,14 @@ from ontograft.review.answers import Answer, checked
 from ontograft.review.changes import grounded_terms, mending_changes, placement_changes
 from ontograft.review.families import Families
 from ontograft.review.growth import Growth
-from ontograft.review.intake import Intake, Order
+from ontograft.review.intake import REPEATABLE, Intake, Order
 from ontograft.review.ledger import Ledger, new_term, same_name
 from ontograft.review.linking import TEXT_KINDS, Lessons
 from ontograft.review.numbering import last_number, renumbered
 from ontograft.review.placing import Precedents, positions
 from ontograft.review.standing import standing
 from ontograft.review.tasks import Task, Tasks
+from ontograft.review.uploads import Upload
 from ontograft.review.workbench import Workbench
 
 
@@ -41,7 +42,7 @@ class Desk:
         self.name = digest(str(store.path.resolve()), self.ledger.release)
         bench.accepted_changes, bench.decided_links = self._accepted_changes, self._decided_links
         if any(batch.kind in ("link", "mention") for batch in self.ledger.batches.values()):
-            Thread(target=bench.linker, daemon=True).start()
+            bench.prepare_linker()
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -55,6 +56,14 @@ class Desk:
         """Start a job, or open an output. The task names the new batch when it is done."""
         name = order.sheet.name if order.sheet else order.job
         return self.tasks.start(name, lambda: self._take_in(order))
+
+    def suggest_again(self, batch: int) -> Task:
+        """Run a batch's job for its undecided items, with today's model, release and decisions."""
+        with self.current():
+            name = self.ledger.batch(batch).name
+            if self.ledger.batch(batch).job not in REPEATABLE:
+                raise OntograftError(f"only {', '.join(REPEATABLE)} can be run again on a batch")
+        return self.tasks.start(name, lambda: self._revise(batch))
 
     def remove(self, batch: int) -> None:
         with self.current():
@@ -103,6 +112,9 @@ class Desk:
                 saved = ledger.store.record(
                     (a.item, a.version, d) for a, d in zip(answers, decisions, strict=True)
                 )
+            except ConflictError:  # Another desk has the same store, and was quicker.
+                self._load()
+                raise
             except OntograftError:
                 self._follow(items)
                 raise
@@ -118,7 +130,7 @@ class Desk:
         self.growth, self._lessons = Growth(self.ledger), Lessons(self.ledger)
         self._precedents = Precedents(self.ledger, self._encoder)
         self._families: dict[int, Families] = {}
-        self._changes: list[Changes | None] = []
+        self._changes: Changes | None = None
         self._loaded = version
 
     def _decided_links(self) -> Sequence[LabelledText]:
@@ -126,7 +138,7 @@ class Desk:
             return self._lessons.examples
 
     def _decision(self, answer: Answer, reviewer: str, bulk: bool) -> Decision:
-        model = self.ledger.batches[self.ledger.item(answer.item).batch].model
+        model = self.ledger.model(self.ledger.item(answer.item))
         said = answer.accepted, answer.rejected, answer.comment
         return Decision(answer.verdict, reviewer, now(), model, self.ledger.release, *said, bulk)
 
@@ -150,23 +162,36 @@ class Desk:
         for id in {item.subject.id for item in items if ledger.kind(item) == "placement"}:
             self.growth.set(id, ledger.new_terms[id].accepted)
             self._precedents.update(id)
-            self._changes = []
+            self._changes = None
         return items
 
-    def _accepted_changes(self) -> Changes | None:
+    def _accepted_changes(self) -> Changes:
         with self.current():
-            if not self._changes:
+            if self._changes is None:
                 terms = grounded_terms(self.ledger).values()
                 # The status would only bring a warning that is meant for an export.
                 items = [replace(i, subject=replace(i.subject, status="")) for i in terms]
-                self._changes = [placement_changes(items, self.ledger) if items else None]
-            return self._changes[0]
+                self._changes = placement_changes(items, self.ledger)
+            return self._changes
+
+    def _intake(self, reviewer: str = "") -> Intake:
+        with self.current():
+            stamp = Decision("comment", reviewer, now(), self.bench.model, self.ledger.release)
+            return Intake(self.bench, stamp, last_number(self.ledger) + 1)
+
+    def _revise(self, id: int) -> int:
+        with self.current():
+            batch, items = self.ledger.batch(id), self.ledger.of(id)
+            sheet = Upload(batch.name, self._store.sheet(id))
+        revised = self._intake().again(batch, sheet, [i for i in items if not i.is_decided])
+        with self.current():
+            self._store.revise(revised)
+            self._load()
+        return id
 
     def _take_in(self, order: Order) -> int:
-        with self.current():
-            first, release = last_number(self.ledger) + 1, self.ledger.release
-        stamp = Decision("comment", order.reviewer, now(), self.bench.model, release)
-        batch, sheet, items = Intake(self.bench, stamp, first)(order)
+        intake = self._intake(order.reviewer)
+        batch, sheet, items = intake(order)
         # What re-ranking needs is made ready here, where the wait has a progress bar.
         if batch.kind == "placement":
             self._encoder.encode([describe(new_term(item)) for item in items])
@@ -175,7 +200,7 @@ class Desk:
         with self.current():
             ledger = self.ledger
             if batch.kind == "placement":
-                items = renumbered(items, ledger, first if batch.job else 1)
+                items = renumbered(items, ledger, intake.first_placeholder if batch.job else 1)
             for subject in (item.subject for item in items if batch.kind == "placement"):
                 other = ledger.new_terms.get(subject.id)
                 if other and not same_name(other.subject.text, subject.text):

@@ -18,6 +18,8 @@ from ontograft.export import (
     write_changes,
     write_merged,
 )
+from ontograft.export.choice import output_format
+from ontograft.export.formats import CHANGE_NAMES
 from ontograft.export.sssom import is_sssom, write_sssom
 from ontograft.files import FilePath, check_outputs, extension
 from ontograft.ontology import Ontology
@@ -36,8 +38,12 @@ FORMATS: dict[str, tuple[Kind, ...]] = {
     **dict.fromkeys((*CHANGE_FORMATS, "changes"), CHANGING),
     "sheet": (*CHANGING, "mention", "proposal", "mapping"),
 }
-_ENDINGS = {"records": "jsonl", "sssom": "sssom.tsv", "oaei": "rdf", "robot": "robot.tsv"}
-_ENDINGS |= {
+_NAMES = {name: name for name in FORMATS} | CHANGE_NAMES | {"rdf": "oaei"}
+_ENDINGS = {
+    "records": "jsonl",
+    "sssom": "sssom.tsv",
+    "oaei": "rdf",
+    "robot": "robot.tsv",
     "kgcl-python": "kgcl",
     "changes": "changes.tsv",
     "obo": "patch.obo",
@@ -64,8 +70,8 @@ class Export:
         elif name in ("sssom", "oaei"):
             self._write_mappings(path, name)
         else:
-            format = None if format == "changes" else format
-            changes = self.changes(require_ids=name != "changes")
+            format = None if str(format).lower() == "changes" else format
+            changes = self.changes(require_ids=bool(change_format(path, format)))
             write_changes(changes, self.ledger.ontology, path, format)
 
     def download(self, format: str) -> Upload:
@@ -90,7 +96,8 @@ class Export:
         if not items:
             *most, last = (f"{kind}s" for kind in FORMATS[format])
             kinds = f"{', '.join(most)} or {last}" if most else last
-            raise OntograftError(f"nothing to export: no {kinds} have been accepted or rejected")
+            cause = f"this format holds {kinds}, and none have been accepted or rejected"
+            raise OntograftError(f"nothing to export: {cause}")
         return holding(items, self.ledger)
 
     def _write_sheet(self, path: FilePath | None) -> None:
@@ -140,19 +147,10 @@ def export_format(path: FilePath | None, format: str | None) -> str:
     >>> [export_format(name, None) for name in ("a.sssom.tsv", "a.rdf", "a.robot.tsv", "a.csv")]
     ['sssom', 'oaei', 'robot', 'changes']
     """
-    if format and format.lower() in FORMATS:
-        return format.lower()
     if is_sssom(path, format):
         return "sssom"
-    if not format and extension(path or "") == "rdf":
-        return "oaei"
-    try:
-        return change_format(path, format) or "changes"
-    except OntograftError as error:
-        if not format:
-            raise
-        known = ", ".join((*FORMATS, *TABLE_FORMATS))
-        raise OntograftError(f"cannot export as {format!r}; --format takes {known}") from error
+    name = output_format(path, format, _NAMES)
+    return name if name in FORMATS else change_format(path, format) or "changes"
 
 
 def export_decisions(

@@ -12,12 +12,14 @@ from ontograft.dataset.sheet import identity, sentence_cells, sentences_of
 from ontograft.decisions import Batch, Decision, Item, Kind
 from ontograft.errors import InputError, OntograftError
 from ontograft.link import sheets
+from ontograft.ontology import Term
+from ontograft.place.accept.new_ids import placeholder_number
 from ontograft.place.accept.rows import numbered
 from ontograft.place.check import check
 from ontograft.place.results import COLUMNS
 from ontograft.place.sheet import CHECK_COLUMNS, PLACEHOLDER, read_new_terms
 from ontograft.progress import tracked
-from ontograft.review.numbering import placeholder_number
+from ontograft.review.ledger import new_term
 from ontograft.review.outputs import in_text, items_from, output_kind, output_rows
 from ontograft.review.uploads import Upload, check_count
 from ontograft.review.workbench import Workbench
@@ -26,6 +28,8 @@ from ontograft.tables.delimited import delimited_lines
 
 Job = Literal["open", "place", "link", "annotate", "propose", "check", "align"]
 OPTIONS, PROPOSALS, FINDINGS = 9, 10, 100
+# The jobs whose items the sheet decides. Those of the others come and go with the model.
+REPEATABLE = ("place", "link", "propose")
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,20 @@ class Intake:
         relation, time = self.bench.ontology.relation or "", self.stamp.time
         return Batch(kind, sheet.name, job, order.column, model, relation, time), sheet, items
 
+    def again(self, batch: Batch, sheet: Upload, items: Sequence[Item]) -> list[Item]:
+        """Some undecided items of a batch, with what the workbench suggests for them now."""
+        if batch.job == "place":
+            by_id = {new.subject.id: new for new in self._placed([*map(new_term, items)])}
+            fresh = [by_id[item.subject.id] for item in items]
+        else:  # The whole sheet, since a text's neighbours settle its abbreviations.
+            run = self._link if batch.job == "link" else self._propose
+            by_rows = {new.rows: new for new in run(sheet, batch.column)}
+            fresh = [by_rows[item.rows] for item in items]
+        return [
+            replace(item, subject=new.subject, options=new.options, model=self.bench.model)
+            for item, new in zip(items, fresh, strict=True)
+        ]
+
     def _open(self, sheet: Upload, order: Order, model: str) -> tuple[Kind, list[Item]]:
         table = sheet.table()
         if not (kind := output_kind(table)):
@@ -102,6 +120,9 @@ class Intake:
             term if term.id and not placeholder_number(term.id) else replace(term, id=next(free))
             for term in terms
         ]
+        return self._placed(terms)
+
+    def _placed(self, terms: Sequence[Term]) -> list[Item]:
         placements = self.bench.place(terms, k=OPTIONS)
         rows = ([row, *cells] for row, p in enumerate(placements, 1) for cells in p.rows())
         return self._items("placement", ["row", *COLUMNS], rows)

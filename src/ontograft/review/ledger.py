@@ -11,6 +11,7 @@ from ontograft.cache import digest
 from ontograft.decisions import Batch, Item, Kind, Option, Store
 from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.ontology.taxonomy import folded
 
 Side = Lookup | None
 _SAMPLE, _FEW = 200, 0.05
@@ -34,6 +35,9 @@ class Ledger:
         self._proposers: dict[str, list[int]] = defaultdict(list)
         self._lookups = Lookup(ontology), Lookup(target) if target else None
         self._sides: dict[int, tuple[Side, Side]] = {}
+        self._exported: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for id, term in store.given_ids().items():
+            self._exported[term].append(id)
         for batch in store.batches():
             self.load(batch)
 
@@ -79,6 +83,10 @@ class Ledger:
     def kind(self, item: Item) -> Kind:
         return self.batches[item.batch].kind
 
+    def model(self, item: Item) -> str:
+        """What made an item's suggestions."""
+        return item.model or self.batches[item.batch].model
+
     def decided(self, *kinds: Kind, batch: int | None = None) -> list[Item]:
         """The accepted and rejected items of some kinds, in the order of their decisions."""
         batches = [self.batch(batch)] if batch is not None else self.batches.values()
@@ -87,7 +95,7 @@ class Ledger:
             for each in batches
             if each.kind in kinds
             for item in self.of(each.id)
-            if item.decision and item.decision.verdict != "skipped"
+            if item.is_decided
         )
         return sorted(found, key=lambda item: item.step)
 
@@ -104,15 +112,20 @@ class Ledger:
 
     def released(self, item: Item) -> Term | None:
         """The ontology's term that an accepted new one has become, perhaps under another id."""
-        wanted = {plain_name(option.label) for option in item.accepted}
+        wanted = {folded(option.label) for option in item.accepted}
         for term in self.namesakes(item) if wanted else ():
-            above = {plain_name(self.ontology.terms[id].label) for id in term.parents} or {""}
-            if term.id == item.subject.id or (term.id != item.subject.other_id and wanted & above):
+            above = {folded(self.ontology.terms[id].label) for id in term.parents} or {""}
+            is_in_place = term.id != item.subject.other_id and wanted & above
+            if is_in_place or term.id in (item.subject.id, *self.exported_ids(item)):
                 return term
         return None
 
+    def exported_ids(self, item: Item) -> list[str]:
+        """The ids that exports had given to a new term when the store was opened."""
+        return self._exported.get((item.subject.id, folded(item.subject.text)), [])
+
     def namesakes(self, item: Item) -> list[Term]:
-        return self._by_label.get(plain_name(item.subject.text), [])
+        return self._by_label.get(folded(item.subject.text), [])
 
     def is_of_another_ontology(self) -> bool:
         """Whether hardly any of the terms that the batches name are the ontology's."""
@@ -160,16 +173,14 @@ class Ledger:
     def _by_label(self) -> dict[str, list[Term]]:
         terms: dict[str, list[Term]] = {}
         for term in self.ontology.terms.values():
-            terms.setdefault(plain_name(term.label), []).append(term)
+            terms.setdefault(folded(term.label), []).append(term)
         return terms
 
     def _choose_proposer(self, id: str) -> None:
         def weight(item: Item) -> tuple[int, int]:
             # A term that is placed again is found to exist. Rejecting it turns down the repeat.
             is_repeat = is_rejected(item) and item.subject.other_id == id
-            return item.step if (
-                item.accepted or is_rejected(item)
-            ) and not is_repeat else 0, item.id
+            return item.step if item.is_decided and not is_repeat else 0, item.id
 
         if proposers := [self.items[number] for number in self._proposers[id]]:
             self.new_terms[id] = max(proposers, key=weight)
@@ -197,8 +208,4 @@ def subject_entity(item: Item) -> Entity:
 
 
 def same_name(first: str, second: str) -> bool:
-    return first == second or plain_name(first) == plain_name(second)
-
-
-def plain_name(label: str) -> str:
-    return " ".join(label.casefold().split())
+    return first == second or folded(first) == folded(second)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ontograft.decisions import Item, Kind, Option
-from ontograft.link import LabelledText, Link
+from ontograft.link import LabelledText, Link, Tag
+from ontograft.link.about import is_sentence
 from ontograft.review.amendments import SURE, phrase_key
-from ontograft.review.changes import link_examples
 from ontograft.review.ledger import Ledger
 from ontograft.review.standing import standing
 
@@ -73,6 +73,31 @@ class Lessons:
     def _others(self, text: str, item: Item) -> list[Item]:
         """The latest decision on another item with this text."""
         return [i for i in self._by_text.get(phrase_key(text), {}).values() if i.id != item.id][-1:]
+
+
+def link_examples(items: Iterable[Item], ledger: Ledger) -> list[LabelledText]:
+    """Links, mentions and proposals as labelled texts."""
+
+    def tags(options: Iterable[Option]) -> tuple[Tag, ...]:
+        return tuple(Tag(o.id, o.label) for o in options if o.id in ledger.ontology.terms)
+
+    examples = []
+    for item in items:
+        subject, decision, kind = item.subject, item.decision, ledger.kind(item)
+        # A rejected mention says that this is not its sense here, and nothing of other texts.
+        if decision and (decision.accepted or kind != "mention"):
+            examples.append(
+                LabelledText(
+                    subject.text,
+                    tags(decision.accepted),
+                    tags(decision.rejected),
+                    context=subject.context,
+                    doc=subject.doc,
+                    sentence=kind == "proposal" or is_sentence(subject.text),
+                    bulk=decision.bulk,
+                )
+            )
+    return examples
 
 
 def _raised(learnt: Option, reason: str, options: Sequence[Option]) -> list[Option]:

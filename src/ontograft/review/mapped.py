@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ontograft.alignment import Mapping
-from ontograft.alignment.mappings import BULK_NOTE, EXACT, MANUAL
+from ontograft.alignment.mappings import BULK_NOTE, COMPOSITE, EXACT, MANUAL, RELATED
 from ontograft.decisions import Item, Option
 from ontograft.export.sssom import NO_TERM
 from ontograft.link.about import is_sentence
@@ -31,7 +31,7 @@ def text_mappings(items: Iterable[Item], ledger: Ledger) -> list[dict[str, Cell]
         row: dict[str, Cell] = {
             "subject_label": text,
             "subject_type": "rdfs literal",
-            "predicate_id": "skos:relatedMatch" if is_sentence(text) else EXACT,
+            "predicate_id": RELATED if is_sentence(text) else EXACT,
             "mapping_justification": MANUAL,
             "comment": item.remarks,
         }
@@ -41,7 +41,7 @@ def text_mappings(items: Iterable[Item], ledger: Ledger) -> list[dict[str, Cell]
         for option, is_right in item.verdicts():
             own = row | {"object_id": option.id, "object_label": " ".join(option.label.split())}
             if item.bulk:
-                own |= {"mapping_justification": "semapv:CompositeMatching", "comment": BULK_NOTE}
+                own |= {"mapping_justification": COMPOSITE, "comment": BULK_NOTE}
                 own |= {"confidence": option.confidence or 0}
             if is_right or is_link:
                 rows[text, option.id] = own if is_right else own | {"predicate_modifier": "Not"}

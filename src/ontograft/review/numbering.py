@@ -4,24 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ontograft.decisions import Item, Option
-from ontograft.errors import OntograftError
-from ontograft.place.accept import IdRange
-from ontograft.place.accept.new_ids import iris_in_use
+from ontograft.ontology.taxonomy import folded
+from ontograft.place.accept.new_ids import IdRange, iris_in_use, placeholder_number
 from ontograft.place.sheet import PLACEHOLDER
-from ontograft.review.ledger import Ledger, plain_name
-
-
-def placeholder_number(id: str) -> int:
-    """
-    >>> placeholder_number("new:12"), placeholder_number("EX:12")
-    (12, 0)
-    """
-    digits = id.removeprefix(PLACEHOLDER)
-    return int(digits) if digits != id and digits.isdecimal() and len(digits) < 12 else 0
+from ontograft.review.ledger import Ledger
 
 
 def last_number(ledger: Ledger) -> int:
-    return max(map(placeholder_number, ledger.new_terms), default=0)
+    """A removed batch's term keeps its number for as long as another item names it."""
+    items = (item for item in ledger.items.values() if ledger.kind(item) == "placement")
+    return max((placeholder_number(id) for item in items for id in _named(item)), default=0)
 
 
 def renumbered(items: Sequence[Item], ledger: Ledger, first: int) -> list[Item]:
@@ -51,18 +43,17 @@ def real_ids(items: Iterable[Item], ledger: Ledger, new_ids: IdRange) -> dict[st
     ontology, store = ledger.ontology, ledger.store
     taken = iris_in_use(ontology) | set(map(ontology.iri, ledger.new_terms))
     unnamed = (item.subject for item in items if placeholder_number(item.subject.id))
-    terms = sorted(((s.id, plain_name(s.text)) for s in unnamed), key=lambda t: (len(t[0]), t))
-    with store.given_ids() as given:
-        own = {t: id for id, t in given.items() if id in new_ids and ontology.iri(id) not in taken}
-        free = (id for id in new_ids if id not in given and ontology.iri(id) not in taken)
+    terms = sorted(((s.id, folded(s.text)) for s in unnamed), key=lambda t: (len(t[0]), t))
+
+    def is_free(id: str) -> bool:
+        return ontology.iri(id) not in taken
+
+    with store.giving_ids() as given:
+        own = {term: id for id, term in given.items() if id in new_ids and is_free(id)}
         wanted = [term for term in terms if term not in own]
-        fresh = dict(zip(wanted, free, strict=False))
-        if len(fresh) < len(wanted):
-            raise OntograftError(
-                f"--new-ids: the range has {len(fresh)} unused ids, and {len(wanted)} are needed"
-            )
-        given |= {id: term for term, id in fresh.items()}
-    own |= fresh
+        fresh = new_ids.take(len(wanted), lambda id: id not in given and is_free(id))
+        given.update(zip(fresh, wanted, strict=True))
+    own.update(zip(wanted, fresh, strict=True))
     return {term[0]: own[term] for term in terms}
 
 
@@ -72,12 +63,12 @@ def with_ids(option: Option, ids: Mapping[str, str]) -> Option:
 
 
 def _meaning(item: Item) -> tuple[str, str]:
-    return plain_name(item.subject.text), plain_name(item.subject.definition)
+    return folded(item.subject.text), folded(item.subject.definition)
 
 
 def _named(item: Item) -> list[str]:
-    relatives = (id for option in item.options for id in (option.id, option.child_id))
-    return [item.subject.id, *relatives]
+    options = (*item.options, *item.accepted)
+    return [item.subject.id, *(id for option in options for id in (option.id, option.child_id))]
 
 
 def _renamed(item: Item, ids: Mapping[str, str]) -> Item:

@@ -94,8 +94,12 @@ def _stated_id(item: Item, option: Option, ledger: Ledger) -> str | None:
 
 
 def _overtaken(item: Item, ledger: Ledger) -> str:
-    is_older = item.decision and item.decision.ontology != ledger.release
-    if is_older and item.subject.status == NEW:
+    if item.decision and item.decision.ontology == ledger.release:
+        return ""
+    for id in ledger.exported_ids(item):
+        if term := ledger.ontology.terms.get(id) or ledger.ontology.obsolete.get(id):
+            return f"it was exported as {id}, which is now “{term.label}”; reject it if that is it"
+    if item.subject.status == NEW:
         for term in ledger.namesakes(item):
             return f"the ontology has gained a term of this name, {term.id}, in another place"
     return ""

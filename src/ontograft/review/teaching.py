@@ -5,9 +5,9 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link import LabelledText
 from ontograft.ontology import Ontology
-from ontograft.review.changes import changes_of, holding, link_examples
+from ontograft.review.changes import changes_of, holding
 from ontograft.review.ledger import Ledger
-from ontograft.review.linking import TEXT_KINDS
+from ontograft.review.linking import TEXT_KINDS, link_examples
 
 
 def decided_ontology(ontology: Ontology, decisions: FilePath) -> Ontology:

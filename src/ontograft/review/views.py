@@ -4,16 +4,16 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from ontograft.alignment.mappings import EXACT
+from ontograft.alignment.mappings import EXACT, PREDICATES
 from ontograft.decisions import Item, Option
 from ontograft.errors import OntograftError
-from ontograft.place.sheet import PLACEHOLDER
+from ontograft.place.accept.new_ids import placeholder_number
 from ontograft.review import bulk
-from ontograft.review.answers import PREDICATES
 from ontograft.review.cards import Data, choice, entry, file_name
 from ontograft.review.desk import Desk
 from ontograft.review.exports import FORMATS
 from ontograft.review.families import Sort, confidence, in_order
+from ontograft.review.intake import REPEATABLE
 from ontograft.review.ledger import is_rejected, new_term
 from ontograft.review.standing import OPEN, State, standing
 from ontograft.review.term_search import Hit, TermSearch
@@ -58,16 +58,15 @@ def overview(desk: Desk) -> Data:
 
 
 def summary(desk: Desk, batch: int) -> Data:
-    ledger = desk.ledger
-    counts = Counter(standing(item, ledger).state for item in ledger.of(batch))
-    formats = [name for name, kinds in FORMATS.items() if ledger.batches[batch].kind in kinds]
-    unnamed = ledger.batches[batch].kind == "placement" and any(
-        id.startswith(PLACEHOLDER) for id in ledger.new_terms
-    )
-    return asdict(ledger.batches[batch]) | {
-        "counts": counts,
-        "formats": formats,
-        "unnamed": unnamed,
+    ledger, own = desk.ledger, desk.ledger.batch(batch)
+    items = ledger.of(batch)
+    models = {ledger.model(item) for item in items if not item.is_decided}
+    return asdict(own) | {
+        "counts": Counter(standing(item, ledger).state for item in items),
+        "formats": [name for name, kinds in FORMATS.items() if own.kind in kinds],
+        "unnamed": own.kind == "placement" and any(map(placeholder_number, ledger.new_terms)),
+        "repeatable": own.job in REPEATABLE and bool(models),
+        "of_another_model": bool(models - {desk.bench.model}),
     }
 
 

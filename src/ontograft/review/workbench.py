@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
 
 from rapidfuzz import fuzz, process
@@ -63,7 +63,7 @@ class Workbench:
         self.ontology, self.target, self.prefixes, self.seed = ontology, target, prefixes, seed
         self.encoder = Encoder.of(model)
         self.model = f"{_model_name(self.encoder.folder)}@{self.encoder.fingerprint[:8]}"
-        self.accepted_changes: Callable[[], Changes | None] = lambda: None
+        self.accepted_changes: Callable[[], Changes] = Changes
         self.decided_links: Callable[[], Sequence[LabelledText]] = tuple
 
         self._placer = Once(lambda: Placer(ontology, self.encoder, seed=seed))
@@ -81,7 +81,7 @@ class Workbench:
         """`Placer.place_all`, where accepted new terms count as part of the ontology."""
         with self._placing:
             placer = self._placer()
-            if changes := self.accepted_changes():
+            if (changes := self.accepted_changes()).new_terms:
                 if not self._changed or self._changed[0] is not changes:
                     self._changed = changes, placer.with_changes(changes)
                 placer = self._changed[1]
@@ -100,6 +100,10 @@ class Workbench:
                 linker.learn(examples)
                 self._taught = examples
         return linker
+
+    def prepare_linker(self) -> None:
+        """Build the linker in the background."""
+        Thread(target=self._linker, daemon=True).start()
 
     @property
     def can_link_at_once(self) -> bool:

@@ -1,6 +1,7 @@
 """The application: its routes, behind one guard and with one form of error."""
 
 from collections.abc import Collection
+from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -32,7 +33,7 @@ def create_app(
         token: What every request must carry, if anything.
         hosts: The names that the server goes by, besides loopback and its own address.
     """
-    app = FastAPI(title="ontograft", docs_url=None, redoc_url=None)
+    app = FastAPI(title="ontograft", version=version("ontograft"), docs_url=None, redoc_url=None)
     app.include_router(api(bench))
     app.include_router(docs)
     if reconcile:
@@ -42,7 +43,6 @@ def create_app(
     app.exception_handler(OntograftError)(_cannot_be_done)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(ConflictError)(_conflict)
-    app.state.bench = bench
     if store:
         add_review(app, Desk(bench, store))
     return app

@@ -80,8 +80,8 @@ class Guard:
         if not self._token or (is_public and request.method == "OPTIONS"):
             return None
         in_address = self._is_token(request.query_params.get("token", ""))
-        if in_address and path == "/":  # So that the token does not stay in the address bar.
-            reply = RedirectResponse("./", 303)
+        if in_address and path in _PAGES:  # So that the token does not stay in the address bar.
+            reply = RedirectResponse(f".{path}", 303)
             reply.set_cookie(_COOKIE, quote(self._token, safe=""), httponly=True)
             return reply
         bearer = headers.get("authorization", "").partition(" ")[2]

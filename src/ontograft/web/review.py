@@ -7,87 +7,21 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.responses import FileResponse, JSONResponse
-from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
 from starlette.exceptions import HTTPException
 
-from ontograft.decisions import Option, Verdict
 from ontograft.errors import OntograftError
 from ontograft.review import Desk, views
-from ontograft.review.answers import Answer
 from ontograft.review.cards import card
 from ontograft.review.exports import Export
-from ontograft.review.intake import Job, Order
+from ontograft.review.intake import Order
 from ontograft.review.tasks import warnings_into
-from ontograft.review.uploads import MAX_ITEMS, Upload
+from ontograft.review.uploads import Upload
+from ontograft.web.review_requests import Download, Reviewer, Share, Step, Submission
 
 PAGE = Path(__file__).with_name("page")
 # Named here, since the system's own table may call a script plain text, which browsers refuse.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in PAGE.iterdir() if path.suffix in _TYPES}
-_ADVICE = {
-    "needs --encoding": "needs saving as UTF-8",
-    "--new-ids: ": "",
-    "a range with --new-ids": "a range of ids",
-    ", or use --independent": "",
-    "KGCL and --merged do": "KGCL does",
-}
-
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-Short = Annotated[str, StringConstraints(max_length=2000)]
-Long = Annotated[str, StringConstraints(max_length=10_000)]
-Number = Annotated[int, Field(ge=0, lt=1 << 62)]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class File(BaseModel):
-    name: Short
-    content: Base64Bytes
-
-
-class Submission(BaseModel):
-    job: Job
-    reviewer: Name
-    sheet: File | None = None
-    column: Short = ""
-    texts: File | None = None
-
-
-class Choice(BaseModel):
-    id: Short = ""
-    label: Long = ""
-    confidence: Share | None = None
-    evidence: Long = ""
-    child_id: Short = ""
-    predicate: Short = ""
-    iri: Short = ""
-    note: Long = ""
-    model: Short = ""
-
-
-class Said(BaseModel):
-    item: Number
-    version: Number
-    verdict: Verdict
-    accepted: list[Choice] = Field([], max_length=1000)
-    rejected: list[Choice] = Field([], max_length=1000)
-    comment: Short = ""
-
-    def answer(self) -> Answer:
-        accepted, rejected = (
-            tuple(Option(**dict(choice)) for choice in choices)
-            for choices in (self.accepted, self.rejected)
-        )
-        return Answer(self.item, self.version, self.verdict, accepted, rejected, self.comment)
-
-
-class Step(BaseModel):
-    reviewer: Name
-    answers: list[Said] = Field(min_length=1, max_length=MAX_ITEMS)
-    bulk: bool = False
-
-
-class Reviewer(BaseModel):
-    reviewer: Name
 
 
 async def _desk(request: Request) -> Desk:
@@ -136,10 +70,7 @@ def submit(desk: AtDesk, given: Submission) -> dict[str, Any]:
 
 @router.get("/review/tasks")
 def tasks(desk: AtDesk) -> list[dict[str, Any]]:
-    return [
-        asdict(task) | {"error": for_page(task.error), "notes": list(map(for_page, task.notes))}
-        for task in desk.tasks.all.values()
-    ]
+    return [asdict(task) for task in desk.tasks.all.values()]
 
 
 @router.get("/review/batches/{batch}")
@@ -151,6 +82,11 @@ def summary(desk: AtDesk, batch: int) -> dict[str, Any]:
 @router.delete("/review/batches/{batch}")
 def remove(desk: AtDesk, batch: int) -> None:
     desk.remove(batch)
+
+
+@router.post("/review/batches/{batch}/again", status_code=202)
+def suggest_again(desk: AtDesk, batch: int) -> dict[str, Any]:
+    return asdict(desk.suggest_again(batch))
 
 
 @router.get("/review/batches/{batch}/queue")
@@ -192,20 +128,11 @@ def search(
         return JSONResponse(views.search(desk, desk.ledger.item(item), q, under))
 
 
-@router.get("/review/export")
-def export(desk: AtDesk, format: str, batch: int | None = None, new_ids: str = "") -> JSONResponse:
+@router.post("/review/export")  # Not a GET, since the store remembers the ids that it gives.
+def export(desk: AtDesk, wanted: Download) -> JSONResponse:
     notes: list[str] = []
-    try:
-        with desk.current(), warnings_into(notes):
-            file = Export(desk.ledger, batch, new_ids.strip(), desk.bench.prefixes).download(format)
-    except OntograftError as error:
-        raise OntograftError(for_page(str(error))) from error
+    with desk.current(), warnings_into(notes):
+        decisions = Export(desk.ledger, wanted.batch, wanted.new_ids.strip(), desk.bench.prefixes)
+        file = decisions.download(wanted.format)
     content = b64encode(file.data).decode()
-    return JSONResponse({"name": file.name, "content": content, "notes": [*map(for_page, notes)]})
-
-
-def for_page(message: str) -> str:
-    """A command's message, without the options that a user of the page cannot give."""
-    for advice, own in _ADVICE.items():
-        message = message.replace(advice, own)
-    return message
+    return JSONResponse({"name": file.name, "content": content, "notes": notes})

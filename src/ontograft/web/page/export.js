@@ -28,7 +28,7 @@ export async function exportDecisions() {
 
   async function submit() {
     const format = radios.find((radio) => radio.checked).value;
-    const file = await api.get("/export", { batch: id, format, new_ids: unnamed ? range.value : null });
+    const file = await api.post("/export", { batch: id, format, new_ids: unnamed ? range.value : "" });
     if (unnamed) localStorage.setItem(RANGE, range.value);
     download(file);
     // With something to read, the dialog stays.

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { reviewer } from "./dialog.js";
-import { $, fill, h, say, warn, when } from "./dom.js";
+import { $, fill, h, say, tag, warn, when } from "./dom.js";
 import { progress, size } from "./progress.js";
 
 const JOBS = [
@@ -46,12 +46,16 @@ function showFields() {
 
 function batchRow(batch) {
   const remove = () => api.remove(`/batches/${batch.id}`).then(refresh, warn);
+  const again = () => api.post(`/batches/${batch.id}/again`).then(follow).catch(warn);
   const isUntouched = Object.keys(batch.counts).every((state) => ["waiting", "skipped"].includes(state));
   return h("li.panel",
     h("div.row", h("a", { href: `#${batch.id}` }, batch.name),
       isUntouched && h("button.plain.small", { type: "button", onclick: remove, "aria-label": `Remove ${batch.name}` }, "Remove")),
     h("p.quiet.small", `Batch ${batch.id} · ${size(batch)} · ${when(batch.time)}`),
-    progress(batch));
+    progress(batch),
+    batch.repeatable && h("div.row",
+      h("button.small", { type: "button", onclick: again, "aria-label": `Suggest again for ${batch.name}`, title: "For the items that you have not decided" }, "Suggest again"),
+      batch.of_another_model && tag("suggested by another model", "doubt")));
 }
 
 const refresh = async () => showHome(await api.overview());
@@ -92,7 +96,10 @@ async function start() {
   const sheet = needsSheet() ? await chosen($("file").files[0] ?? pasted) : undefined;
   if (needsSheet() && !sheet) throw new Error("Choose a file, or paste some rows.");
   const texts = job() === "open" ? await chosen($("texts").files[0]) : undefined;
-  const task = await api.post("/tasks", { job: job(), sheet, texts, column: $("column").value, reviewer: await reviewer() });
+  await follow(await api.post("/tasks", { job: job(), sheet, texts, column: $("column").value, reviewer: await reviewer() }));
+}
+
+async function follow(task) {
   awaited = task.id;
   say("");
   await watch();

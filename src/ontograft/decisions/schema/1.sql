@@ -34,12 +34,6 @@ CREATE TABLE decisions (
     comment TEXT NOT NULL,
     bulk INTEGER NOT NULL
 );
--- The ids that exports have given to new terms.
-CREATE TABLE given_ids (
-    id TEXT PRIMARY KEY,
-    placeholder TEXT NOT NULL,
-    label TEXT NOT NULL
-);
 CREATE INDEX items_by_batch ON items (batch);
 CREATE INDEX decisions_by_item ON decisions (item);
 CREATE INDEX decisions_by_step ON decisions (step);
