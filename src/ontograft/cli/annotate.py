@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
     DocColumn,
@@ -50,16 +51,18 @@ def annotate(
     language: Language = "en",
     encoding: Encoding = None,
     seed: Seed = 0,
+    cluster: ClusterAddress = None,
     *,
     encoder: EncoderOptions,
 ) -> None:
     """Find where texts mention terms, and flag the mentions that are negated.
 
-    It writes a table (tsv, csv, xlsx, json, jsonl), or the texts with highlights (html).
+    It writes a table (tsv, csv, xlsx, json, jsonl, parquet), or the texts with highlights (html).
     """
+    from ontograft import batched
     from ontograft.cli.loading import load_ontology
     from ontograft.files import check_outputs, extension
-    from ontograft.link import Annotator, sheets, write_highlights
+    from ontograft.link import sheets, write_highlights
     from ontograft.progress import tracked
     from ontograft.tables import table_format, write_table
 
@@ -67,30 +70,37 @@ def annotate(
     if not as_page:
         table_format(output, format)
     tables = [path for path in files if text_column or not sheets.is_document(path)]
-    if not tables:
-        given = sheets.read_documents(files, encoding)
-    elif len(files) == 1:
-        given = sheets.read_texts(files[0], text=text_column, doc=doc_column, encoding=encoding)
-    else:
+    if tables and len(files) > 1:
         raise InputError(
             tables[0], "a table has to be the only input; documents end in .txt or .md"
         )
-    ontology = load_ontology(ontology_file, more, language, encoding)
-    check_outputs([output], [*files, *ontology.sources, *(examples or ())])
-    model = None if fast else encoder.load()
-    labelled = load_examples(examples, encoding)
-    annotator = Annotator(
-        ontology, model, fast=fast, nested=nested, under=under, examples=labelled, seed=seed
-    )
-    found = tracked("Annotating", annotator.stream(given.texts, docs=given.docs), len(given.texts))
-    if as_page:
-        write_highlights(given.texts, found, output, given.docs)
-    elif wants_view(output, format):
-        _show(found)
-    else:
-        write_table(
-            sheets.mention_columns(given), sheets.mention_rows(given, found), output, format
+    with connected(cluster) as workers:
+        if tables:
+            given = sheets.read_texts(files[0], text=text_column, doc=doc_column, encoding=encoding)
+        else:
+            given = sheets.read_documents(files, encoding)
+        ontology = load_ontology(ontology_file, more, language, encoding)
+        check_outputs([output], [*files, *ontology.sources, *(examples or ())])
+        results = batched.annotate(
+            ontology,
+            given.texts,
+            None if fast else encoder.load(),
+            docs=given.docs,
+            fast=fast,
+            nested=nested,
+            under=under,
+            examples=load_examples(examples, encoding),
+            seed=seed,
+            cluster=workers,
         )
+        found = tracked("Annotating", results, len(given.texts))
+        if as_page:
+            write_highlights(given.texts, found, output, given.docs)
+        elif wants_view(output, format):
+            _show(found)
+        else:
+            rows = sheets.mention_rows(given, found)
+            write_table(sheets.mention_columns(given), rows, output, format)
 
 
 def _show(found: Iterable[Sequence["Mention"]]) -> None:

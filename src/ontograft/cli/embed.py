@@ -1,17 +1,15 @@
 """`ontograft embed`: a vector for each text."""
 
-import io
 import logging
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
-from ontograft.cli.options import (
-    Encoding,
-)
-from ontograft.errors import InputError, OntograftError
+from ontograft.cli.options import Encoding, Format
+from ontograft.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -21,36 +19,51 @@ def embed(
     texts: Annotated[
         Path, Argument(metavar="TEXTS", help="A table or a list of texts; - for standard input.")
     ],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE.npy", help="Write here.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="Write here: .npy, or Parquet.")
+    ],
     column: Annotated[str, Option(help="The column that holds the texts.")] = "text",
     role: Annotated[
         str | None, Option(help="Use the model's prompt for this role, such as query.")
     ] = None,
+    format: Format = None,
     encoding: Encoding = None,
+    cluster: ClusterAddress = None,
     *,
     encoder: EncoderOptions,
 ) -> None:
-    """Write a unit vector for each text, as the rows of a NumPy array."""
-    import numpy as np
-
-    from ontograft.files import check_outputs, extension
-    from ontograft.tables import read_table, write_output
+    """Write a unit vector for each text, as the rows of a NumPy array or of Parquet."""
+    from ontograft import batched
+    from ontograft.batched.vector_files import vector_format
+    from ontograft.files import check_outputs
+    from ontograft.progress import tracked
 
     check_outputs([output], [texts])
-    if extension(output) not in ("npy", ""):
-        raise OntograftError(f"cannot write {output}: vectors are written as .npy")
-    table = read_table(texts, expected=[column], encoding=encoding)
+    vector_format(output, format)
+    with connected(cluster) as workers:
+        cells = _read(texts, column, encoding)
+        model = encoder.load()
+        if role and model.settings.template(role) == model.settings.template():
+            logger.warning("The model has no prompt of its own for the role %r", role)
+        vectors = batched.embed(cells, model, role=role, cluster=workers)
+        batched.write_vectors(cells, tracked("Embedding", vectors, len(cells)), output, format)
+    logger.info("Wrote %d vectors of %d numbers to %s", len(cells), model.dimension, output)
+
+
+def _read(path: Path, column: str, encoding: str | None) -> list[str]:
+    from ontograft.tables import read_table
+    from ontograft.tables.spool import spool
+
+    table = read_table(path, expected=[column], encoding=encoding, on_disk=True)
     index = table.require(column)
-    cells = [row[index].strip() for row in table.rows]
-    if not any(cells):
+    cells, empty = [] if isinstance(table.rows, list) else spool(), []
+    for at, row in enumerate(table.rows):
+        cells.append(text := row[index].strip())
+        if not text:
+            empty.append(at)
+    if len(empty) == len(cells):
         raise InputError(table.source, "there are no texts")
-    if empty := [row for row, cell in enumerate(cells) if not cell]:
+    if empty:
         message = "%s: %d row(s) have no text, and get the empty text's vector; the first is %s"
         logger.warning(message, table.source, len(empty), table.place(empty[0]))
-    model = encoder.load()
-    if role and model.settings.template(role) == model.settings.template():
-        logger.warning("The model has no prompt of its own for the role %r", role)
-    stream = io.BytesIO()
-    np.save(stream, model.encode(cells, role=role))
-    write_output(output, stream.getvalue())
-    logger.info("Wrote %d vectors of %d numbers to %s", len(cells), model.dimension, output)
+    return cells

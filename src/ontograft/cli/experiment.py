@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.views import printable, show_table, wants_view
 from ontograft.errors import OntograftError
 
@@ -20,6 +21,7 @@ def experiment(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the file and list its cells.")
     ] = False,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Train and score every cell of a grid, and give means with paired intervals."""
     from ontograft.experiments import read_grid, run_experiment
@@ -30,7 +32,9 @@ def experiment(
     if dry_run:
         sys.stdout.writelines(f"{printable(cell.name)}\n" for cell in read_grid(config))
         return
-    results = run_experiment(config, output or f"{config.stem}-results", force=force)
+    with connected(cluster) as workers:
+        folder = output or f"{config.stem}-results"
+        results = run_experiment(config, folder, force=force, cluster=workers)
     if wants_view(None, None):
         for name, columns, lines in results.summaries():
             print(printable(name))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.link_options import (
     ContextColumn,
@@ -52,41 +53,51 @@ def link(
     language: Language = "en",
     encoding: Encoding = None,
     seed: Seed = 0,
+    cluster: ClusterAddress = None,
     *,
     encoder: EncoderOptions,
 ) -> None:
     """Rank the terms that each phrase names, or that each sentence is about.
 
-    It writes a table (tsv, csv, xlsx, json, jsonl), or each text's best term as SSSOM (.sssom.tsv).
+    It writes a table (tsv, csv, xlsx, json, jsonl, parquet), or each text's best term as SSSOM
+    (.sssom.tsv).
     """
+    from ontograft import batched
     from ontograft.cli.loading import load_ontology
     from ontograft.export.sssom import is_sssom
     from ontograft.files import check_outputs
-    from ontograft.link import Linker, sheets
+    from ontograft.link import sheets
     from ontograft.progress import tracked
     from ontograft.tables import table_format, write_table
 
     if not is_sssom(output, format):
         table_format(output, format)
-    given = sheets.read_texts(
-        texts_file, text=text_column, context=context_column, doc=doc_column, encoding=encoding
-    )
-    ontology = load_ontology(ontology_file, more, language, encoding)
-    check_outputs([output], [texts_file, *ontology.sources, *(examples or ())])
-    model = encoder.load()
-    linker = Linker(
-        ontology, model, under=under, examples=load_examples(examples, encoding), seed=seed
-    )
-    results = linker.stream(given.texts, k, contexts=given.contexts, docs=given.docs)
-    links = tracked("Linking", results, len(given.texts))
-    if is_sssom(output, format):
-        sheets.write_mappings(links, ontology, output)
-    elif wants_view(output, format):
-        _show(links)
-    else:
-        write_table(
-            sheets.link_columns(given.table), sheets.link_rows(given.table, links), output, format
+    with connected(cluster) as workers:
+        given = sheets.read_texts(
+            texts_file, text=text_column, context=context_column, doc=doc_column, encoding=encoding
         )
+        ontology = load_ontology(ontology_file, more, language, encoding)
+        check_outputs([output], [texts_file, *ontology.sources, *(examples or ())])
+        results = batched.link(
+            ontology,
+            given.texts,
+            encoder.load(),
+            k=k,
+            contexts=given.contexts,
+            docs=given.docs,
+            under=under,
+            examples=load_examples(examples, encoding),
+            seed=seed,
+            cluster=workers,
+        )
+        links = tracked("Linking", results, len(given.texts))
+        if is_sssom(output, format):
+            sheets.write_mappings(links, ontology, output)
+        elif wants_view(output, format):
+            _show(links)
+        else:
+            rows = sheets.link_rows(given.table, links)
+            write_table(sheets.link_columns(given.table), rows, output, format)
 
 
 def _show(links: Iterable["Link"]) -> None:

@@ -1,10 +1,11 @@
 """`ontograft place`: where each term of a sheet belongs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
     Encoding,
@@ -22,7 +23,7 @@ from ontograft.cli.options import (
 )
 from ontograft.cli.views import printable, wants_view
 from ontograft.defaults import MIN_CONFIDENCE
-from ontograft.errors import InputError
+from ontograft.errors import InputError, OntograftError
 
 if TYPE_CHECKING:
     from ontograft.place.results import Placements
@@ -56,14 +57,16 @@ def place(
     language: Language = "en",
     encoding: Encoding = None,
     seed: Seed = 0,
+    cluster: ClusterAddress = None,
     *,
     encoder: EncoderOptions,
 ) -> None:
     """Say where each new term belongs, why, and how surely.
 
-    It writes a sheet to review (tsv, csv, xlsx, json, jsonl), or the confident leaf slots as
-    changes (kgcl, kgcl-python, robot, obo, ttl).
+    It writes a sheet to review (tsv, csv, xlsx, json, jsonl, parquet), or the confident leaf slots
+    as changes (kgcl, kgcl-python, robot, obo, ttl).
     """
+    from ontograft import batched
     from ontograft.cli.loading import load_ontology
     from ontograft.export import change_format, check_merged
     from ontograft.files import check_outputs, source_name
@@ -72,24 +75,31 @@ def place(
     from ontograft.place.sheet import read_new_terms
     from ontograft.place.status import IdClashError
 
+    if cluster is not None and not independent:
+        raise OntograftError("--cluster needs --independent: a sheet placed as a whole is one task")
     is_change_file = change_format(output, format)
     if new_ids:
         IdRange.parse(new_ids)
     named = (label_column, id_column, definition_column, synonyms_column)
     roles = zip(("label", "id", "definition", "synonyms"), named, strict=True)
     columns = {role: name for role, name in roles if name}
-    sheet = read_new_terms(new_terms, columns=columns, encoding=encoding)
-    ontology = load_ontology(ontology_file, more, language, encoding, relation)
-    check_outputs([output, merged], [new_terms, *ontology.sources])
-    if merged:
-        check_merged(ontology, merged)
-    model = encoder.load()
-    try:
-        placements = Placer(ontology, model, seed=seed).place_all(
-            sheet, k=k, independent=independent, under=under, prefixes=prefixes or ()
-        )
-    except IdClashError as error:
-        raise InputError(source_name(new_terms), str(error)) from error
+    with connected(cluster) as workers:
+        sheet = read_new_terms(new_terms, columns=columns, encoding=encoding)
+        ontology = load_ontology(ontology_file, more, language, encoding, relation)
+        check_outputs([output, merged], [new_terms, *ontology.sources])
+        if merged:
+            check_merged(ontology, merged)
+        model = encoder.load()
+        options: dict[str, Any] = {"k": k, "under": under, "prefixes": prefixes or ()}
+        if independent:
+            placements = batched.place(
+                ontology, sheet, model, seed=seed, cluster=workers, **options
+            )
+        else:
+            try:
+                placements = Placer(ontology, model, seed=seed).place_all(sheet, **options)
+            except IdClashError as error:
+                raise InputError(source_name(new_terms), str(error)) from error
     changes = None
     if merged or is_change_file:
         changes = placements.changes(min_confidence=min_confidence, new_ids=new_ids)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.llm_options import LlmMaxTokens, LlmModel, LlmUrl, LlmWorkers, language_model
 from ontograft.cli.options import Encoding, Language, Seed, With
 from ontograft.cli.views import show_table
@@ -37,6 +38,7 @@ def triplets(
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Make logic triplets: a fact, a paraphrase, and a negative that does not follow.
 
@@ -44,19 +46,21 @@ def triplets(
     """
     from ontograft.audit.triplets import make_triplets
 
-    report = make_triplets(
-        ontologies,
-        output,
-        style=style,
-        samplers=samplers or (),
-        subgraphs=subgraphs,
-        per_fact=per_fact,
-        llm=language_model(llm_url, llm_model, llm_max_tokens, llm_workers),
-        seed=seed,
-        merge=more or (),
-        language=language,
-        encoding=encoding,
-    ).report
+    with connected(cluster) as workers:
+        report = make_triplets(
+            ontologies,
+            output,
+            style=style,
+            samplers=samplers or (),
+            subgraphs=subgraphs,
+            per_fact=per_fact,
+            llm=language_model(llm_url, llm_model, llm_max_tokens, llm_workers),
+            seed=seed,
+            merge=more or (),
+            language=language,
+            encoding=encoding,
+            cluster=workers,
+        ).report
     counts = ("triplets", "hard_negatives", "facts")
     splits = [
         (name, *(split[count] for count in counts), ", ".join(split["source"]))

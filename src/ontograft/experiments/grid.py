@@ -9,12 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ontograft.config import hint, key, named_sets, read_toml, typed
+from ontograft.config import hint, key, named_sets, read_toml, require_positive, typed
 from ontograft.encoding import DEFAULT_MODEL
 from ontograft.errors import InputError, OntograftError
 from ontograft.experiments.jobs import JOBS, JobData, Options
 from ontograft.files import FilePath
-from ontograft.training.plan import require_positive
 
 MAX_CELLS = 10_000
 TRAIN, ONLY = "train", "only"

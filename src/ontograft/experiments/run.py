@@ -2,16 +2,19 @@
 
 import logging
 import re
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from hashlib import file_digest
 from pathlib import Path
 from typing import Any
 
-from ontograft.batches import run_batch
+from ontograft.batches import run_batch, running_on
 from ontograft.cache import digest
+from ontograft.cluster import Cluster
 from ontograft.defaults import TRAINING_MINUTES
 from ontograft.errors import OntograftError
 from ontograft.experiments.grid import Cell, read_grid
@@ -22,12 +25,17 @@ from ontograft.training import Budget
 logger = logging.getLogger(__name__)
 
 
-def run_experiment(config: FilePath, output: FilePath, *, force: bool = False) -> Results:
+def run_experiment(
+    config: FilePath, output: FilePath, *, force: bool = False, cluster: Cluster | None = None
+) -> Results:
     """Run a TOML file's grid, and write its tables, models and each cell's scores in a folder.
 
     Finished cells are skipped unless `force` is set. One that fails is named in the result's
     `failures`, and the rest go on. Several processes may run one grid into one folder.
+    A `cluster`'s workers must see the grid's files, and to train that folder, at the same paths.
     """
+    if cluster:  # A worker has another working directory.
+        config, output = Path(config).absolute(), Path(output).absolute()
     cells, folder = {cell.name: cell for cell in read_grid(config)}, Path(output)
     content = cache(_content)
     tasks = {
@@ -41,15 +49,14 @@ def run_experiment(config: FilePath, output: FilePath, *, force: bool = False) -
     }
     if folder.is_file() or not folder.resolve().parent.is_dir():
         raise OntograftError(f"cannot make the folder {folder}")
-    models = folder / "models"
-
-    def run(task: dict[str, Any]) -> dict[str, Any]:
-        cell = cells[task["cell"]]
-        logger.info("Running %s", cell.name)
-        name = re.sub(r"[^A-Za-z0-9.=]+", "-", cell.name)[-120:]
-        return _run(cell, models / f"{name}-{digest(task)[:8]}")
-
-    batch = run_batch(run, tasks, folder / "cells", force=force)
+    if cluster:
+        paths = {path for cell in cells.values() for path in cell.data.files}
+        paths |= {Path(cell.location) for cell in cells.values() if Path(cell.location).is_dir()}
+        trains = any(cell.limits for cell in cells.values())
+        _check_shared(cluster, {path: content(path) for path in paths}, folder if trains else None)
+    with running_on(cluster):
+        run = partial(_run_task, cells, folder / "models")
+        batch = run_batch(run, tasks, folder / "cells", force=force)
     if skipped := len(batch.results) - len(batch.ran):
         logger.info("Cells that were done before: %d; --force runs them again", skipped)
     results = Results.of(
@@ -57,6 +64,33 @@ def run_experiment(config: FilePath, output: FilePath, *, force: bool = False) -
     )
     results.write(folder)
     return results
+
+
+def _check_shared(cluster: Cluster, contents: dict[Path, str], output: Path | None) -> None:
+    with ExitStack() as stack:
+        if output:
+            output.mkdir(exist_ok=True)
+            mark = Path(
+                stack.enter_context(tempfile.NamedTemporaryFile(dir=output, prefix=".")).name
+            )
+            contents = contents | {mark: _content(mark)}
+        for worker, path in cluster.ask(cluster.workers(), _first_unseen, contents).items():
+            if path:
+                raise OntograftError(
+                    f"the worker {worker} does not see {output if path.parent == output else path} "
+                    "as this machine does; an experiment needs a file system that they share"
+                )
+
+
+def _first_unseen(contents: Mapping[Path, str]) -> Path | None:
+    return next((path for path in sorted(contents) if _content(path) != contents[path]), None)
+
+
+def _run_task(cells: Mapping[str, Cell], models: Path, task: dict[str, Any]) -> dict[str, Any]:
+    cell = cells[task["cell"]]
+    logger.info("Running %s", cell.name)
+    name = re.sub(r"[^A-Za-z0-9.=]+", "-", cell.name)[-120:]
+    return _run(cell, models / f"{name}-{digest(task)[:8]}")
 
 
 def _run(cell: Cell, trained: Path) -> dict[str, Any]:

@@ -18,6 +18,8 @@ MENTION_COLUMNS = (
     *("row", "start", "end", "mention", "term_id", "term_label", "confidence"),
     *("negated", "nested", "matched_name"),
 )
+# The status of a text that could not be linked.
+FAILED = "error"
 _DOCUMENTS = ("txt", "text", "md", "rst")
 _OPENING_BYTES = 1 << 16
 
@@ -126,7 +128,7 @@ def write_mappings(links: Iterable[Link], ontology: Ontology, path: FilePath | N
     """SSSOM: each distinct text with its best term, or with none if it got "no match"."""
     mappings: dict[tuple[str, str], dict[str, Cell]] = {}
     for link in links:
-        if link.status == "empty":
+        if link.status in ("empty", FAILED):
             continue
         text = " ".join(link.text.split())
         mapping: dict[str, Cell] = {

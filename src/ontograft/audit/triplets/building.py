@@ -3,9 +3,11 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from ontograft.audit.triplets.balance import Balance
 from ontograft.audit.triplets.cleaning import Cleaner
@@ -18,6 +20,7 @@ from ontograft.audit.triplets.sources import Source
 from ontograft.audit.triplets.splits import Part, split_facts
 from ontograft.audit.triplets.subgraphs import SAMPLERS, sample_subgraphs
 from ontograft.audit.triplets.templates import Piece, TemplateWriter
+from ontograft.batches import Workers, run_one, running_on
 from ontograft.cache import cache_folder
 from ontograft.defaults import TRIPLETS_PER_FACT
 from ontograft.errors import InputError, OntograftError
@@ -28,6 +31,15 @@ from ontograft.ontology import Ontology
 logger = logging.getLogger(__name__)
 
 STYLES = ("balanced", "ava")
+
+
+class _Plan(NamedTuple):
+    style: str
+    samplers: Sequence[str]
+    subgraphs: int | None
+    per_fact: int
+    only_test: bool
+    seed: int
 
 
 def make_triplets(
@@ -44,11 +56,13 @@ def make_triplets(
     merge: Sequence[FilePath] = (),
     language: str = "en",
     encoding: str | None = None,
+    cluster: Workers | None = None,
 ) -> TripletSet:
     """Make triplets, by templates or with `llm`, and write them if `output` names a folder.
 
     `subgraphs` is the most to use. With `only_test`, every fact goes to the test split. `merge`,
-    `language` and `encoding` are for reading files.
+    `language` and `encoding` are for reading files. A `cluster`'s workers share the requests to
+    `llm`. Templates run on one of them, since each triplet is balanced against those before it.
 
     >>> from ontograft import example
     >>> triplet = make_triplets(example.ONTOLOGY).test[0]
@@ -62,7 +76,24 @@ def make_triplets(
             raise OntograftError(f"'{name}' is no {what}; choose from {', '.join(known)}")
     _check_files([*(o for o in given if not isinstance(o, Ontology)), *merge], output)
     usable, unusable = _read(given, merge, language, encoding)
+    make = partial(_make, usable, _Plan(style, samplers, subgraphs, per_fact, only_test, seed))
+    if llm:
+        work = Path(output) / "work" if output else cache_folder("triplets")
+        with running_on(cluster):
+            result, dropped = make(llm, work)
+    else:
+        result, dropped = run_one("the triplets", make, cluster)
+    result.report["unusable"] = unusable
+    _check_yield(result, dropped)
+    if output:
+        result.write(output)
+    return result
 
+
+def _make(
+    usable: Sequence[Knowledge], plan: _Plan, llm: LanguageModel | None = None, work: Path = Path()
+) -> tuple[TripletSet, Dropped]:
+    style, samplers, subgraphs, per_fact, only_test, seed = plan
     random, dropped = Random(seed), Dropped()
     if only_test:
         parts = [Part(known, "test", known.facts) for known in usable]
@@ -77,7 +108,6 @@ def make_triplets(
     by_split = _by_split(pieces, subgraphs)
     cleaner = Cleaner(per_fact, dropped.triplets)
     if llm:
-        work = Path(output) / "work" if output else cache_folder("triplets")
         made = prompted_triplets(by_split, llm, work, style == "balanced", cleaner, seed)
     else:
         made = {}
@@ -86,16 +116,12 @@ def make_triplets(
             made[split] = TemplateWriter(split, balance, cleaner, random).write(own)
 
     settings = {"style": style, "generator": llm.model if llm else "templates", "seed": seed}
-    report = settings | describe(made, by_split, parts, dropped) | {"unusable": unusable}
+    report = settings | describe(made, by_split, parts, dropped)
     sources = [
         Source.of(known.name, known.ontology, (p.split for p in parts if p.knowledge is known))
         for known in usable
     ]
-    result = TripletSet(made["train"], made["validation"], made["test"], sources, report)
-    _check_yield(result, dropped)
-    if output:
-        result.write(output)
-    return result
+    return TripletSet(made["train"], made["validation"], made["test"], sources, report), dropped
 
 
 def _check_yield(made: TripletSet, dropped: Dropped) -> None:

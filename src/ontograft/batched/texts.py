@@ -1,0 +1,109 @@
+"""Linking and annotating any number of texts."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from functools import partial
+from operator import attrgetter
+from typing import Any, cast
+
+from ontograft.batched.pieces import Job
+from ontograft.batched.rows import Column, Row, each_row
+from ontograft.batches import Workers
+from ontograft.encoding import Encoder
+from ontograft.files import FilePath
+from ontograft.link import Annotator, Candidate, Link, Linker, Mention
+from ontograft.link.knowledge import Branches, Examples
+from ontograft.link.linker import check_columns
+from ontograft.link.results import Status
+from ontograft.link.sheets import FAILED
+from ontograft.ontology import Ontology
+
+_USUAL_K = 5
+_candidate_cells = attrgetter(*(field.name for field in fields(Candidate)))
+_mention_cells = attrgetter(*(field.name for field in fields(Mention)))
+
+
+def link(
+    ontology: Ontology,
+    texts: Sequence[str],
+    model: FilePath | Encoder | None = None,
+    *,
+    k: int = 5,
+    contexts: Column = None,
+    docs: Column = None,
+    under: Branches = None,
+    examples: Examples = None,
+    seed: int = 0,
+    cluster: Workers | None = None,
+) -> Iterator[Link]:
+    """Each text's link, in order; see `Linker`. A text that fails gets the status "error"."""
+    check_columns(texts, contexts, docs)
+    linker = Linker(ontology, model, under=under, examples=examples, seed=seed)
+    linker.link([], k)  # Indexes and fits, so that no worker has to.
+    job = Job(partial(_links, linker, k), lambda: ["link", k, *_facts(linker, seed, True)])
+    results = each_row(job, [texts, contexts], docs, cluster, math.ceil(k / _USUAL_K))
+    return (_link(text, own) for text, own in zip(texts, results, strict=True))
+
+
+def annotate(
+    ontology: Ontology,
+    texts: Sequence[str],
+    model: FilePath | Encoder | None = None,
+    *,
+    docs: Column = None,
+    fast: bool = False,
+    nested: bool = False,
+    under: Branches = None,
+    examples: Examples = None,
+    seed: int = 0,
+    cluster: Workers | None = None,
+) -> Iterator[list[Mention]]:
+    """Each text's mentions, in order; see `Annotator`. A text that fails has none."""
+    check_columns(texts, docs)
+    annotator = Annotator(
+        ontology, model, fast=fast, nested=nested, under=under, examples=examples, seed=seed
+    )
+    linker = annotator._linker
+    if not fast:
+        linker.link([])
+    job = Job(
+        partial(_mentions, annotator, None if fast else linker),
+        lambda: ["annotate", fast, nested, *_facts(linker, seed, not fast)],
+    )
+    results = each_row(job, [texts], docs, cluster)
+    return ([Mention(*cells) for cells in own or ()] for own in results)
+
+
+def _facts(linker: Linker, seed: int, has_model: bool) -> list[object]:
+    ontology = linker.ontology
+    model = [linker.encoder.fingerprint, linker.encoder.settings] if has_model else []
+    return [ontology.terms, ontology.language, linker.names, linker.examples, seed, *model]
+
+
+def _links(linker: Linker, k: int, rows: Sequence[Row]) -> Iterator[Any]:
+    _forget_words(linker)
+    texts, contexts, docs = ([row[at] for row in rows] for at in range(3))
+    for found in linker.stream(texts, k, contexts=contexts, docs=docs):
+        yield found.status, found.sentence, list(map(_candidate_cells, found.candidates))
+
+
+def _link(text: str, result: Any) -> Link:
+    if result is None:
+        return Link(text, cast(Status, FAILED), ())
+    status, sentence, candidates = result
+    return Link(text, status, tuple([Candidate(*cells) for cells in candidates]), sentence)
+
+
+def _mentions(annotator: Annotator, linker: Linker | None, rows: Sequence[Row]) -> Iterator[Any]:
+    if linker:
+        _forget_words(linker)
+    for own in annotator.stream([text for text, _ in rows], docs=[doc for _, doc in rows]):
+        yield list(map(_mention_cells, own))
+
+
+def _forget_words(linker: Linker) -> None:
+    """A new word's likeness depends, in its last bit, on the words that it was met with."""
+    thesaurus = linker.matcher.index.thesaurus
+    while thesaurus.strangers:
+        thesaurus._alike.pop(thesaurus.strangers.popitem()[0], None)

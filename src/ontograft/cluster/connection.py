@@ -1,0 +1,162 @@
+"""The connection to a Dask scheduler, and the check on its workers."""
+
+import logging
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, Self
+
+from ontograft.batches import cause_of
+from ontograft.cluster import worker
+from ontograft.cluster.versions import versions
+from ontograft.errors import MissingExtraError, OntograftError
+
+if TYPE_CHECKING:
+    from ontograft.cluster.crew import Crew
+
+logger = logging.getLogger(__name__)
+CONNECT_SECONDS = 5
+WAIT_SECONDS = 30
+
+
+class Cluster:
+    """A Dask scheduler, such as "tcp://10.0.0.1:8786". Use it in a `with` block.
+
+    It is refused at once if it does not answer, or if a worker has other versions than this
+    process. `wait` is how many seconds it may be without any worker, at the start or later.
+    """
+
+    def __init__(self, address: str, *, wait: float = WAIT_SECONDS) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise MissingExtraError("cluster", "Running on a cluster") from error
+        if not address.strip():  # Dask would start a cluster of its own.
+            raise OntograftError(
+                "a scheduler's address looks like tcp://HOST:8786, and is not empty"
+            )
+        self.address, self._wait = address.strip(), wait
+        self._crews: list[Crew] = []
+        self._checked: set[str] = set()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Versions are checked below.
+                self.client = distributed.Client(
+                    self.address, timeout=CONNECT_SECONDS, set_as_default=False, name="ontograft"
+                )
+        except Exception as error:
+            cause = cause_of(error.__cause__ or error).rpartition(">: ")[2]
+            raise OntograftError(f"no Dask scheduler answers at {self.address}: {cause}") from error
+        try:
+            self.check(self.workers())
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop this client's tasks, and leave the scheduler and its workers running."""
+        try:
+            for crew in self._crews:
+                crew.close()
+        finally:
+            self.client.close(timeout=CONNECT_SECONDS)
+
+    def crew(self, work: Callable[[Any], Any]) -> "Crew":
+        from ontograft.cluster.crew import Crew
+
+        self._crews = [*(crew for crew in self._crews if crew.is_open), Crew(self, work)]
+        return self._crews[-1]
+
+    def workers(self) -> list[str]:
+        """The workers' addresses, once there are any."""
+        end, is_said = time.monotonic() + self._wait, False
+        while True:
+            with self.reaching():
+                if found := sorted(self.client.nthreads()):
+                    return found
+            if time.monotonic() >= end:
+                raise OntograftError(
+                    f"the scheduler at {self.address} has no worker; "
+                    f"start one with: dask worker {self.address}"
+                )
+            if not is_said:
+                logger.info("Waiting up to %g s for a worker to join %s", self._wait, self.address)
+            is_said = True
+            time.sleep(0.2)
+
+    def check(self, workers: Collection[str]) -> None:
+        """Name every one of these workers that has other versions than this process."""
+        if not (new := sorted(set(workers) - self._checked)):
+            return
+        # A function of the standard library, which a worker with no ontograft can run too.
+        releases = self._each(new, version, "ontograft")
+        faults, ours = {}, versions()
+        for address, release in releases.items():
+            if isinstance(release, Exception):
+                faults[address] = f"has no ontograft ({cause_of(release)})"
+            elif release != version("ontograft"):
+                faults[address] = f"has ontograft {release}, not {version('ontograft')}"
+        for address, theirs in self._each(releases.keys() - faults.keys(), versions).items():
+            if isinstance(theirs, Exception):
+                faults[address] = f"has another build of ontograft ({cause_of(theirs)})"
+            elif other := [name for name in ours if theirs.get(name) != ours[name]]:
+                differences = (f"{name} {theirs.get(name)}, not {ours[name]}" for name in other)
+                faults[address] = f"has {', and '.join(differences)}"
+        if faults:
+            named = "; ".join(
+                f"the worker {address} {faults[address]}" for address in sorted(faults)
+            )
+            raise OntograftError(f"{named}. Install what this machine has, and restart the worker")
+        self._checked.update(releases)
+
+    def ask(
+        self, workers: Collection[str], function: Callable[..., Any], *arguments: Any
+    ) -> dict[str, Any]:
+        """What a function gives on each of these workers that is still there."""
+        values = {}
+        for address, answer in self._each(workers, worker.aside, function, *arguments).items():
+            if not isinstance(answer, Exception):
+                answer = opened(address, answer)
+            if isinstance(answer, Exception):
+                raise OntograftError(f"the worker {address}: {cause_of(answer)}")
+            values[address] = answer
+        return values
+
+    def _each(
+        self, workers: Collection[str], function: Callable[..., Any], *arguments: Any
+    ) -> dict[str, Any]:
+        if not workers:
+            return {}
+        with self.reaching():
+            answers = self.client.run(function, *arguments, workers=[*workers], on_error="return")
+        return {address: own for address, own in answers.items() if not isinstance(own, OSError)}
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Around a call to the scheduler, which may be gone."""
+        try:
+            yield
+        except Exception as error:
+            raise self.lost(error) from error
+
+    def lost(self, error: BaseException) -> OntograftError:
+        return OntograftError(
+            f"lost the scheduler at {self.address} ({cause_of(error)}); "
+            "the same command goes on from what is finished"
+        )
+
+
+def opened(address: str, outcome: bytes) -> Any:
+    """The value or the error that a worker sent. Its warnings are shown here."""
+    own: worker.Outcome = pickle.loads(outcome)
+    for message in own.warnings:
+        logger.warning("%s: %s", address, message)
+    return own.result()

@@ -1,0 +1,132 @@
+"""One job on a cluster: sent to each worker once, and then called on many tasks."""
+
+import pickle
+import uuid
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+from distributed import Future, KilledWorker
+
+from ontograft.cluster import worker
+from ontograft.cluster.connection import Cluster, opened
+from ontograft.cluster.folders import Folder
+from ontograft.cluster.parcel import Parcel
+from ontograft.errors import OntograftError
+
+# One to work on, one waiting, and one for while the client waits for a slower worker.
+_TASKS_PER_WORKER = 3
+_PIECE_BYTES = 1 << 24
+_PATIENCE_SECONDS = 2
+_MOST_FAILED_LOADS = 3
+
+
+class Crew:
+    """Tasks do not depend on anything in the scheduler, so any worker may take or repeat any.
+
+    A worker that lacks the job says so, and is sent it. Nothing of a run outlives its client.
+    """
+
+    def __init__(self, cluster: Cluster, work: Callable[[Any], Any]) -> None:
+        self.is_open = True
+        self._cluster, self._work, self._id = cluster, work, uuid.uuid4().hex
+        self._workers = cluster.workers()
+        self._running: dict[Future, tuple[str, bytes, int]] = {}
+        self._done: SimpleQueue[Future] = SimpleQueue()
+        self._numbers = count()
+        self._loaded: dict[str, int] = {}
+        """Each worker that was sent the job, with the number of the next task at that time."""
+        self._failed_loads = 0
+
+    @property
+    def room(self) -> int:
+        return _TASKS_PER_WORKER * len(self._workers)
+
+    def start(self, name: str, task: Any) -> None:
+        if not self._loaded:
+            self._load(self._workers)
+        self._submit(name, pickle.dumps(task))
+
+    def finished(self) -> tuple[str, Any]:
+        while True:
+            self._workers = self._cluster.workers()
+            try:
+                future = self._done.get(timeout=_PATIENCE_SECONDS)
+            except Empty:
+                continue
+            name, task, number = self._running.pop(future)
+            try:
+                address, outcome = future.result()
+            except KilledWorker:
+                cause = "each worker that tried it died, perhaps for lack of memory"
+                return name, OntograftError(f"{name}: {cause}")
+            except (CancelledError, OSError) as error:
+                raise self._cluster.lost(error) from error
+            finally:
+                future.release()
+            if not isinstance(result := opened(address, outcome), worker.NotLoadedError):
+                return name, result
+            if self._loaded.get(address, -1) < number:
+                self._load([address])
+            self._submit(name, task)
+
+    def close(self) -> None:
+        if not self.is_open:
+            return
+        self.is_open, client = False, self._cluster.client
+        if "_parcel" in vars(self):
+            self._parcel.file.close()
+            if client.status == "running":
+                with suppress(Exception):  # The error that ended the run is the one to show.
+                    client.cancel(list(self._running))
+                    client.run(worker.drop, self._id, on_error="ignore", callback_timeout=5)
+
+    def _submit(self, name: str, task: bytes) -> None:
+        number = next(self._numbers)
+        with self._cluster.reaching(), warnings.catch_warnings(action="ignore"):  # Of its size.
+            future = self._cluster.client.submit(
+                worker.do_task, self._id, task, key=("ontograft", self._id, number)
+            )
+        self._running[future] = name, task, number
+        future.add_done_callback(self._done.put)
+
+    @cached_property
+    def _parcel(self) -> Parcel:
+        return Parcel(self._work)
+
+    def _load(self, workers: Collection[str]) -> None:
+        """A worker that dies meanwhile is passed over."""
+        cluster = self._cluster
+        cluster.check(workers)
+        for folder in self._parcel.folders:
+            self._send(folder, cluster.ask(workers, folder.lacking))
+        for offset, data in _pieces(self._parcel.file):
+            workers = cluster.ask(workers, worker.receive, self._id, offset, data)
+        loaded = cluster.ask(workers, worker.load, self._id)
+        self._loaded |= dict.fromkeys(loaded, next(self._numbers))
+        self._failed_loads = 0 if loaded else self._failed_loads + 1
+        if self._failed_loads >= _MOST_FAILED_LOADS:
+            raise OntograftError("workers die as they load the job, perhaps for lack of memory")
+
+    def _send(self, folder: Folder, lacking: dict[str, list[str]]) -> None:
+        for name in folder.files:
+            if workers := {address for address, names in lacking.items() if name in names}:
+                path = Path(folder.path, name)
+                with path.open("rb") as stream:
+                    for piece in _pieces(stream):
+                        size = path.stat().st_size
+                        workers &= {*self._cluster.ask(workers, folder.receive, name, size, *piece)}
+
+
+def _pieces(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """A file bit by bit, so that the scheduler never holds much. An empty one has one piece."""
+    stream.seek(0)
+    yield 0, stream.read(_PIECE_BYTES)
+    while data := stream.read(_PIECE_BYTES):
+        yield stream.tell() - len(data), data

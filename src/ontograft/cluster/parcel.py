@@ -1,0 +1,69 @@
+"""A job as it travels to the workers: indexed and fitted, but with no model and no key in it."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from inspect import ismethod
+from typing import Any
+
+import cloudpickle
+
+from ontograft.cluster.folders import Folder
+from ontograft.encoding import Encoder
+from ontograft.llm import LanguageModel
+from ontograft.parallel import no_garbage_collection
+
+logger = logging.getLogger(__name__)
+_LOCK, _MEMO = type(threading.Lock()), type(lru_cache(len))
+
+
+class Parcel(cloudpickle.Pickler):
+    """A pickled function in a temporary `file`, and the `folders` of the models that it uses."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.folders: list[Folder] = []
+        super().__init__(self.file)
+        with no_garbage_collection():
+            self.dump(work)
+        self.clear_memo()
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Encoder):
+            self.folders.append(Folder.of(obj.folder))
+            options = {
+                "pooling": obj.settings.pooling,
+                "prompt": obj.settings.prompts,
+                "max_tokens": obj.settings.max_tokens,
+                "trust_remote_code": obj._source.trust_remote_code,
+                "precision": "fp32" if obj._exact else "auto",
+            }
+            return _encoder, (self.folders[-1], options, obj.fingerprint)
+        if isinstance(obj, LanguageModel):  # The worker reads the key from its own environment.
+            return _language_model, (str(obj.server), obj.model, *obj._limit.values(), obj._workers)
+        if isinstance(obj, _LOCK):
+            return _lock, ()
+        if isinstance(obj, _MEMO) and ismethod(obj.__wrapped__):  # type: ignore[attr-defined]
+            return _memo, (obj.__wrapped__, obj.cache_parameters()["maxsize"])  # type: ignore[attr-defined]
+        return super().reducer_override(obj)
+
+
+def _encoder(folder: Folder, options: dict[str, Any], fingerprint: str) -> Encoder:
+    encoder = Encoder(folder.here(), **options)
+    if encoder.fingerprint != fingerprint:
+        logger.warning("Its processor is of another kind, so confidences may differ a little")
+    return encoder
+
+
+def _language_model(url: str, model: str, max_tokens: int, workers: int) -> LanguageModel:
+    return LanguageModel(url, model, max_tokens=max_tokens, workers=workers)
+
+
+def _lock() -> Any:
+    return threading.Lock()
+
+
+def _memo(method: Callable[..., Any], size: int | None) -> Any:
+    return lru_cache(size)(method)

@@ -1,0 +1,131 @@
+"""What runs in a worker's process: it holds each job that it was sent, and does its tasks."""
+
+import asyncio
+import logging
+import math
+import pickle
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Lock, get_ident
+from typing import IO, Any
+
+from ontograft.batches import cause_of
+from ontograft.errors import OntograftError
+from ontograft.parallel import no_garbage_collection
+from ontograft.progress import watched
+
+# A client that is killed never drops its job, so the next one to come drops those left idle.
+_IDLE_SECONDS = 600
+
+
+class NotLoadedError(OntograftError):
+    """The worker came after the job was handed out, and has yet to be sent it."""
+
+
+@dataclass
+class _Job:
+    work: Callable[[Any], Any]
+    used: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a function gave, or raised, and warned of. Nothing is raised to Dask, which logs it."""
+
+    value: Any
+    error: tuple[type[Exception], tuple[Any, ...], dict[str, Any]] | None
+    warnings: list[str]
+
+    def result(self) -> Any:
+        """The value, or the error."""
+        if not self.error:
+            return self.value
+        kind, arguments, attributes = self.error
+        error = kind.__new__(kind, *arguments)  # Its constructor may take other arguments.
+        vars(error).update(attributes)
+        return error
+
+
+class _Warnings(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+        self._thread = get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self.messages.append(record.getMessage())
+
+
+_jobs: dict[str, _Job] = {}
+_arriving: dict[str, IO[bytes]] = {}
+# Jobs are not made for threads, and a task may use every core that the process has.
+_working = Lock()
+
+
+def _outcome(function: Callable[..., Any], *arguments: Any) -> bytes:
+    """Pickled here, since Dask would look through every list in it."""
+    logger, warnings = logging.getLogger("ontograft"), _Warnings()
+    logger.addHandler(warnings)
+    value, error = None, None
+    try:
+        value = function(*arguments)
+    except OntograftError as own:
+        error = type(own), own.args, vars(own)
+    except Exception as other:
+        error = OntograftError, (cause_of(other),), {}
+    finally:
+        logger.removeHandler(warnings)
+    return pickle.dumps(Outcome(value, error, warnings.messages))
+
+
+async def aside(function: Callable[..., Any], *arguments: Any) -> bytes:
+    """Call a function in a thread, so that the worker goes on answering its scheduler."""
+    return await asyncio.to_thread(_outcome, function, *arguments)
+
+
+def receive(job: str, offset: int, data: bytes) -> None:
+    if not offset:
+        _arriving[job] = tempfile.TemporaryFile()  # noqa: SIM115
+    _arriving[job].write(data)
+
+
+def load(job: str) -> None:
+    for other, held in list(_jobs.items()):
+        if time.monotonic() - held.used > _IDLE_SECONDS:
+            drop(other)
+    with _arriving.pop(job) as parcel, no_garbage_collection():
+        parcel.seek(0)
+        _jobs[job] = _Job(pickle.load(parcel), time.monotonic())
+
+
+def drop(job: str) -> None:
+    _jobs.pop(job, None)
+    _arriving.pop(job, None)
+
+
+def do_task(job: str, task: bytes) -> tuple[str, bytes]:
+    """This worker's address, and the outcome."""
+    from distributed import get_worker
+
+    return get_worker().address, _outcome(_do, job, task)
+
+
+def _do(job: str, task: bytes) -> Any:
+    def stop_if_dropped(*_: object) -> None:
+        if job not in _jobs:
+            raise KeyboardInterrupt  # As Ctrl-C would, which makes training save a checkpoint.
+
+    with _working:
+        if not (held := _jobs.get(job)):
+            raise NotLoadedError
+        held.used = math.inf
+        try:
+            with watched(stop_if_dropped):
+                return held.work(pickle.loads(task))
+        except KeyboardInterrupt:
+            raise OntograftError("the run was stopped") from None
+        finally:
+            held.used = time.monotonic()
