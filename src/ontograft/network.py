@@ -164,15 +164,12 @@ def cross_fit(
     useful = (targets > 0).any(axis=1) if targets.ndim > 1 else np.ones(len(targets), bool)
 
     def fit(fold: int) -> Network:
-        examples, rng = (
-            np.flatnonzero(useful & (folds != fold)),
-            np.random.default_rng([seed, fold]),
-        )
+        examples = np.flatnonzero(useful & (folds != fold))
+        rng = np.random.default_rng([seed, fold])
         network = Network.fit(features, targets, examples, gradient, schedule, rng, offsets)
         left_out = np.flatnonzero(folds == fold)
-        for part in np.array_split(
-            left_out, len(left_out) * features[0].size // _VALUES_AT_ONCE + 1
-        ):
+        parts = len(left_out) * features[0].size // _VALUES_AT_ONCE + 1
+        for part in np.array_split(left_out, parts):
             scores[part] = network(features[part])
         return network
 

@@ -12,7 +12,7 @@ texts = st.lists(st.lists(st.sampled_from(["rye", "oat", "loaf"]), max_size=6), 
 @given(texts, texts)
 def test_names_are_found_wherever_they_stand(documents, names):
     tokens = Tokens(documents)
-    name, first = PhraseIndex(tokens).find(name_hashes(Tokens(names)))
+    name, first = PhraseIndex.of(tokens).find(name_hashes(Tokens(names)))
     assert sorted(zip(name, tokens.text[first], tokens.place[first], strict=True)) == [
         (n, d, start)
         for n, words in enumerate(names)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import Stemmer
 
-from ontograft.cache import Arrays, cached_arrays, digest, load_arrays
+from ontograft.cache import Arrays, cache_folder, cached_arrays, digest, load_arrays, save_arrays
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology, Term
@@ -22,6 +24,8 @@ from ontograft.place.scene import Corpus, Scene
 JOB, RECIPE = "place", "default"
 RANKERS_FOLDER = "rankers"
 MIN_UNSEEN = 30
+# A smaller ontology's profile is made about as quickly as it is read.
+MIN_STORED_TERMS = 1000
 
 
 def trained_on(encoder: Encoder) -> frozenset[str]:
@@ -49,6 +53,7 @@ class Engine:
     def __init__(self, ontology: Ontology, encoder: Encoder, seed: int = 0) -> None:
         self.terms, self.hierarchy = number_terms(ontology.terms.values())
         self._seed, self._given = seed, encoder
+        self._sources = [str(path.absolute()) for path in ontology.sources]
         self._rankers: dict[Mode, Ranker] = {}
         self.trained_on = trained_on(encoder)
         self.encoder = base_of(encoder) if self.trained_on else encoder
@@ -63,13 +68,30 @@ class Engine:
 
     @cached_property
     def scene(self) -> Scene:
-        scene = Scene(Corpus(Profile(self.terms, self.models)), self.hierarchy.without_shortcuts())
+        scene = Scene(Corpus(self._profile()), self.hierarchy.without_shortcuts())
         if self._fitted:
             scene.to_parent = self._fitted.scene.to_parent
-            return scene
-        key = digest(self._content, self.encoder.fingerprint, self._given.fingerprint)
-        scene.to_parent = dict(cached_arrays(RANKERS_FOLDER, key, lambda: scene.to_parent))
+        else:
+            maps = cached_arrays(RANKERS_FOLDER, self._key(), lambda: scene.to_parent)
+            scene.to_parent = dict(maps)
         return scene
+
+    def _profile(self) -> Profile:
+        """It takes 10 kB a term, so the cache keeps only the latest for an ontology's files."""
+        if self._fitted or not self._sources or len(self.terms) < MIN_STORED_TERMS:
+            return Profile(self.terms, self.models)
+        path = cache_folder(RANKERS_FOLDER) / f"{digest('profile', self._sources)}.npz"
+        key, stored = self._key(Stemmer.version()), load_arrays(path)
+        if stored and str(stored["key"]) == key:
+            return Profile(self.terms, self.models, stored)
+        del stored
+        profile = Profile(self.terms, self.models)
+        with suppress(OntograftError):  # Without room for it, the next run makes it again.
+            save_arrays(path, {**profile.to_arrays(), "key": np.array(key)})
+        return profile
+
+    def _key(self, *more: object) -> str:
+        return digest(self._content, *more, self.encoder.fingerprint, self._given.fingerprint)
 
     def rank(
         self, sheet: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
@@ -95,9 +117,7 @@ class Engine:
             return self._fitted.ranker(mode)
         if mode not in self._rankers:
             arrays = load_arrays(self.stored_path(mode)) if self.trained_on else None
-            key = digest(
-                self._content, astuple(mode), self.encoder.fingerprint, self._given.fingerprint
-            )
+            key = self._key(astuple(mode))
             arrays = arrays or cached_arrays(RANKERS_FOLDER, key, lambda: self._fit(mode))
             self._rankers[mode] = Ranker.from_arrays(arrays)
         return self._rankers[mode]

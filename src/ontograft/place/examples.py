@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ontograft.network import (
-    PADDING,
-)
+from ontograft.network import PADDING
 from ontograft.ontology import Term
 from ontograft.parallel import in_threads
 from ontograft.place.comparison import Comparison

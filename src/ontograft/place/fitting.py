@@ -6,15 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ontograft.calibration import Calibration, logit
-from ontograft.network import (
-    Network,
-    Schedule,
-    binary,
-    cross_fit,
-    listed,
-    listwise,
-    softmax,
-)
+from ontograft.network import Network, Schedule, binary, cross_fit, listed, listwise, softmax
 from ontograft.place.consensus import Mates, second_pass_features
 from ontograft.place.curriculum import curriculum
 from ontograft.place.examples import Examples, gather

@@ -84,9 +84,8 @@ def _families(
             count = min(int(rng.integers(len(siblings) + 1)), most)
             tops += rng.choice(siblings, count, replace=False).tolist()
         if vectors is not None and rng.random() < WITH_TOPIC:
-            tops += top_k((vectors @ vectors[node])[None], int(rng.integers(2, MAX_TOPIC)))[
-                0
-            ].tolist()
+            count = int(rng.integers(2, MAX_TOPIC))
+            tops += top_k((vectors @ vectors[node])[None], count)[0].tolist()
         family: set[int] = set()
         for top in tops:
             subtree = hierarchy.descendants(top) | {top}

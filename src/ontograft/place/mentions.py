@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ontograft.place.hierarchy import Hierarchy
 from ontograft.place.profile import Profile
-from ontograft.search.lexical import linked
+from ontograft.search.lexical import linked, run_hashes
 
 ROLES = ("early", "opens", "is the opening", "heads the opening", "in the opening", "ends", "long")
 WIDTH = 2 * len(ROLES)
@@ -54,9 +54,10 @@ def mentions(named: Profile, texts: Profile) -> tuple[np.ndarray, np.ndarray, np
     """Each time that a term of `named` is mentioned by one of `texts`: both rows, and a strength
     for each of `ROLES` in the definition and then in the label."""
     owners, speakers, strengths = [], [], []
-    for field, (phrases, index) in enumerate(texts.phrase_indexes):
-        name, first = index.find(named.name_hashes)
-        text, start, size = phrases.text[first], phrases.place[first], named.name_lengths[name]
+    names = named.names
+    for field, phrases in enumerate((texts.in_glosses, texts.in_labels)):
+        name, first = phrases.find(names.hashes)
+        text, start, size = phrases.text[first], phrases.place[first], names.lengths[name]
         end, opening, length = start + size, phrases.opening_lengths[text], phrases.lengths[text]
         long = size / (size + 1)
         roles = [
@@ -68,21 +69,20 @@ def mentions(named: Profile, texts: Profile) -> tuple[np.ndarray, np.ndarray, np
             (end == length) * size / length,
             size / length if field else long,
         ]
-        exact = phrases.exact.hashes(first, size) == named.exact_hashes[name]
-        weight = named.name_weights[name] * np.where(exact, 1, SAME_STEM)
+        exact = run_hashes(phrases.exact_codes, first, size) == names.exact_hashes[name]
+        weight = names.weights[name] * np.where(exact, 1, SAME_STEM)
         values = np.zeros((len(name), 2, len(ROLES)), np.float32)
         values[:, field] = np.column_stack(roles) * weight[:, None]
-        owners.append(named.name_owners[name])
+        owners.append(names.owners[name])
         speakers.append(text)
         strengths.append(values.reshape(len(name), WIDTH))
     # "baker's dried yeast" ends in "baker's yeast" as surely as "dried baker's yeast" does.
-    rows, variants, index = texts.gapped
-    name, first = index.find(named.exact_hashes)
-    size = named.name_lengths[name]
-    whole = size == variants.lengths[variants.text[first]]
-    share = (named.name_weights[name] * size / (size + 1))[whole]
-    owners.append(named.name_owners[name[whole]])
-    speakers.append(rows[variants.text[first[whole]]])
+    name, first = texts.gapped.find(names.exact_hashes)
+    size = names.lengths[name]
+    whole = size == texts.gapped.lengths[first]
+    share = (names.weights[name] * size / (size + 1))[whole]
+    owners.append(names.owners[name[whole]])
+    speakers.append(texts.gapped.owners[first[whole]])
     strengths.append(np.outer(share, _GAPPED_ROLES).astype(np.float32))
     return np.concatenate(owners), np.concatenate(speakers), np.concatenate(strengths)
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from ontograft.search.lexical import Tokens
-from ontograft.text import fold, singular, words
+from ontograft.text import fold, words
 
 MAX_WORDS = 48
 _LINKS = set(
@@ -82,7 +82,6 @@ class Phrases(Tokens):
         marked = [_TOKEN.findall(fold(text))[:MAX_WORDS] for text in texts]
         self.words = [list(filter(str.isalnum, tokens)) for tokens in marked]
         super().__init__(self.words)
-        self.exact = self.in_form(singular)
         self.openings = [list(filter(str.isalnum, _first_phrase(tokens))) for tokens in marked]
         self.opening_lengths = np.array([len(opening) for opening in self.openings], np.int64)
         flat = [token for tokens in marked for token in (*tokens, ".")]

@@ -1,15 +1,18 @@
 """Everything that placement reads from the text of some terms, with no regard to the graph."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ontograft.cache import Arrays
 from ontograft.ontology import Term
 from ontograft.place.phrases import Phrases, gloss
-from ontograft.search.lexical import PhraseIndex, Tokens, character_bags, name_hashes
+from ontograft.search.lexical import BUCKETS, PhraseIndex, Tokens, character_bags, name_hashes
 from ontograft.text import readable, singular, words
 from ontograft.training.examples import Encodes
 
@@ -36,14 +39,63 @@ def _joined(label: str, gloss: str) -> str:
     return f"{label}: {' '.join(gloss.split()[:DEFINITION_WORDS])}" if gloss else label
 
 
+@dataclass(frozen=True)
+class Names:
+    """Labels and then synonyms: their hashes by stem and by singular, and their terms' rows."""
+
+    hashes: np.ndarray
+    exact_hashes: np.ndarray
+    lengths: np.ndarray
+    owners: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Wording(PhraseIndex):
+    """Labels or definitions in which to find names, with the arrays of their `Phrases`."""
+
+    text: np.ndarray
+    place: np.ndarray
+    exact_codes: np.ndarray
+    pause_after: np.ndarray
+    lengths: np.ndarray
+    opening_lengths: np.ndarray
+
+    @classmethod
+    def of_phrases(cls, phrases: Phrases) -> "Wording":
+        return cls(
+            **vars(PhraseIndex.of(phrases)),
+            text=phrases.text,
+            place=phrases.place,
+            exact_codes=phrases.in_form(singular).codes,
+            pause_after=phrases.pause_after,
+            lengths=phrases.lengths,
+            opening_lengths=phrases.opening_lengths,
+        )
+
+
+@dataclass(frozen=True)
+class Gapped(PhraseIndex):
+    """The labels with one inner word left out. For each token: its term, and its text's length."""
+
+    owners: np.ndarray
+    lengths: np.ndarray
+
+
+_STORED = {"names": Names, "in_labels": Wording, "in_glosses": Wording, "gapped": Gapped}
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
 class Profile:
     """Vectors, bags of words and names, each with a row per term."""
 
-    def __init__(self, terms: Sequence[Term], models: Models) -> None:
+    def __init__(self, terms: Sequence[Term], models: Models, stored: Arrays | None = None) -> None:
+        """`stored` is from `to_arrays` for the same terms and models, and spares all the work."""
         self.terms, self.tuned = terms, models.tuned is not None
-        labels = [readable(term.label) for term in terms]
-        glosses = [gloss(label, term.definition) for label, term in zip(labels, terms, strict=True)]
-        self.labels, self.glosses = Phrases(labels), Phrases(glosses)
+        if stored:
+            self._restore(stored)
+            return
+        labels, glosses = self._texts
         texts = {
             "label": labels,
             "genus": [
@@ -58,19 +110,57 @@ class Profile:
         if models.tuned:
             self.vectors["tuned"] = models.tuned.encode(texts["full"])
 
-        names = [(row, label, 1.0) for row, label in enumerate(labels)] + [
-            (row, readable(synonym.text), NAME_WEIGHTS[synonym.scope])
-            for row, term in enumerate(terms)
-            for synonym in term.synonyms
-        ]
-        tokens = Tokens([words(name) for _, name, _ in names])
-        self.name_hashes, self.name_lengths = name_hashes(tokens), tokens.lengths
-        self.exact_hashes = name_hashes(tokens.in_form(singular))
-        self.name_owners = np.array([row for row, _, _ in names], np.int64)
-        self.name_weights = np.array([weight for _, _, weight in names], np.float32)
+    def to_arrays(self) -> Arrays:
+        """All that a `Comparison` reads."""
+        groups = {name: vars(getattr(self, name)) for name in _STORED} | {"vectors": self.vectors}
+        for part in _SPARSE_PARTS:
+            groups[part] = {field: getattr(bags, part) for field, bags in self.bags.items()}
+        return {f"{g}.{key}": array for g, some in groups.items() for key, array in some.items()}
+
+    def _restore(self, stored: Arrays) -> None:
+        groups: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        for name, array in stored.items():
+            group, _, key = name.partition(".")
+            groups[group][key] = array
+        for name, kind in _STORED.items():
+            setattr(self, name, kind(**groups[name]))
+        self.vectors, shape = groups["vectors"], (len(self), BUCKETS)
+        self.bags = {
+            field: sparse.csr_array(tuple(groups[part][field] for part in _SPARSE_PARTS), shape)
+            for field in groups["data"]
+        }
 
     def __len__(self) -> int:
         return len(self.terms)
+
+    @cached_property
+    def _texts(self) -> tuple[list[str], list[str]]:
+        labels = [readable(term.label) for term in self.terms]
+        return labels, list(map(gloss, labels, (term.definition for term in self.terms)))
+
+    @cached_property
+    def labels(self) -> Phrases:
+        return Phrases(self._texts[0])
+
+    @cached_property
+    def glosses(self) -> Phrases:
+        return Phrases(self._texts[1])
+
+    @cached_property
+    def names(self) -> Names:
+        names = [(row, label, 1.0) for row, label in enumerate(self._texts[0])] + [
+            (row, readable(synonym.text), NAME_WEIGHTS[synonym.scope])
+            for row, term in enumerate(self.terms)
+            for synonym in term.synonyms
+        ]
+        tokens = Tokens([words(name) for _, name, _ in names])
+        return Names(
+            name_hashes(tokens),
+            name_hashes(tokens.in_form(singular)),
+            tokens.lengths,
+            np.array([row for row, _, _ in names], np.int64),
+            np.array([weight for _, _, weight in names], np.float32),
+        )
 
     @cached_property
     def bags(self) -> dict[str, sparse.csr_array]:
@@ -89,12 +179,15 @@ class Profile:
         }
 
     @cached_property
-    def phrase_indexes(self) -> list[tuple[Phrases, PhraseIndex]]:
-        return [(texts, PhraseIndex(texts)) for texts in (self.glosses, self.labels)]
+    def in_labels(self) -> Wording:
+        return Wording.of_phrases(self.labels)
 
     @cached_property
-    def gapped(self) -> tuple[np.ndarray, Tokens, PhraseIndex]:
-        """The labels again with one inner word left out: each one's row, words and index."""
+    def in_glosses(self) -> Wording:
+        return Wording.of_phrases(self.glosses)
+
+    @cached_property
+    def gapped(self) -> Gapped:
         variants = [
             (row, [*label[:gap], *label[gap + 1 :]])
             for row, label in enumerate(self.labels.words)
@@ -102,11 +195,13 @@ class Profile:
             if len(label) <= MAX_GAPPED_WORDS
         ]
         tokens = Tokens([text for _, text in variants], singular)
-        return np.array([row for row, _ in variants], np.int64), tokens, PhraseIndex(tokens)
+        owners = np.array([row for row, _ in variants], np.int64)[tokens.text]
+        index = PhraseIndex.of(tokens)
+        return Gapped(index.hashes, index.firsts, owners, tokens.lengths[tokens.text])
 
     @cached_property
     def traits(self) -> np.ndarray:
         """The lengths of each term's label and definition, and of their first phrases."""
-        counts = [self.labels.lengths, self.labels.opening_lengths]
-        counts += [self.glosses.lengths, self.glosses.opening_lengths]
+        counts = [self.in_labels.lengths, self.in_labels.opening_lengths]
+        counts += [self.in_glosses.lengths, self.in_glosses.opening_lengths]
         return np.log1p(np.column_stack(counts), dtype=np.float32)

@@ -23,7 +23,7 @@ from ontograft.progress import progress
 from ontograft.search.lexical import linked
 from ontograft.search.topk import top_k
 
-# Part of every stored ranker's name. Raise it when the features or their fitting change.
+# Part of every stored ranker's name. Raise it when a `Profile`, features or fitting change.
 VERSION = 1
 SHORTLIST = 96
 PARENTS_WITH_INSERTIONS = 16

@@ -45,7 +45,7 @@ class Scene:
         for _ in range(LEVELS):  # A fixed number of rounds is safe on cycles.
             depth = self.up @ (depth + 1) * share
             size = self.down @ ((size + 1) * share)
-        _, label = np.unique(self.corpus.profile.name_hashes[: len(parents)], return_inverse=True)
+        _, label = np.unique(self.corpus.profile.names.hashes[: len(parents)], return_inverse=True)
         namesakes = np.bincount(label, self.visible)[label]
         counts = [children, parents, size, namesakes, self.down @ children]
         counts += [self.up @ children * share, self.down @ (children == 0)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from zlib import adler32, crc32
@@ -60,13 +61,6 @@ class Tokens:
         other.codes = self._codes(form)
         return other
 
-    def hashes(self, first: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """The hashes of runs of words, each given by its first token and its length."""
-        hashes = np.zeros(len(first), np.uint64)
-        for n in np.unique(sizes):
-            hashes[sizes == n] = _hash_runs(self.codes, first[sizes == n], n)
-        return hashes
-
     def bags(self, weights: np.ndarray | float = 1.0, n: int = 1) -> sparse.csr_array:
         """Each text's runs of `n` words, weighted by a value for their first word."""
         first, codes = self.runs(n)
@@ -88,6 +82,14 @@ def character_bags(texts: Sequence[str], sizes: Sequence[int] = (3, 4)) -> spars
     firsts = [np.flatnonzero(place + n <= lengths[text]) for n in sizes]
     codes = np.concatenate([_hash_runs(letters, *run) for run in zip(firsts, sizes, strict=True)])
     return _bags(text[np.concatenate(firsts)], codes, np.ones(len(codes)), len(texts))
+
+
+def run_hashes(codes: np.ndarray, first: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The hashes of runs of `Tokens.codes`, each given by its first token and its length."""
+    hashes = np.zeros(len(first), np.uint64)
+    for n in np.unique(sizes):
+        hashes[sizes == n] = _hash_runs(codes, first[sizes == n], n)
+    return hashes
 
 
 def _hash_runs(codes: np.ndarray, first: np.ndarray, n: int) -> np.ndarray:
@@ -160,22 +162,32 @@ class LexicalIndex:
         return self._postings.power(2)
 
 
+@dataclass(frozen=True)
 class PhraseIndex:
-    """Every run of words in some texts, so that names can be looked up in them."""
+    """Every run of words in some texts, so that names can be looked up in them.
 
-    def __init__(self, texts: Tokens) -> None:
+    Attributes:
+        hashes: Of the runs, sorted.
+        firsts: Each run's first token.
+    """
+
+    hashes: np.ndarray
+    firsts: np.ndarray
+
+    @staticmethod
+    def of(texts: Tokens) -> "PhraseIndex":
         firsts, hashes = zip(*map(texts.runs, range(1, MAX_NAME_WORDS + 1)), strict=True)
         every = np.concatenate(hashes)
         order = np.argsort(every)
-        self._hashes, self._firsts = every[order], np.concatenate(firsts)[order]
+        return PhraseIndex(every[order], np.concatenate(firsts, dtype=np.int32)[order])
 
     def find(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each occurrence of one of `name_hashes`: which name, and its first token."""
-        starts = np.searchsorted(self._hashes, names)
-        name, entry = spans(starts, np.searchsorted(self._hashes, names, "right") - starts)
-        return name, self._firsts[entry]
+        starts = np.searchsorted(self.hashes, names)
+        name, entry = spans(starts, np.searchsorted(self.hashes, names, "right") - starts)
+        return name, self.firsts[entry]
 
 
 def name_hashes(names: Tokens) -> np.ndarray:
     """One hash per whole text, equal to that of the same words within a longer text."""
-    return names.hashes(np.cumsum(names.lengths) - names.lengths, names.lengths)
+    return run_hashes(names.codes, np.cumsum(names.lengths) - names.lengths, names.lengths)

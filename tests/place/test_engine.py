@@ -1,0 +1,49 @@
+import shutil
+
+import pytest
+
+from ontograft import Ontology, Placer, Term, example
+from ontograft.place import engine, profile
+from ontograft.place.ranker import Mode
+
+SHEET = [
+    Term("", "pomelo", "A very large citrus fruit."),
+    Term("", "rye seed bread", "A bread with seeds."),
+]
+
+
+@pytest.fixture
+def place(placer, monkeypatch):
+    """Places a sheet in a file with a new `Placer`, and counts the terms that it tokenised."""
+    ranker, sizes, phrases = placer.engine.ranker(Mode(True, True)), [], profile.Phrases
+    monkeypatch.setattr(engine, "MIN_STORED_TERMS", 0)
+    monkeypatch.setattr(engine.Engine, "ranker", lambda self, mode: ranker)
+    monkeypatch.setattr(
+        profile, "Phrases", lambda texts: sizes.append(len(texts)) or phrases(texts)
+    )
+
+    def run(path):
+        sizes.clear()
+        placed = Placer(Ontology.load(path), placer.engine.encoder).place_all(SHEET, k=20)
+        return [placement.positions for placement in placed], max(sizes)
+
+    return run
+
+
+def test_a_stored_profile_spares_the_work_and_changes_nothing(place, tmp_path):
+    path = shutil.copy(example.ONTOLOGY, tmp_path)
+    cold, tokenised = place(path)
+    assert tokenised > 100
+    assert place(path) == (cold, len(SHEET))
+
+
+def test_an_edited_file_replaces_its_profile(place, tmp_path):
+    path, folder = tmp_path / "food.obo", engine.cache_folder(engine.RANKERS_FOLDER)
+    shutil.copy(example.ONTOLOGY, path)
+    place(path)
+    before = set(folder.iterdir())
+    text = path.read_text("utf-8").replace("name: citrus fruit\n", "name: hesperidium\n")
+    path.write_text(text, "utf-8")
+    edited, _ = place(path)
+    assert len(set(folder.iterdir()) - before) == 1  # The new maps to parents, and no profile.
+    assert edited == place(shutil.copy(path, tmp_path / "copy.obo"))[0]
