@@ -92,7 +92,7 @@ def review(url: str, placements: Path, items: int) -> Work:
         upload(client, placements.name, placements.read_bytes())
         client.get("/review/batches/1/queue")
         each = latency(lap(decide, item + 1) for item in range(min(items, DECISIONS)))
-        client.get("/review/export", params={"format": "kgcl"})
+        client.post("/review/export", json={"format": "kgcl"})
         return Outcome(note=f"a decision takes {1000 * each.seconds:.1f} ms, the {each.note}")
 
     return work

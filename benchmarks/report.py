@@ -64,7 +64,8 @@ def _growth(by_size: dict[str, Row]) -> str:
 
 
 def _notes(row: Row) -> str:
-    rate = f"{row.count / row.measured.seconds:,.0f} a second" if row.count else ""
+    speed = row.count / row.measured.seconds
+    rate = f"{speed:,.{int(speed < 10)}f} a second" if speed else ""
     return "; ".join(filter(None, [rate, row.measured.note]))
 
 

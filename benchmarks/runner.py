@@ -15,6 +15,8 @@ from benchmarks.probe import WARM_UP
 from ontograft import Encoder
 from ontograft.cache import cache_folder
 
+MIN_TERMS = 40  # `check` refuses much fewer.
+
 
 class Runner:
     """Every cache holds the compiled model, which a machine makes only once.
@@ -39,11 +41,12 @@ class Runner:
         Encoder().encode(WARM_UP, cache=False)
 
     def inputs(self, feature: Feature, size: str) -> Inputs:
-        scale, items = SIZES[size], feature.items and (self._items or feature.items)
-        terms = (
-            round((self._terms or feature.terms) * scale) if feature.terms else len(self._own.terms)
-        )
-        items = items if feature.each else items and max(round(items * scale), 1)
+        terms, items = len(self._own.terms), 0
+        if feature.terms:
+            terms = max(round((self._terms or feature.terms) * SIZES[size]), MIN_TERMS)
+        if feature.items:
+            scale = 1 if feature.each else SIZES[size]
+            items = max(round((self._items or feature.items) * scale), 1)
         return Inputs(self._folder, terms, items, self._own)
 
     def measure(self, feature: Feature, name: str, inputs: Inputs) -> Measurement | None:
