@@ -1,4 +1,4 @@
-"""A small, model-written ontology of foods, and a sheet of new terms to place in it."""
+"""A small ontology of foods, and inputs for every job. All are model-written."""
 
 from pathlib import Path
 
