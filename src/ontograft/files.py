@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import re
+import shutil
 import sys
 import uuid
 import zlib
@@ -20,7 +21,9 @@ STANDARD_INPUT = "-"
 MAX_BYTES = 1 << 30
 # How the parts of a folder output end. No other file of the folder is ever replaced.
 PART_SUFFIX = ".ontograft.parquet"
-_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
+_ZIPPED = re.compile(rb"\x1f\x8b|BZh[1-9]1AY&SY")
+_UTF_16 = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_OPENING_FENCE = re.compile(rb"((?:\xef\xbb\xbf)?\s*)```+[\w-]*[ \t]*(?=[\r\n])")
 
 
 def source_name(path: FilePath) -> str:
@@ -40,27 +43,54 @@ def extension(path: FilePath) -> str:
 def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
     """The content of a file, or of standard input for "-", with gzip or bzip2 undone."""
     name = source_name(path)
-    too_large = InputError(name, f"larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
         if str(path) == STANDARD_INPUT:
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        elif Path(path).stat().st_size > MAX_BYTES:
-            raise too_large
         else:
+            check_size(Path(path).stat().st_size, name, MAX_BYTES)
             with Path(path).open("rb") as stream:
                 data = stream.read(MAX_BYTES + 1)
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
-        elif _BZIP2.match(data):
-            data = bz2.BZ2File(io.BytesIO(data)).read(MAX_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(name, f"the zipped data is cut or damaged ({error})") from error
     except OSError as error:
         raise InputError(name, error.strerror or str(error)) from error
-    if len(data) > MAX_BYTES:
-        raise too_large
+    data = unzipped(data, name, MAX_BYTES)
     if not allow_empty and (not data or data.isspace()):
         raise InputError(name, "the file is empty")
+    return data
+
+
+def unzipped(data: bytes, source: str, limit: int) -> bytes:
+    """The data with gzip or bzip2 undone, if it then has no more than `limit` bytes."""
+    if _ZIPPED.match(data):
+        try:
+            with (bz2 if data.startswith(b"B") else gzip).open(io.BytesIO(data)) as stream:
+                data = stream.read(limit + 1)
+        except (EOFError, zlib.error, OSError) as error:
+            raise InputError(source, f"the zipped data is cut or damaged ({error})") from error
+        if _ZIPPED.match(data):
+            raise InputError(source, "zipped more than once")
+    check_size(len(data), source, limit)
+    return data
+
+
+def check_size(size: int, source: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(source, f"larger than the limit of {limit >> 20} MiB")
+
+
+def unwrapped(data: bytes, source: str) -> bytes:
+    """Text in a form that bytes can be searched in: not UTF-16, and not in a Markdown code fence.
+
+    Line numbers stay as they are.
+
+    >>> unwrapped("```csv\\nid\\n```".encode("utf-16"), "pasted.csv")
+    b'\\nid\\n'
+    """
+    if data.startswith(_UTF_16):
+        data = decode(data, source).encode()
+    if (opening := _OPENING_FENCE.match(data)) and (closed := data.rstrip()).endswith(b"```"):
+        inside = closed.rstrip(b"`")
+        if inside.endswith((b"\r", b"\n")):
+            return opening[1] + inside[opening.end() :]
     return data
 
 
@@ -79,7 +109,7 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
                 cause = "not UTF-8 from here on: the file is binary or cut, or needs --encoding"
                 raise InputError(source, cause, f"line {line}") from error
     try:
-        if encoding and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if encoding and not data.startswith(_UTF_16):
             text = data.decode(encoding)
         else:
             from charset_normalizer import from_bytes
@@ -102,6 +132,8 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         yield scratch
+        if target.is_file():
+            shutil.copymode(target, scratch)  # A private file stays private.
         scratch.replace(target)
     except OSError as error:
         raise OntograftError(f"cannot write {path}: {error.strerror or error}") from error
@@ -111,9 +143,8 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
 
 def write_bytes(path: FilePath, data: bytes | Iterable[bytes]) -> None:
     """Write a file atomically, whole or piece by piece; gzipped if its name ends in `.gz`."""
-    special = (
-        Path(path).is_char_device() or Path(path).is_fifo()
-    )  # Such as /dev/null: not replaced.
+    # A file such as /dev/null is written to, and not replaced.
+    special = Path(path).is_char_device() or Path(path).is_fifo()
     with ExitStack() as stack:
         target = Path(path) if special else stack.enter_context(atomic_path(path))
         stream: io.BufferedIOBase = stack.enter_context(target.open("wb"))

@@ -11,6 +11,18 @@ _CAMEL_CASE = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+
+
+def tidy(text: str) -> str:
+    """Text as it looks, without the padding and invisible marks that come with pasting it.
+
+    >>> tidy(" cre\\u0300me\\xa0frai\\u0302\\xadche\\u200b") == "crème fraîche"
+    True
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 def readable(name: str) -> str:

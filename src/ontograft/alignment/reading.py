@@ -3,22 +3,31 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 from ontograft.alignment.mappings import BULK_NOTE, EQUIVALENT, EXACT, SHEET_COLUMNS, Entity
 from ontograft.errors import InputError
 from ontograft.export.oaei import RELATIONS
 from ontograft.export.sssom import BUILT_IN
-from ontograft.files import FilePath, decode, read_bytes, source_name
+from ontograft.files import FilePath, decode, read_bytes, source_name, unwrapped
 from ontograft.ontology.ids import is_iri, prefix_of
-from ontograft.ontology.xml import parse_xml
-from ontograft.tables import BULK_COLUMN, Table, is_bulk, parse_table, read_mark
-from ontograft.tables.workbook import is_workbook
+from ontograft.ontology.xml import parse_edited_xml
+from ontograft.tables import (
+    BULK_COLUMN,
+    Table,
+    is_binary_table,
+    is_yes,
+    parse_table,
+    read_fraction,
+    read_mark,
+    read_table,
+)
 
 _COLUMNS = (*SHEET_COLUMNS, "predicate_modifier", "comment", BULK_COLUMN)
-_HEADER = re.compile(r'(?im)^(?!\s*"?#).*subject[\s_-]*id')
+_HEADER = re.compile(r'(?im)^(?![ \t]*"?#).*subject[ _-]*id')
 # A spreadsheet quotes some lines of the metadata, and pads all with separators.
-_METADATA = re.compile(r'(?m)^(?:"#((?:[^"\r\n]|"")*)"|#(.*?))[\t,; ]*\r?$')
+_METADATA = re.compile(r'(?m)^(?:"#((?:[^"\r\n]|"")*+)"[\t,; ]*\r?$|#(.*))')
 _RESOURCE = f"{{{BUILT_IN['rdf']}}}resource"
 _PREDICATES = {
     spelling.casefold(): predicate
@@ -56,11 +65,14 @@ class Statement:
 
 def read_mappings(path: FilePath, *, encoding: str | None = None) -> list[Statement]:
     """Every mapping in a file. Its content says which format it is in."""
-    data, source = read_bytes(path), source_name(path)
+    if Path(path).is_dir():
+        return table_statements(read_table(path, expected=_COLUMNS))
+    source = source_name(path)
+    data = unwrapped(read_bytes(path), source)
     if re.match(rb"(?:\xef\xbb\xbf)?\s*<[?!\w]", data):
-        return list(_cells(data, source))
+        return list(_cells(data, source, encoding))
     head = ""
-    if not is_workbook(data):
+    if not is_binary_table(data):
         text = decode(data, source, encoding)
         # The metadata may be longer than any title that the table reader looks below.
         if (header := _HEADER.search(text)) and _METADATA.search(text, 0, header.start()):
@@ -82,15 +94,17 @@ def table_statements(table: Table, head: str = "") -> list[Statement]:
     statements = []
     for index, row in enumerate(table.rows):
         cells = {name: row[at].strip() for name, at in found.items()}
+        if not any(text for name, text in cells.items() if name.startswith(("subject", "object"))):
+            continue
         try:
             accepted = _verdict(cells)
         except ValueError as error:
             raise InputError(table.source, str(error), table.place(index)) from None
         subject, object = (_entity(side, cells, prefixes) for side in ("subject", "object"))
         predicate = _predicate(cells.get("predicate_id", ""))
-        confidence = _fraction(cells.get("confidence", ""))
+        confidence = read_fraction(cells.get("confidence", ""))  # Only ever shown, so no error.
         place = table.source, table.place(index)
-        bulk = is_bulk(cells.get(BULK_COLUMN, "")) or cells.get("comment") == BULK_NOTE
+        bulk = is_yes(cells.get(BULK_COLUMN, "")) or cells.get("comment") == BULK_NOTE
         statements.append(Statement(subject, object, predicate, accepted, confidence, *place, bulk))
     return statements
 
@@ -98,7 +112,8 @@ def table_statements(table: Table, head: str = "") -> list[Statement]:
 def _prefixes(head: str, source: str) -> dict[str, str]:
     import yaml
 
-    lines = [quoted.replace('""', '"') or bare for quoted, bare in _METADATA.findall(head)]
+    stated = _METADATA.findall(head)
+    lines = [quoted.replace('""', '"') or bare.rstrip("\t,; \r") for quoted, bare in stated]
     first = next((n for n, line in enumerate(lines) if "curie_map:" in line), None)
     if first is None:
         return BUILT_IN
@@ -156,17 +171,8 @@ def _predicate(text: str) -> str:
     return _PREDICATES.get(text.strip().casefold(), text.strip())
 
 
-def _fraction(text: str) -> float | None:
-    """A confidence is only ever shown, so one that cannot be read is no error."""
-    try:
-        value = float(text.replace(",", ".").removesuffix("%")) / (100 if "%" in text else 1)
-    except ValueError:
-        return None
-    return value if 0 <= value <= 1 else None
-
-
-def _cells(data: bytes, source: str) -> Iterator[Statement]:
-    root = parse_xml(data, source)
+def _cells(data: bytes, source: str, encoding: str | None) -> Iterator[Statement]:
+    root = parse_edited_xml(data, source, encoding)
     if next(root.iter("{*}Alignment"), None) is None:
         raise InputError(source, "XML, but not an alignment: it has no Alignment element")
     for cell in root.iter("{*}Cell"):
@@ -177,5 +183,5 @@ def _cells(data: bytes, source: str) -> Iterator[Statement]:
             raise InputError(source, "a cell needs an rdf:resource on entity1 and entity2", place)
         subject, object = (Entity(str(iri), "", str(iri)) for iri in iris)
         predicate = _predicate(cell.findtext("{*}relation", ""))
-        confidence = _fraction(cell.findtext("{*}measure", ""))
+        confidence = read_fraction(cell.findtext("{*}measure", ""))
         yield Statement(subject, object, predicate, True, confidence, source, place)

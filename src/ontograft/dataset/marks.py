@@ -10,8 +10,8 @@ from ontograft.dataset.records import UNKNOWN, Record, RecordTerm, real_id
 from ontograft.dataset.sheet import Sentence, identity, sentence_cells
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology
-from ontograft.place.accept.rows import Row
-from ontograft.tables import BULK_COLUMN, Table, is_bulk, split_cell
+from ontograft.place.accept.rows import Row, rows_of
+from ontograft.tables import BULK_COLUMN, Table, is_yes, split_cell
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class _Review:
             )
         if row.mark:
             self.models.update(split_cell(row["model"]))
-            self.bulk |= is_bulk(row[BULK_COLUMN])
+            self.bulk |= is_yes(row[BULK_COLUMN])
 
     def record(self) -> Record:
         """It names the encoder that proposed most of the accepted terms."""
@@ -79,9 +79,7 @@ def _marked_rows(sheet: Table) -> Iterator[tuple[Sentence, Row]]:
         if all(sentence):
             whole.setdefault(sentence.sentence_id, {})[sentence] = None
             whole.setdefault(sentence.text, {})[sentence] = None
-    for index, (sentence, cells) in enumerate(zip(sentences, sheet.rows, strict=True)):
-        values = {name: cells[at] for name, at in found.items() if at is not None}
-        row = Row(values, sheet.source, sheet.place(index))
+    for sentence, row in zip(sentences, rows_of(sheet, found), strict=True):
         if row.mark is None:
             continue
         fitting = [

@@ -9,8 +9,7 @@ from ontograft.dataset.articles import article_key, bare_doi
 from ontograft.dataset.records import UNKNOWN, real_id, sentence_key
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
-from ontograft.tables import Table, read_table, save_table, write_table
-from ontograft.tables.table import Typed
+from ontograft.tables import Table, Typed, read_table, save_table, write_table
 
 
 class Sentence(NamedTuple):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from ontograft.tables import (
     BULK_COLUMN,
     TEXT_COLUMNS,
     Table,
-    is_bulk,
+    is_yes,
     read_mark,
     read_table,
     split_cell,
@@ -25,6 +26,7 @@ _TEXT = (*TEXT_COLUMNS, "subject_label")
 _IDS = ("term_id", "positive_terms", "terms", "term_ids", "ontology_id", "object_id", "term")
 _LABELS = ("term_label", "term", "object_label")
 _OTHERS = ("negative_terms", "spans", "context", "sentence_id", "accept", BULK_COLUMN)
+_ID = re.compile(r"[A-Za-z][\w.+-]*:\S+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +78,14 @@ def read_examples(path: FilePath, *, encoding: str | None = None) -> list[Labell
         "doc": table.find("doc", "source"),
         **{name: table.find(name) for name in _OTHERS},
     }
+    table.require_text(wanted["text"])
     sentences = table.find("text") is None and table.find("sentence") is not None
     examples = []
     for index, row in enumerate(table.rows):
         cells = {name: row[column] for name, column in wanted.items() if column is not None}
         try:
             example = _example(cells, sentences)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(table.source, str(error), table.place(index)) from error
         if example and example.text.strip():
             examples.append(example)
@@ -172,17 +175,18 @@ def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
     if "spans" in cells:
         spans = tuple(_span(span, text) for span in _values(cells["spans"]))
     context, doc, id = (cells.get(name, "") for name in ("context", "doc", "sentence_id"))
-    sentence, bulk = sentence or spans is not None, is_bulk(cells.get(BULK_COLUMN, ""))
+    sentence, bulk = sentence or spans is not None, is_yes(cells.get(BULK_COLUMN, ""))
     return LabelledText(text, terms, negatives, spans, context, doc, sentence, id, bulk)
 
 
 def _values(cell: str) -> list[Any]:
-    """A cell's list, which a CSV file holds as JSON or between bars."""
+    """A cell's list, which a CSV file holds as JSON or between bars. Any mark separates ids."""
     if isinstance(value := getattr(cell, "value", None), list):
         return value
     if cell.replace(" ", "").startswith("[{"):
         return json.loads(cell)
-    return split_cell(cell)
+    ids = re.split(r"\s*+[,;](?=\s|[A-Za-z][\w.+-]{0,30}:)\s*|\s+", cell.strip())
+    return ids if "|" not in cell and all(map(_ID.fullmatch, ids)) else split_cell(cell)
 
 
 def _tags(values: Iterable[Any]) -> tuple[Tag, ...]:
@@ -196,8 +200,9 @@ def _tags(values: Iterable[Any]) -> tuple[Tag, ...]:
 
 
 def _span(span: Any, text: str) -> Span:
-    start, end = (span.get(key) if isinstance(span, dict) else None for key in ("start", "end"))
-    if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
+    stated = (str(span.get(key)) if isinstance(span, dict) else "" for key in ("start", "end"))
+    start, end = (int(float(n)) if re.fullmatch(r"\d{1,10}(\.0)?", n) else -1 for n in stated)
+    if not 0 <= start < end <= len(text):
         raise ValueError("a span needs a start and an end that lie within its text")
     terms = span.get("terms") or []
     return Span(start, end, _tags(terms if isinstance(terms, list) else [terms]))

@@ -2,10 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ontograft.errors import InputError
-from ontograft.files import FilePath, decode, extension, read_bytes, source_name
+from ontograft.files import FilePath, decode, extension, read_bytes, source_name, unwrapped
 from ontograft.ontology.document import Document
 from ontograft.ontology.nesting import JSON_TOKENS, check_nesting
 from ontograft.ontology.obo import read_obo
@@ -55,6 +56,10 @@ def read_document(path: FilePath, encoding: str | None) -> Document:
 
 def read_content(path: FilePath, encoding: str | None) -> "Document | Rdf":
     """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from."""
+    if Path(path).is_dir():
+        from ontograft.ontology.taxonomy import read_taxonomy
+
+        return read_taxonomy(None, path, encoding)
     return parse_content(read_bytes(path), path, encoding)
 
 
@@ -64,6 +69,7 @@ def parse_content(data: bytes, path: FilePath, encoding: str | None) -> "Documen
     Each reader is imported only when it is needed, since some are slow to import.
     """
     source, ending = source_name(path), extension(str(path).removesuffix(".bz2"))
+    data = unwrapped(data, source)
     format = _DATASETS.get(ending) or _opening(data) or ONTOLOGY_EXTENSIONS.get(ending)
     if format is None:
         from ontograft.ontology.taxonomy import read_taxonomy
@@ -95,7 +101,7 @@ def parse_content(data: bytes, path: FilePath, encoding: str | None) -> "Documen
 
 
 def _opening(data: bytes) -> str | None:
-    # Every opening is ASCII, so dropping the other bytes serves for UTF-16 and for BOMs too.
+    # Every opening is ASCII, so dropping the other bytes serves for any encoding.
     head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
     head = _COMMENTS.sub("", head, count=1)
     return next((name for name, opening in _OPENINGS.items() if re.match(opening, head)), None)

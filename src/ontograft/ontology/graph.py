@@ -22,25 +22,19 @@ def reachable(start: Node, neighbours: Callable[[Node], Iterable[Node]]) -> Keys
 def cycles(
     parents: Mapping[str, Sequence[str]], children: Mapping[str, Sequence[str]]
 ) -> list[tuple[str, ...]]:
-    """The groups of nodes that are each other's ancestors (Kosaraju's algorithm).
+    """The groups of nodes that are each other's ancestors.
 
     >>> cycles({"a": "b", "b": "a", "c": "a"}, {"a": "bc", "b": "a"})
     [('a', 'b')]
     """
     tangled = _below_cycles(parents, children)
-    order = _finishing_order(tangled, parents)
-    groups = []
+    if not tangled:  # As is usual, and then the library is not imported, which is slow.
+        return []
+    import networkx
 
-    def ungrouped_children(node: str) -> set[str]:
-        return tangled.intersection(children.get(node, ()))
-
-    for node in reversed(order):
-        if node in tangled:
-            group = {node, *reachable(node, ungrouped_children)}
-            tangled -= group
-            if len(group) > 1:
-                groups.append(tuple(sorted(group)))
-    return sorted(groups)
+    edges = networkx.DiGraph((node, parent) for node in tangled for parent in parents[node])
+    groups = networkx.strongly_connected_components(edges)
+    return sorted(tuple(sorted(group)) for group in groups if len(group) > 1)
 
 
 def _below_cycles(
@@ -55,19 +49,3 @@ def _below_cycles(
             if not waiting[child]:
                 ready.append(child)
     return waiting.keys() - ready
-
-
-def _finishing_order(nodes: set[str], parents: Mapping[str, Sequence[str]]) -> list[str]:
-    order = []
-    unseen = set(nodes)
-    while unseen:
-        start = unseen.pop()
-        path = [(start, iter(parents[start]))]
-        while path:
-            step = next((parent for parent in path[-1][1] if parent in unseen), None)
-            if step is None:
-                order.append(path.pop()[0])
-            else:
-                unseen.remove(step)
-                path.append((step, iter(parents[step])))
-    return order

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ontograft.errors import InputError
 from ontograft.tables import Table, column_key
+from ontograft.tables.cells import holds_object
 
 _NOUNS = ("term", "class", "concept", "category", "node", "child", "topic", "taxon")
 # The names of each kind of column, in order of preference.
@@ -59,6 +60,7 @@ _NUMBERED_KEY = re.compile(
     r"(?:level|tier|l|lvl|cat|(?:sub)?category(?:level)?)(\d+)(?:name|label)?"
 )
 _RANK_KEYS = set(map(column_key, _RANKS))
+_CHILDREN = {"children", "narrower", "subclasses", "subcategories", "nodes", "items"}
 _SEPARATORS = (">", "»", "→", "::", "/", "\\", "|")
 # A list of paths may give each an id, as Google's and Shopify's product taxonomies do.
 ID_AND_PATH = re.compile(r"((?=\S*(?:\d|://))\S++)(\s++[-:]\s++)(.+)", re.DOTALL)
@@ -116,6 +118,8 @@ def id_and_path(text: str) -> tuple[str, str]:
 def layout_of(table: Table) -> Layout:
     found = {kind: table.find(*names) for kind, names in _NAMES.items()}
     layout = Layout(**found, levels=[])  # type: ignore[arg-type]
+    _refuse_tree(table)
+    table.require_text(*found.values())
     keys = [column_key(column) for column in table.columns]
     numbers = {i: int(m[1]) for i, key in enumerate(keys) if (m := _NUMBERED_KEY.fullmatch(key))}
     ranks = [i for i, key in enumerate(keys) if key in _RANK_KEYS and not _is_numeric(table, i)]
@@ -138,6 +142,15 @@ def layout_of(table: Table) -> Layout:
         )
         raise InputError(table.source, cause, "header")
     return layout
+
+
+def _refuse_tree(table: Table) -> None:
+    """Of records within records, only the top ones would be read."""
+    wrapped = (column_key(name) for name, value in table.envelope.items() if value is ...)
+    nested = (at for at, name in enumerate(table.columns) if column_key(name) in _CHILDREN)
+    if "children" in wrapped or any(holds_object(row[at]) for at in nested for row in table.rows):
+        cause = "a tree of nested records is not read; give each term a record, with its 'parent'"
+        raise InputError(table.source, cause)
 
 
 def _find_hierarchy(
@@ -163,8 +176,10 @@ def _find_hierarchy(
 
 
 def _is_outline(table: Table) -> bool:
-    indented = [row[0][:1].isspace() for row in table.rows]
-    return 2 * sum(indented) > len(indented) and not indented[0]
+    """Whether lines are indented on purpose: most of them, or several by more than a space."""
+    indents = [len(row[0]) - len(row[0].lstrip()) for row in table.rows]
+    meant = 2 * sum(map(bool, indents)) > len(indents) or sum(n > 1 for n in indents) > 1
+    return meant and not indents[0]
 
 
 def _is_numeric(table: Table, column: int) -> bool:

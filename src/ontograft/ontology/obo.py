@@ -15,10 +15,16 @@ _WORD = re.compile(r"(\S+)")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 # A name may hold "!" or braces, so these count only in the forms that OBO tools write.
-_TRAILER = re.compile(r'\s(?:!(?:\s|$)|\{[^{}=\s]+ ?= ?".*"\}\s*(?:!|$))')
+_COMMENT = re.compile(r"\s!(?:\s|$)")
+_QUALIFIERS, _QUALIFIERS_END = re.compile(r'\s\{[^{}=\s]+ ?= ?"'), re.compile(r'"\}\s*(?:!|$)')
+# What may follow a quotation: a synonym's scope and type, references, qualifiers, a comment.
+_TAIL = r'(?:\s++[^\s"\[]++){0,2}\s*+(?:[\[{!]|$)'
+_IS_TAIL = re.compile(_TAIL)
+_WITH_BARE_QUOTES = re.compile(rf'"((?:[^"\\]|\\.|"(?!{_TAIL}))*+)"(.*)')
 _IRI_AS_ID = re.compile(
-    r"\n(?:id|is_a|replaced_by|relationship|intersection_of|disjoint_from|equivalent_to"
-    r"|property_value: \S+Match):? [^\n!{]*://"
+    r"\n[ \t]*+(?i:id|is_a|alt_id|replaced_by|consider|relationship|intersection_of|union_of"
+    r"|disjoint_from|equivalent_to|domain|range|inverse_of|property_value: \S+Match)"
+    r"[ :][^\n!{]*://"
 )
 _SCOPES = {"EXACT": "exact", "BROAD": "broad", "NARROW": "narrow", "RELATED": "related"}
 _ID_TAGS = {
@@ -41,7 +47,8 @@ _CHARACTERISTICS = (
 
 def read_obo(text: str, source: str) -> Document:
     document = Document(source, "OBO", base=OBO)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
     kind, start, facts = "", 0, new_facts()
     clauses, left_out = _CLAUSES, document.left_out
     for number, line in enumerate(lines, 1):
@@ -50,7 +57,7 @@ def read_obo(text: str, source: str) -> Document:
             if kind and tag in clauses:
                 clauses[tag](facts, value.strip())
                 continue
-            line = line.strip()
+            line = line.strip().removeprefix("\ufeff")
             if not line or line[0] == "!":
                 continue
             if line[0] == "[" and (header := re.match(r"\[(\w+)\]", line)):
@@ -61,6 +68,9 @@ def read_obo(text: str, source: str) -> Document:
             tag = tag.rstrip().lower()
             if not colon:
                 raise ValueError(f"expected 'tag: value', not '{line[:40]}'; is the file cut?")
+            if tag == "format-version":  # Another file begins, where several were joined.
+                _end_stanza(document, kind, facts, start)
+                kind = ""
             if not kind:
                 _header_clause(document, tag, value.strip())
             elif tag in clauses:
@@ -84,7 +94,7 @@ def _header_clause(document: Document, tag: str, value: str) -> None:
         document.prefixes[words[0]] = words[1]
     elif tag == "import" and words:
         document.imports.append(_plain(value))
-    elif tag == "ontology" and words:
+    elif tag == "ontology" and words and not document.names:
         name = words[0] if is_iri(words[0]) else OBO + words[0]
         document.base, document.names = f"{name}#", [name, f"{name}.owl", f"{name}.obo"]
     elif tag == "owl-axioms" or tag.startswith("treat-xrefs"):
@@ -159,16 +169,24 @@ def _unescape(text: str) -> str:
 
 def _plain(value: str) -> str:
     """An unquoted value, without the qualifiers and comment that may follow it."""
-    if ("!" in value or "{" in value) and (trailer := _TRAILER.search(value)):
-        value = value[: trailer.start()].rstrip()
-    return _unescape(value)
+    end = len(value)
+    if "!" in value and (comment := _COMMENT.search(value)):
+        end = comment.start()
+    opening = _QUALIFIERS.search(value, 0, end) if "{" in value else None
+    if opening and _QUALIFIERS_END.search(value, opening.end()):
+        end = opening.start()
+    return _unescape(value[:end].rstrip())
 
 
 def _quoted(value: str) -> tuple[str, str]:
     """The text in quotes, and what follows it."""
-    if "\\" not in value and len(parts := value.split('"', 2)) == 3 and not parts[0]:
+    if "\\" not in value and len(parts := value.split('"')) == 3 and not parts[0]:
         return parts[1].strip(), parts[2]
+    if value.startswith("“"):  # As a word processor turns quotes.
+        value = '"' + '"'.join(value[1:].rsplit("”", 1))
     if match := _QUOTED.match(value):
+        if '"' in match[2] and not _IS_TAIL.match(match[2]):
+            match = _WITH_BARE_QUOTES.match(value) or match
         return _unescape(match[1]).strip(), match[2]
     if value.startswith('"'):
         raise ValueError("the quotation never ends; is the file cut?")
@@ -190,7 +208,8 @@ def _id(facts: Facts, value: str) -> None:
 def _reference(field: str) -> Callable[[Facts, str], None]:
     def read(facts: Facts, value: str) -> None:
         # An edge with a gci_ qualifier holds only under a condition, such as in one taxon.
-        facts["skipped" if "gci_relation" in value else field].append(" ".join(_ids(value)))
+        conditional = "gci_relation" in value.partition("{")[2]
+        facts["skipped" if conditional else field].append(" ".join(_ids(value)))
 
     return read
 

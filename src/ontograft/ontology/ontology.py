@@ -17,6 +17,7 @@ from ontograft.ontology import graph
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
 from ontograft.ontology.model import Property, Term
 from ontograft.ontology.notes import commonest_first, counted, listing
+from ontograft.text import tidy
 
 if TYPE_CHECKING:
     from pyoxigraph import Quad
@@ -276,7 +277,7 @@ class Ontology:
 
 def _words(text: str) -> str:
     """Text without regard to case, or to what separates its words."""
-    return " ".join(re.split(r"[\s_:-]+", text.casefold()))
+    return " ".join(re.split(r"[\s_:-]+", tidy(text).casefold()))
 
 
 def _letters(text: str) -> str:

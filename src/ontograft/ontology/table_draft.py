@@ -10,7 +10,8 @@ from ontograft.ontology.layout import ID_AND_PATH, cell, id_and_path
 from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
-from ontograft.ontology.taxonomy import Taxonomy, folded
+from ontograft.ontology.spellings import folded
+from ontograft.ontology.taxonomy import Taxonomy
 from ontograft.tables import join_cell
 
 logger = logging.getLogger(__name__)

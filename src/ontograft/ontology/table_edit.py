@@ -10,8 +10,9 @@ from ontograft.errors import OntograftError
 from ontograft.ontology.model import Term
 from ontograft.ontology.notes import counted
 from ontograft.ontology.ontology import Ontology
+from ontograft.ontology.spellings import folded
 from ontograft.ontology.table_draft import Draft, Row
-from ontograft.ontology.taxonomy import Steps, Taxonomy, folded
+from ontograft.ontology.taxonomy import Steps, Taxonomy
 from ontograft.tables import Table, join_cell
 
 logger = logging.getLogger(__name__)

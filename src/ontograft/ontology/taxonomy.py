@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import groupby
-from unicodedata import normalize
 
 from ontograft.errors import InputError
 from ontograft.files import FilePath
@@ -13,21 +13,27 @@ from ontograft.ontology.ids import file_base, is_iri
 from ontograft.ontology.layout import COLUMN_NAMES, cell, id_and_path, layout_of
 from ontograft.ontology.nesting import MAX_NESTING
 from ontograft.ontology.notes import counted, listing
+from ontograft.ontology.spellings import GROUPED, Ids, folded
 from ontograft.ontology.vocabulary import ANNOTATIONS, annotate
-from ontograft.tables import Table, parse_table, split_cell, split_typed
+from ontograft.tables import (
+    Table,
+    is_gap,
+    is_yes,
+    parse_table,
+    read_table,
+    split_cell,
+    split_typed,
+    without_gaps,
+)
 
 Steps = tuple[str, ...]
-_NO_PARENT = {"0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n", "root"}
-_TRUE = {"true", "yes", "y", "1", "x", "obsolete", "deprecated"}
+_NO_PARENT = {"0", "0.0", "-1", "-1.0"}
 
 
-def read_taxonomy(data: bytes, path: FilePath, encoding: str | None) -> Document:
-    return Taxonomy(parse_table(data, path, expected=COLUMN_NAMES, encoding=encoding)).document
-
-
-def folded(label: str) -> str:
-    """A label without the differences that come from typing it twice."""
-    return " ".join(normalize("NFKC", label).casefold().split())
+def read_taxonomy(data: bytes | None, path: FilePath, encoding: str | None) -> Document:
+    """`data` is the content of `path`, or None for a folder."""
+    read = partial(read_table, path) if data is None else partial(parse_table, data, path)
+    return Taxonomy(read(expected=COLUMN_NAMES, encoding=encoding)).document
 
 
 @dataclass
@@ -134,7 +140,9 @@ class Taxonomy:
         self.id_at = id_at
 
     def _read_parents(self) -> None:
-        layout, rows, path = self.layout, self.table.rows, Steps()
+        layout, rows, path = self.layout, list(self.table.rows), Steps()
+        if self.table.has_directives:
+            rows[0] = [""] * len(rows[0])
         for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
             label = cell(row, layout.label)
             if layout.label is None and layout.has_paths:
@@ -145,27 +153,45 @@ class Taxonomy:
                 label = entry.id
             if entry.id:
                 self._declare(entry.id, label, index)
+        self._ids = Ids(self.document.terms if layout.has_ids else ())
         by_label = by_id = 0
         # Sorted, so that the spelling of a parent with no row does not depend on the rows' order.
         for index in sorted(range(len(rows)), key=lambda i: cell(rows[i], layout.parent_column)):
             row, entry = rows[index], self.entries[index]
             stated = cell(row, layout.parent)
-            texts = self._split(stated or cell(row, layout.parent_label))
+            texts = self._split(stated or cell(row, layout.parent_label), index)
             for text in texts:
                 if id := self._parent(text, index, single=len(texts) == 1):
                     entry.parents[id] = text
-                    by_label, by_id = by_label + (id != text), by_id + (id == text)
+                    named = id != text and folded(text) == folded(self.labels.get(id, ""))
+                    by_label, by_id = by_label + named, by_id + (not named)
             if entry.id:
                 self.document.terms[entry.id]["parents"] += entry.parents
         self.parents_by_label |= by_label > by_id
 
     def _is_known(self, text: str) -> bool:
-        return text in self.document.terms or folded(text) in self._ids_by_label
+        known = text in self.document.terms or folded(text) in self._ids_by_label
+        return known or bool(self._ids.meant(text))
 
-    def _split(self, text: str) -> list[str]:
+    @cached_property
+    def _may_group_digits(self) -> bool:
+        """Whether every long number and every comma among the parents could be as in 1,004."""
+        texts = (cell(row, self.layout.parent) for row in self.table.rows)
+        return all(GROUPED.fullmatch(text) for text in texts if re.search(r"\d{4}|,", text))
+
+    def _split(self, text: str, index: int) -> list[str]:
         """The parents in a cell. A mark that labels may hold splits it only into known terms."""
-        if not text or self._is_known(text):
+        terms = self.document.terms
+        if not text or text in terms or folded(text) in self._ids_by_label:
             return [text] if text else []
+        if GROUPED.fullmatch(text) and (id := self._ids.meant(text)):
+            if not all(part in terms for part in re.split("[, ]", text)):
+                return [text]
+            if self._may_group_digits:
+                cause = f"the parent '{text}' could be the id {id} or several; put | between ids"
+                raise InputError(self.table.source, cause, self.table.place(index))
+        elif self._ids.meant(text) and not re.search(r"[|;\n]|[)\]],|!.*!", text):
+            return [text]
         for mark in "|", "\n", ";", ",", " ":
             parts = split_cell(text, mark)
             known = list(map(self._is_known, parts))
@@ -182,8 +208,6 @@ class Taxonomy:
         layout, row, terms = self.layout, self.table.rows[index], self.document.terms
         if text in terms:
             return text
-        if (whole := re.fullmatch(r"(\d+)\.0", text)) and whole[1] in terms:
-            return whole[1]  # A column of numbers with gaps is often saved as floats.
         own = self.entries[index].id
         ids = self._ids_by_label.get(folded(text), set())
         ids = ids - {own} or ids
@@ -193,7 +217,9 @@ class Taxonomy:
             raise InputError(self.table.source, cause, self.table.place(index))
         if ids:
             return min(ids)
-        if text.casefold() in _NO_PARENT and (self.layout.has_ids or text.casefold() != "root"):
+        if not is_gap(text) and (id := self._ids.meant(text)):
+            return id
+        if is_gap(text) or text in _NO_PARENT or (layout.has_ids and text.casefold() == "root"):
             return ""
         # A parent that has no row is still a term, if the table gives its name.
         if not self.layout.has_ids or not cell(row, layout.parent):
@@ -207,22 +233,26 @@ class Taxonomy:
         # BioPortal's CSV names its further columns by the IRI of their property.
         annotations = {i: name for i, name in enumerate(table.columns) if name in ANNOTATIONS}
         others = set(range(len(table.columns))) - layout.used - set(annotations)
-        for row, entry in zip(table.rows, self.entries, strict=True):
+        lists = without_gaps([cell(row, layout.synonyms) for row in table.rows])
+        for row, entry, synonyms in zip(table.rows, self.entries, lists, strict=True):
             if not entry.id:
                 continue
             facts = document.terms[entry.id]
-            if definition := cell(row, layout.definition):
+            if not is_gap(definition := cell(row, layout.definition)):
                 facts["definitions"].append((0, definition, ""))
-            if cell(row, layout.obsolete).lower() in _TRUE:
+            if is_yes(mark := cell(row, layout.obsolete)) or mark.lower() in (
+                "obsolete",
+                "deprecated",
+            ):
                 facts["obsolete"].append(True)
-            facts["replaced_by"] += split_typed(cell(row, layout.replaced_by))
-            facts["xrefs"] += split_typed(cell(row, layout.xrefs))
+            for kind, at in ("replaced_by", layout.replaced_by), ("xrefs", layout.xrefs):
+                facts[kind] += (id for id in split_typed(cell(row, at)) if not is_gap(id))
             for column, predicate in annotations.items():
                 for text in split_cell(row[column]):
                     annotate(facts, predicate, text)
             # That CSV also repeats synonyms of every scope in one column.
             typed = {synonym[0] for synonym in facts["synonyms"]}
-            plain = (text for text in split_typed(cell(row, layout.synonyms)) if text not in typed)
+            plain = (text for text in split_typed(synonyms) if text not in typed)
             facts["synonyms"] += [(text, "exact", "", "") for text in plain]
             document.left_out.update(f"column '{table.columns[i]}'" for i in others if row[i])
         nameless = (table.place(i) for i, entry in enumerate(self.entries) if not entry.id)

@@ -36,11 +36,15 @@ def parse_xml(data: bytes, source: str) -> etree._Element:
         raise InputError(source, cause, f"line {error.lineno}") from error
 
 
-def read_xml(data: bytes, source: str, encoding: str | None) -> Rdf:
+def parse_edited_xml(data: bytes, source: str, encoding: str | None) -> etree._Element:
+    """An editor that saves in another encoding leaves the declaration saying UTF-8."""
     if not _NAMES_CODE_PAGE.match(data):
-        # An editor that saves in another encoding leaves the declaration saying UTF-8.
         data = re.sub(r"\A\s*<\?xml[^>]*>", "", decode(data, source, encoding)).encode()
-    root = parse_xml(data, source)
+    return parse_xml(data, source)
+
+
+def read_xml(data: bytes, source: str, encoding: str | None) -> Rdf:
+    root = parse_edited_xml(data, source, encoding)
     if root.tag == f"{{{RDF}}}RDF" or f"{{{RDF}}}about" in root.attrib:
         prefixes = {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
         return Rdf(_canonical(root, source), RdfFormat.RDF_XML, source, "RDF/XML", prefixes)

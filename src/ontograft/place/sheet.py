@@ -1,11 +1,13 @@
 """The sheets of the place job: the new terms that go in, and the columns that come out."""
 
+import re
 from collections.abc import Mapping
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.ontology import Synonym, Term
-from ontograft.tables import Table, read_table, split_typed
+from ontograft.tables import Table, column_key, is_gap, read_table, split_typed, without_gaps
+from ontograft.text import tidy
 
 PLACE_COLUMNS = (
     "query_id",
@@ -27,7 +29,6 @@ EXISTS, OBSOLETE, DUPLICATE, NO_FIT = "exists", "obsolete", "duplicate", "no fit
 PLACEABLE = (NEW, HOMONYM)
 # A term that came with no id is called new:1, new:2 and so on.
 PLACEHOLDER = "new:"
-# With no marks, the least confidence at which a leaf slot is exported.
 
 CHECK_COLUMNS = (
     "rank",
@@ -58,6 +59,7 @@ _COLUMN_NAMES = {
     ),
 }
 NEW_TERM_HEADERS = tuple(name for names in _COLUMN_NAMES.values() for name in names)
+_NUMBERED_SYNONYM = re.compile(r"(?:synonym|altlabel|alias)\d+")
 
 
 def read_new_terms(
@@ -72,15 +74,25 @@ def read_new_terms(
         raise OntograftError(f"{unknown[0]!r} is not one of {', '.join(_COLUMN_NAMES)}")
     table = read_table(path, expected=[*NEW_TERM_HEADERS, *columns.values()], encoding=encoding)
     found = _find_columns(table, columns)
+    lists = [found["synonyms"], *_further_synonyms(table, found)]
+    table.require_text(*found.values(), *lists)
+
+    def column(at: int | None) -> list[str]:
+        return ["" if at is None else row[at] for row in table.rows]
+
+    if table.has_directives:
+        del table.rows[0], table.lines[0]
+    ids, labels = without_gaps(column(found["id"])), column(found["label"])
+    definitions, synonyms = column(found["definition"]), [without_gaps(column(at)) for at in lists]
     terms: list[Term] = []
     first_row: dict[str, int] = {}
-    for index, row in enumerate(table.rows):
-        cells = {role: "" if at is None else row[at] for role, at in found.items()}
+    for index, (id, label, definition) in enumerate(zip(ids, labels, definitions, strict=True)):
+        names = (tidy(name) for cells in synonyms for name in split_typed(cells[index]))
         term = Term(
-            id=cells["id"].strip(),
-            label=" ".join(cells["label"].split()),
-            definition=" ".join(cells["definition"].split()),
-            synonyms=_synonyms(cells["synonyms"]),
+            id=tidy(id),
+            label=tidy(label),
+            definition="" if is_gap(definition) else tidy(definition),
+            synonyms=tuple(Synonym(name) for name in dict.fromkeys(names) if name),
         )
         if not term.label:
             raise InputError(table.source, "the label is empty", table.place(index))
@@ -105,6 +117,7 @@ def _find_columns(table: Table, columns: Mapping[str, str]) -> dict[str, int | N
     return found
 
 
-def _synonyms(cell: str) -> tuple[Synonym, ...]:
-    texts = (" ".join(text.split()) for text in split_typed(cell))
-    return tuple(Synonym(text) for text in dict.fromkeys(texts))
+def _further_synonyms(table: Table, found: Mapping[str, int | None]) -> list[int]:
+    """The columns "Synonym 1", "Synonym 2" and so on."""
+    keys = enumerate(map(column_key, table.columns))
+    return [at for at, key in keys if _NUMBERED_SYNONYM.fullmatch(key) and at not in found.values()]

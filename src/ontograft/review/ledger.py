@@ -11,7 +11,7 @@ from ontograft.cache import digest
 from ontograft.decisions import Batch, Item, Kind, Option, Store
 from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology, Synonym, Term
-from ontograft.ontology.taxonomy import folded
+from ontograft.ontology.spellings import folded
 
 Side = Lookup | None
 _SAMPLE, _FEW = 200, 0.05

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ontograft.decisions import Item, Option
-from ontograft.ontology.taxonomy import folded
+from ontograft.ontology.spellings import folded
 from ontograft.place.accept.new_ids import IdRange, iris_in_use, placeholder_number
 from ontograft.place.sheet import PLACEHOLDER
 from ontograft.review.ledger import Ledger

@@ -11,7 +11,7 @@ from ontograft.errors import InputError
 from ontograft.link.sheets import LINK_COLUMNS
 from ontograft.ontology import Ontology
 from ontograft.place.accept.rows import Row, rows_of
-from ontograft.tables import BULK_COLUMN, TEXT_COLUMNS, Table, is_bulk, split_cell
+from ontograft.tables import BULK_COLUMN, TEXT_COLUMNS, Table, is_yes, split_cell
 
 RECORD_COLUMNS = ("review_comment", "reviewed_by", "reviewed_at", BULK_COLUMN)
 _AROUND = 500
@@ -228,7 +228,7 @@ def items_from(rows: Sequence[Row], kind: Kind, stamp: Decision) -> Iterator[Ite
                 time=_first(own, "reviewed_at") or stamp.time,
                 accepted=accepted,
                 rejected=rejected,
-                bulk=any(is_bulk(row[BULK_COLUMN]) for row in own),
+                bulk=any(is_yes(row[BULK_COLUMN]) for row in own),
             )
         else:
             ordered = [option for option in ordered if option not in rejected]

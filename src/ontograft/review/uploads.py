@@ -1,9 +1,6 @@
 """A file that came from the page, and the table in it."""
 
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 from ontograft.dataset.sheet import SENTENCE_COLUMNS, Proposal
 from ontograft.errors import InputError
-from ontograft.files import FilePath, decode
+from ontograft.files import FilePath, decode, unzipped
 from ontograft.link import sheets
 from ontograft.place.sheet import CHECK_COLUMNS, NEW_TERM_HEADERS, PLACE_COLUMNS
 from ontograft.tables import Table, read_table
+from ontograft.tables.parquet import is_parquet
 
 MAX_UPLOAD = 20 << 20
 MAX_ITEMS = 20_000
-_GZIP = b"\x1f\x8b"
 _OUTPUT_HEADERS = {
     *(*PLACE_COLUMNS, *CHECK_COLUMNS, *sheets.LINK_COLUMNS, *sheets.MENTION_COLUMNS),
     *(*Proposal._fields, "subject_id", "object_id"),
@@ -51,20 +48,15 @@ class Upload:
     def checked(cls, name: str, data: bytes) -> "Upload":
         """Unzipped, within the limit, and with a plain name.
 
+        >>> import gzip
         >>> Upload.checked("../../etc/terms.csv.gz", gzip.compress(b"tea"))
         Upload(name='terms.csv', data=b'tea')
         """
         name = "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1])).lstrip("-. ")
-        name = re.sub(r"(?i)(\.gz)+$", "", name)[-120:] or "sheet"
-        if data.startswith(_GZIP):
-            try:
-                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UPLOAD + 1)
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                raise InputError(name, f"the gzip data is cut or damaged ({error})") from error
-            if data.startswith(_GZIP):
-                raise InputError(name, "zipped more than once")
-        if len(data) > MAX_UPLOAD:
-            raise InputError(name, f"larger than the limit of {MAX_UPLOAD >> 20} MiB; split it")
+        name = re.sub(r"(?i)\.(gz|bz2)$", "", name)[-120:] or "sheet"
+        data = unzipped(data, name, MAX_UPLOAD)
+        if is_parquet(data):  # A few bytes of it can stand for any number of rows.
+            raise InputError(name, "the page does not take Parquet; save it as CSV or a workbook")
         return cls(name, data)
 
     @contextmanager

@@ -1,6 +1,5 @@
 """Reading the queries in a log, whichever server or archive wrote it."""
 
-import codecs
 import json
 import logging
 import re
@@ -15,9 +14,17 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote_plus
 
 from ontograft.errors import InputError
-from ontograft.files import FilePath, decode, extension, read_bytes, source_name
+from ontograft.files import FilePath, decode, extension, read_bytes, source_name, unwrapped
 from ontograft.sparql.syntax.tokens import QUERY_FORMS, UPDATE_VERBS
-from ontograft.tables import TABLE_FORMATS, column_key, parse_table
+from ontograft.tables import (
+    TABLE_FORMATS,
+    Table,
+    column_key,
+    is_binary_table,
+    parse_table,
+    read_table,
+)
+from ontograft.tables.parquet import parquet_files
 
 logger = logging.getLogger(__name__)
 
@@ -27,12 +34,13 @@ _LSQ_TEXTS = ("http://lsq.aksw.org/vocab#text", "http://spinrdf.org/sp#text")
 _NAMES_LSQ = re.compile(rb"lsq\.aksw\.org/vocab#|spinrdf\.org/sp#")
 _OPENS_LIST = re.compile(rb"[^\n]*\[\s*\n|\W*\[\s*\{")
 _OPERATION = re.compile(rf"(?i)\b(?:{'|'.join(QUERY_FORMS + UPDATE_VERBS)})\b")
-_SAMPLE_LINES = 1000
+_SAMPLE_LINES, _HEADER_LINES = 1000, 5
+_ENCODED = re.compile(r"(?=.*?%7[Bb])[^\s{]++")
 
 _APACHE = re.compile(r'[^"]*\] "[A-Z]+ (?P<url>.*?)(?: HTTP/[\d.]+)?" (?P<status>\d{3})(?:\s|$)')
 _VIRTUOSO = re.compile(r'[^"]*\] "[^"]*" "(?P<url>(?:/|https?://).*)"\s*$')
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])')
-_WIKIDATA = re.compile(r"(anonymizedQuery)\t|(\S*%7[Bb]\S*)\t\d{4}-\d\d-\d\d")
+_WIKIDATA = re.compile(r"(anonymizedQuery)\t|((?=\S*?%7[Bb])\S++)\t\d{4}-\d\d-\d\d")
 # Before a request's number, Log4j may write the time, the thread and the place in the code.
 _NUMBERED = r"(?:.{0,300}?\s)?\[(?P<id>\d+)\] "
 _FUSEKI = re.compile(
@@ -87,10 +95,13 @@ def read_log(path: FilePath, *, column: str | None = None, encoding: str | None 
     Apache, Virtuoso, Wikidata and Fuseki logs, LSQ's RDF, a query file or a folder of them, and
     tables whose queries are in `column`, which is `query` by default.
     """
-    if Path(path).is_dir() or extension(path) in _QUERY_FILES:
+    columns = (column,) if column else QUERY_COLUMNS
+    if parquet_files(path):
+        log = _read_rows(read_table(path, expected=columns, keep_empty=True, on_disk=True), columns)
+    elif Path(path).is_dir() or extension(path) in _QUERY_FILES:
         log = _read_query_files(path, encoding)
     else:
-        log = _read_file(path, (column,) if column else QUERY_COLUMNS, encoding)
+        log = _read_file(path, columns, encoding)
     if not log.requests:
         lines = log.other_lines + len(log.bad_lines)
         raise InputError(log.source, f"read as {log.format}, none of its {lines} lines has a query")
@@ -110,48 +121,78 @@ def _read_query_files(path: FilePath, encoding: str | None) -> Log:
             raise InputError(path, "the folder holds no .rq or .sparql file")
     log = Log(str(path), "query files")
     for file in files:
-        log.add(Request(decode(read_bytes(file, allow_empty=True), str(file), encoding)))
+        data = unwrapped(read_bytes(file, allow_empty=True), str(file))
+        log.add(Request(decode(data, str(file), encoding)))
     return log
 
 
 def _read_file(path: FilePath, columns: tuple[str, ...], encoding: str | None) -> Log:
-    data, source = read_bytes(path), source_name(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = decode(data, source).encode()
+    source = source_name(path)
+    data = unwrapped(read_bytes(path), source)
+    if not is_binary_table(data):
+        if log := _read_server_log(data, source, list(map(column_key, columns)), encoding):
+            return log
+        if _NAMES_LSQ.search(data) and (log := _read_lsq(data, path, encoding)):
+            return log
+    table = parse_table(data, path, expected=columns, encoding=encoding, keep_empty=True)
+    return _read_rows(table, columns)
+
+
+def _read_server_log(data: bytes, source: str, keys: list[str], encoding: str | None) -> Log | None:
+    """In the format that fits most of the first lines; None if they are no log's."""
+    sample = list(islice(_lines(data, encoding), _SAMPLE_LINES))
+    if any(_is_header(line or "", keys) for _, line in sample[:_HEADER_LINES]):
+        return None
     readers: dict[str, Callable[[str], Request | None]] = {
         "an access log": _access_line,
         "a Wikidata log": _wikidata_line,
-        "JSON Lines": partial(_json_line, keys=[column_key(name) for name in columns]),
+        "JSON Lines": partial(_json_line, keys=keys),
     }
-    sample = list(islice(_lines(data, encoding), _SAMPLE_LINES))
     trials = [_read_lines(Log(source, name), sample, read) for name, read in readers.items()]
     best = min(trials, key=lambda trial: len(trial.bad_lines))
     # A JSON list may have a record to a line too, and only its last has no comma.
     is_list = best.format == "JSON Lines" and _OPENS_LIST.match(data)
     sound = 0 if is_list else len(sample) - len(best.bad_lines)
     # Fuseki's console may carry an access log too, in fewer lines and with no POST's query.
-    if sum(bool(line and _FUSEKI.match(line)) for _, line in sample) > sound:
+    numbered = [found for _, line in sample if (found := _FUSEKI.match(line or ""))]
+    if len(numbered) > sound and not all(found["status"] for found in numbered):
         return _read_fuseki(Log(source, "a Fuseki log"), _lines(data, encoding))
     if sound:
         return _read_lines(Log(source, best.format), _lines(data, encoding), readers[best.format])
-    if _NAMES_LSQ.search(data) and (log := _read_lsq(data, path, encoding)):
-        return log
-    table = parse_table(data, path, expected=columns, encoding=encoding, keep_empty=True)
-    log, at = Log(source, "a table"), table.require(*columns)
+    return None
+
+
+def _is_header(line: str, keys: list[str]) -> bool:
+    if line.lstrip().startswith(("{", "[")):
+        return False
+    return any(column_key(cell).strip('"') in keys for cell in re.split(r"[\t,;|]", line))
+
+
+def _read_rows(table: Table, columns: tuple[str, ...]) -> Log:
+    log, at = Log(table.source, "a table"), table.require(*columns)
+    table.require_text(at)
     for row in table.rows:
-        log.add(Request(str(row[at])))
+        log.add(_from_cell(str(row[at])))
     if len(table.columns) == 1:
-        _refuse_broken_queries(log)
+        # In a list, the first line of a longer query could pass for a whole one.
+        each = zip(log.rows, log.requests, strict=True)
+        strays = [row for row, request in each if not _OPERATION.search(request.query)]
+        if len(strays) < len(log.requests) <= 2 * len(strays):
+            cause = (
+                "not a SPARQL query; one of several lines needs a .rq file, or a cell of its own"
+            )
+            raise InputError(log.source, cause, f"row {strays[0]}")
+        if strays and len(strays) == len(log.requests):
+            raise InputError(log.source, "read as a list, it holds no SPARQL query")
     return log
 
 
-def _refuse_broken_queries(log: Log) -> None:
-    """In a list, the first line of a longer query could pass for a whole one."""
-    each = zip(log.rows, log.requests, strict=True)
-    strays = [row for row, request in each if not _OPERATION.search(request.query)]
-    if len(strays) < len(log.requests) <= 2 * len(strays):
-        cause = "not a SPARQL query; one of several lines needs a .rq file, or a cell of its own"
-        raise InputError(log.source, cause, f"row {strays[0]}")
+def _from_cell(text: str) -> Request:
+    """A cell that was cut from a log may still be an address, or encoded as in one."""
+    with suppress(ValueError):
+        if _ENCODED.fullmatch(text.strip()):
+            return _from_url(text.strip()) or Request(unquote_plus(text, errors="strict"))
+    return Request(text)
 
 
 def _lines(data: bytes, encoding: str | None) -> Iterator[tuple[int, str | None]]:

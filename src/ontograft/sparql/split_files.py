@@ -8,7 +8,7 @@ list every positive pair.
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -16,56 +16,70 @@ from typing import Any
 import numpy as np
 
 from ontograft.errors import InputError
-from ontograft.files import FilePath, write_bytes
+from ontograft.files import FilePath, read_bytes, source_name, write_bytes
 from ontograft.sparql.answers import NEGATIVE, POSITIVE, AnswerSets, Pairs, answer_set
 from ontograft.sparql.logs import QUERY_COLUMNS
 from ontograft.sparql.splits import SHARES, Split
-from ontograft.tables import Table, read_table
-from ontograft.tables.table import Typed
+from ontograft.tables import Table, Typed, parse_table, read_table, write_table
 
 logger = logging.getLogger(__name__)
 
 _QUERY_COLUMNS = (*QUERY_COLUMNS, "text")
 _PART = re.compile(r"-(train|valid|test)(?:-rq3)?(?=\.json(?:\.gz)?$)")
 _ANSWER_COLUMNS = ("answers", "answer", "results")
+_ANCHOR, _POSITIVES, _NEGATIVES = "anchor_query", "positive_queries", "negative_queries"
+_NO_ENTRY = re.compile(rb"\s*\[\s*\]\s*")
 
 
 def read_split(path: FilePath, *, encoding: str | None = None) -> Split:
     """Records, an anchor file or a pair file. `NAME.json` takes in a `NAME-rq3.json` beside it."""
-    expected = (*_QUERY_COLUMNS, *_ANSWER_COLUMNS, "anchor_query")
-    table = read_table(path, expected=expected, encoding=encoding)
+    data = read_bytes(path)
+    if _NO_ENTRY.fullmatch(data):  # A short log leaves a split empty.
+        return Split([], listed=Pairs.of([]), source=source_name(path))
+    expected = (*_QUERY_COLUMNS, *_ANSWER_COLUMNS, _ANCHOR)
+    table = parse_table(data, path, expected=expected, encoding=encoding)
     numbers: dict[str, int] = {}
     if table.find("positive_pairs") is not None:
         paired = _read_pairs(table, numbers)
         return Split(list(numbers), paired=paired, source=table.source)
-    if table.find("anchor_query") is None:
+    if table.find(_ANCHOR) is None:
         return _read_records(table)
-    listed, beside = (
-        _read_anchors(table, numbers),
-        Path(path).with_name(_pair_file(Path(path).name)),
-    )
+    listed, beside = _read_anchors(table, numbers), _pair_file(path)
     if not beside.is_file():
         return Split(list(numbers), listed=listed, source=table.source)
     paired = _read_pairs(read_table(beside, expected=(), encoding=encoding), numbers)
     return Split(list(numbers), listed=listed, paired=paired, source=table.source)
 
 
-def split_beside(split: Split, part: str) -> Split | None:
-    """The part, such as "valid", that lies beside a `NAME-train.json` or a `NAME-test.json`."""
-    path = _part_file(split.source, part)
-    own = _part_file(split.source, None)
-    return read_split(path) if path != own and path.is_file() else None
+def as_split(data: Split | FilePath) -> Split:
+    """The queries to train on or to score, of which there must be some."""
+    split = data if isinstance(data, Split) else read_split(data)
+    if not len(split):
+        raise InputError(split.source, "the split has no queries")
+    return split
+
+
+def split_beside(split: Split, part: str, given: Split | FilePath | None = None) -> Split | None:
+    """The part, such as "valid", that is `given` or that lies beside `split`, if it has queries."""
+    if given is None:
+        given = _part_file(split.source, part)
+        if given == _part_file(split.source, None) or not given.is_file():
+            return None
+    other = given if isinstance(given, Split) else read_split(given)
+    if not len(other):
+        logger.warning("%s has no queries, and is not used", other.source)
+    return other or None
 
 
 def files_beside(path: FilePath) -> list[Path]:
     """The files of the same labels, which may be read along with this one."""
     parts = [_part_file(path, part) for part in SHARES]
-    return [*parts, *(part.with_name(_pair_file(part.name)) for part in parts)]
+    return [*parts, *map(_pair_file, parts)]
 
 
 def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> None:
     """Write an anchor file with an entry for every query, and perhaps the pair file beside it."""
-    write_bytes(path, _json_list(_anchor_entries(split)))
+    write_table((_ANCHOR, _POSITIVES, _NEGATIVES), _anchor_rows(split), path, "json")
     if not pair_file:
         return
     if split.answers is None:
@@ -80,7 +94,7 @@ def write_split(split: Split, path: FilePath, *, pair_file: bool = False) -> Non
         "positive_pairs": split.answers.pairs().triples(),
         "negative_pairs": sorted({(min(i, j), max(i, j), value) for i, j, value in low.triples()}),
     }
-    write_bytes(Path(path).with_name(_pair_file(Path(path).name)), _json(content) + b"\n")
+    write_bytes(_pair_file(path), json.dumps(content, ensure_ascii=False).encode() + b"\n")
 
 
 def _part_file(path: FilePath, part: str | None) -> Path:
@@ -88,32 +102,19 @@ def _part_file(path: FilePath, part: str | None) -> Path:
     return Path(_PART.sub(lambda found: f"-{part or found[1]}", str(path)))
 
 
-def _pair_file(name: str) -> str:
-    stem, dot, ending = name.rpartition(".json")
-    return f"{stem}-rq3{dot}{ending}"
+def _pair_file(path: FilePath) -> Path:
+    stem, dot, ending = Path(path).name.rpartition(".json")
+    return Path(path).with_name(f"{stem}-rq3{dot}{ending}")
 
 
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode()
-
-
-def _json_list(values: Iterable[object]) -> Iterator[bytes]:
-    yield b"["
-    yield from (b",\n"[n == 0 :] + _json(value) for n, value in enumerate(values))
-    yield b"\n]\n"
-
-
-def _anchor_entries(split: Split) -> Iterator[dict[str, object]]:
+def _anchor_rows(split: Split) -> Iterator[list[Any]]:
     pairs = split.stored.where(np.argsort(split.stored.first, kind="stable"))
     ends = np.searchsorted(pairs.first, np.arange(len(split) + 1))
     for n, query in enumerate(split.queries):
         own = pairs.where(np.arange(ends[n], ends[n + 1])).triples()
         entries = [(j, {"query": split.queries[other], "answer_jaccard": j}) for _, other, j in own]
-        yield {
-            "anchor_query": query,
-            "positive_queries": [entry for j, entry in entries if j >= POSITIVE],
-            "negative_queries": [entry for j, entry in entries if j < POSITIVE],
-        }
+        positives = [entry for j, entry in entries if j >= POSITIVE]
+        yield [query, positives, [entry for j, entry in entries if j < POSITIVE]]
 
 
 def _value(cell: str) -> Any:
@@ -156,8 +157,8 @@ def _read_records(table: Table) -> Split:
 
 
 def _read_anchors(table: Table, numbers: dict[str, int]) -> Pairs:
-    anchor, triples = table.require("anchor_query"), []
-    lists = [table.require("positive_queries"), table.find("negative_queries")]
+    anchor, triples = table.require(_ANCHOR), []
+    lists = [table.require(_POSITIVES), table.find(_NEGATIVES)]
     for index, row in enumerate(table.rows):
         try:
             first = _number(row[anchor], numbers)

@@ -59,9 +59,12 @@ def read_delimited(
 def _fill(
     grid: Table, blocks: Iterable[str], separator: str, new: NewList, *, quoted: bool, guarded: bool
 ) -> None:
+    # StringIO would take four bytes a letter.
+    lines = (line[0] for block in blocks for line in _LINE.finditer(block))
+    if separator == "|":  # Markdown escapes a bar in a cell. No text holds a NUL to stand for it.
+        lines = (line.replace("\\|", "\0") if line[0] == "|" else line for line in lines)
     reader = csv.reader(
-        # StringIO would take four bytes a letter.
-        (line[0] for block in blocks for line in _LINE.finditer(block)),
+        lines,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=separator in ",;|",
@@ -70,6 +73,10 @@ def _fill(
     grid.rows, grid.lines, line = new(), [], 1
     try:
         for row in reader:
+            if separator == "\t" and reader.line_num > line and _swallows_rows(row):
+                raise csv.Error
+            if separator == "|":
+                row = [cell.replace("\0", "|") for cell in row]
             plain = not guarded or "'" not in "".join(row)
             grid.rows.append(row if plain else [_UNGUARD.sub("", cell) for cell in row])
             grid.lines.append(line)
@@ -77,6 +84,12 @@ def _fill(
     except csv.Error as error:
         cause = "a quoted cell is not closed, or text follows its closing quote"
         raise InputError(grid.source, cause, f"line {line}") from error
+
+
+def _swallows_rows(row: Row) -> bool:
+    """Whether each line of a row is a whole row, so that two stray quotes have joined them."""
+    lines = [line.split("\t") for line in "\t".join(row).split("\n")]
+    return len(row) > 1 and len(lines) > 1 and all(len(c) == len(row) and c[0] for c in lines)
 
 
 def _first_rows(text: str, separator: str) -> list[Row]:

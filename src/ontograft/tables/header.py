@@ -10,7 +10,7 @@ from itertools import islice
 
 from ontograft.errors import InputError
 from ontograft.tables.spool import NewList
-from ontograft.tables.table import Table, column_key
+from ontograft.tables.table import Table, check_cells, column_key
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ Row = list[str]
 HEADER_WITHIN = 50
 _TITLE = re.compile(r"[A-Z]\S*\s+\S.*|.*:")
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
-_RULE = re.compile(r"(?::?-{3,}:?)+")
+_RULE = re.compile(r"[-:+]+")
 _BULLET = re.compile(r"(\s*)(?:[-*•]|\d+[.)])\s+(?=\S)")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 
@@ -37,6 +37,17 @@ def is_comment(row: Row) -> bool:
 
 def _is_title(row: Row) -> bool:
     return filled(row) == 1 and bool(_TITLE.fullmatch("".join(row).strip()))
+
+
+def _is_rule(row: Row, separator: str) -> bool:
+    """Whether it is the line of dashes under a header, as in Markdown."""
+    text = "".join(map(str.strip, row))
+    return bool(_RULE.fullmatch(text)) and ("-" if separator == "|" else "---") in text
+
+
+def _same_names(row: Row, columns: Row) -> bool:
+    # After a second file's byte order mark, the quotes around the first name are text.
+    return all(cell.strip('\ufeff" ') == name for cell, name in zip(row, columns, strict=True))
 
 
 def named_header(rows: list[Row], expected: Set[str]) -> int | None:
@@ -84,17 +95,19 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool, new: NewList = li
     else:
         first, preamble = header + 1, rows[:header]
         columns, margin = [cell.strip() for cell in rows[header]], 0
-        if first < len(rows) and _RULE.fullmatch("".join(map(str.strip, rows[first]))):
-            first += 1  # As under the header of a Markdown table.
+        if first < len(rows) and _is_rule(rows[first], grid.separator):
+            first += 1
     table = replace(grid, columns=columns, rows=new(), lines=[], preamble=preamble)
-    width = len(columns)
+    width, padding, repeats = len(columns), 0, filled(columns) > 1
     keep_empty = keep_empty and filled(columns) <= 1
-    end = next(index for index in reversed(range(len(rows))) if rows[index]) + 1
+    end = next((index for index in reversed(range(len(rows))) if rows[index]), 0) + 1
     for index in range(first, end):
         row = rows[index][margin:] if margin else rows[index]
         if not keep_empty and not "".join(row).strip():
             continue
         if len(row) != width:
+            if len(row) == 1 and is_comment(row):
+                continue
             if filled(row[width:]):
                 cause = (
                     f"{len(row)} cells, but the header has {width}; name the extra column, "
@@ -103,7 +116,11 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool, new: NewList = li
                 if table.is_list:
                     cause = "text in several columns, or an indented outline, with no header"
                 raise InputError(grid.source, cause, grid.place(index))
+            padding += max(width - len(row), 0)
+            check_cells(padding, grid.source, "with its gaps, the table")
             row = (row + [""] * width)[:width]
+        if repeats and row[-1].strip() == columns[-1] and _same_names(row, columns):
+            continue  # The header again, as where files were joined.
         table.rows.append(row)
         table.lines.append(grid.lines[index])
     if header and filled(columns) == 1 and _is_title(rows[header - 1]):

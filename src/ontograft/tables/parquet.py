@@ -1,7 +1,6 @@
 """Parquet files, and folders of them as Spark and Dask write them. Both stream."""
 
 import io
-import math
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,9 +12,10 @@ from typing import IO, Any, cast
 from urllib.parse import unquote
 
 from ontograft.errors import InputError, MissingExtraError, OntograftError
-from ontograft.files import MAX_BYTES, PART_SUFFIX, FilePath, extension
+from ontograft.files import MAX_BYTES, PART_SUFFIX, FilePath, check_size, extension, source_name
+from ontograft.tables.cells import cell_text
 from ontograft.tables.spool import NewList, spool
-from ontograft.tables.table import MAX_CELLS, Table, cell_text
+from ontograft.tables.table import Table, check_cells
 
 _MAGIC = b"PAR1"
 _GROUP_ROWS, _GROUPS_IN_PART = 50_000, 20
@@ -60,15 +60,16 @@ def _opens_as_parquet(path: Path) -> bool:
 
 
 def read_parquet(
-    content: bytes | Sequence[Path], source: str, keep_empty: bool, new: NewList
+    content: bytes | Sequence[Path], path: FilePath, keep_empty: bool, new: NewList
 ) -> Table:
-    """One table of all the files. Folders named `key=value` below `source` add a column."""
+    """One table of all the files. Folders named `key=value` below `path` add a column."""
     need_pyarrow()
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
     parts: Sequence[Any] = [io.BytesIO(content)] if isinstance(content, bytes) else content
     names: dict[str, None] = {}
+    source = source_name(path)
     table, count, size, part = Table(source, [], new(), [], format="parquet"), 0, 0, parts[0]
     try:
         for part in parts:
@@ -77,16 +78,16 @@ def read_parquet(
                 count += file.metadata.num_rows
             if len(set(own)) < len(own):
                 raise InputError(source, "two columns have the same name", "header")
-            names |= dict.fromkeys([*own, *_partitions(part, source)])
+            names |= dict.fromkeys([*own, *_partitions(part, path)])
         table.columns = list(names)
-        if new is list and count * len(names) > MAX_CELLS:
-            raise InputError(source, f"over the limit of {MAX_CELLS:,} cells")
+        if new is list:
+            check_cells(count * len(names), source, "the table")
         count = 0
         for part in parts:
-            for batch_size, rows in _batches(part, table.columns, _partitions(part, source)):
+            for batch_size, rows in _batches(part, table.columns, _partitions(part, path)):
                 size += batch_size
-                if new is list and size > MAX_BYTES:
-                    raise InputError(source, f"larger than the limit of {MAX_BYTES >> 20} MiB")
+                if new is list:
+                    check_size(size, source, MAX_BYTES)
                 for row in rows:
                     count += 1
                     if keep_empty or "".join(row).strip():
@@ -94,14 +95,16 @@ def read_parquet(
                         if not keep_empty:
                             table.lines.append(count)
     except (ArrowException, OSError, ValueError, OverflowError) as error:
-        cause = f"not Parquet, or a file that is cut or damaged ({str(error).splitlines()[0]})"
+        cause = (
+            f"not Parquet, or a file that is cut or damaged ({' '.join(str(error).split())[:200]})"
+        )
         raise InputError(part if isinstance(part, Path) else source, cause) from error
     if keep_empty:
         table.lines = cast(list[int], range(1, count + 1))
     return table
 
 
-def _partitions(part: object, top: str) -> dict[str, str]:
+def _partitions(part: object, top: FilePath) -> dict[str, str]:
     folders = part.relative_to(top).parent.parts if isinstance(part, Path) else ()
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
     return {unquote(key): "" if value == _HIVE_NULL else unquote(value) for key, value in pairs}
@@ -141,7 +144,7 @@ def _text(value: object) -> str:
             return value.decode()  # Hive and Impala store text so.
         except UnicodeDecodeError:
             return value.hex()
-    return cell_text(None if isinstance(value, float) and math.isnan(value) else value)
+    return cell_text(value)
 
 
 def parquet_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:

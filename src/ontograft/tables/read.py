@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ontograft.errors import InputError
-from ontograft.files import FilePath, decode, extension, read_bytes, source_name
+from ontograft.files import FilePath, decode, extension, read_bytes, source_name, unwrapped
 from ontograft.tables.delimited import read_delimited
 from ontograft.tables.header import arrange
 from ontograft.tables.parquet import is_parquet, parquet_files, read_parquet
@@ -16,8 +16,14 @@ from ontograft.tables.spool import NewList, spool
 from ontograft.tables.table import Table, column_key
 from ontograft.tables.workbook import is_workbook, read_workbook
 
-# Around a table that was pasted from a chat or a Markdown page. Line numbers stay as they are.
-_OPENING_FENCE = re.compile(r"(\s*)```+[\w-]*[ \t]*(?=[\r\n])")
+# Each of these would otherwise pass for a list, with an entry on every line.
+_NO_TABLES = {
+    "a web page or XML": r"(?i)<(?:!doctype|\?xml|html|table)[\s>]",
+    "rich text": r"\{\\rtf",
+    "a PDF": r"%PDF-",
+    "an ontology": r"format-version:|\[Term\]\s|@(?:prefix|base)\s|(?:Prefix|Ontology)\(",
+    "a pointer to a file in Git LFS": r"version https://git-lfs",
+}
 _BLOCK_BYTES = 1 << 22
 
 
@@ -39,7 +45,7 @@ def read_table(
     not in memory. Their cells are then plain text.
     """
     if files := parquet_files(path):
-        return read_parquet(files, str(path), keep_empty, spool if on_disk else list)
+        return read_parquet(files, path, keep_empty, spool if on_disk else list)
     if Path(path).is_dir():
         raise InputError(path, "a folder with no Parquet file; name a table, or a folder of those")
     return parse_table(
@@ -67,18 +73,31 @@ def parse_table(
     if is_workbook(data):
         return arrange(read_workbook(data, source, keys), keys, keep_empty)
     if is_parquet(data):
-        return read_parquet(data, source, keep_empty, spool if on_disk else list)
+        return read_parquet(data, path, keep_empty, spool if on_disk else list)
+    data = unwrapped(data, source)
     new: NewList = spool if on_disk and len(data) > _BLOCK_BYTES else list
     bom = BOM_UTF8 * data.startswith(BOM_UTF8)
-    # In UTF-16, which has zeros, the byte of a line end may be half of another letter.
+    # In an encoding that has zeros, the byte of a line end may be half of another letter.
     whole = new is list or b"\0" in data
     blocks = [decode(data, source, encoding)] if whole else _blocks(data, source, encoding)
     del data  # A large file is not held twice.
-    _drop_fence(blocks)
+    _refuse_other_kinds(blocks[0], source, extension(path))
     if is_json(blocks[0], extension(path)):
         return read_records(blocks, source, keep_empty, new)
     grid = read_delimited(blocks, source, extension(path), keys, new)
     return arrange(replace(grid, bom=bom), keys, keep_empty, new)
+
+
+def is_binary_table(data: bytes) -> bool:
+    return is_workbook(data) or is_parquet(data)
+
+
+def _refuse_other_kinds(text: str, source: str, ending: str) -> None:
+    opening = text[:1000].lstrip()
+    kinds = (kind for kind, pattern in _NO_TABLES.items() if re.match(pattern, opening))
+    kind = "YAML" if ending in ("yaml", "yml") and not is_json(text, "") else next(kinds, "")
+    if kind:
+        raise InputError(source, f"{kind}, where a table or a plain list is needed")
 
 
 def _blocks(data: bytes, source: str, encoding: str | None) -> list[str]:
@@ -92,11 +111,3 @@ def _blocks(data: bytes, source: str, encoding: str | None) -> list[str]:
             return [decode(data, source, encoding)]  # So that the message has the right line.
         start = end
     return blocks
-
-
-def _drop_fence(blocks: list[str]) -> None:
-    opening, closed = _OPENING_FENCE.match(blocks[0]), blocks[-1].rstrip()
-    inside = closed.rstrip("`")
-    if opening and closed.endswith("```") and inside[-1:] in "\r\n":
-        blocks[-1] = inside
-        blocks[0] = opening[1] + blocks[0][opening.end() :]

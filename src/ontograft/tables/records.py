@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ontograft.errors import InputError
+from ontograft.tables.cells import cell_text
 from ontograft.tables.header import filled
 from ontograft.tables.spool import NewList
-from ontograft.tables.table import Table, cell_text
+from ontograft.tables.table import Table, check_cells
 
 MAX_NESTING = 20
 _CONTAINERS = (list, dict)
@@ -34,21 +35,25 @@ def read_records(blocks: Sequence[str], source: str, keep_empty: bool, new: NewL
     table = Table(source, [""], [], lines, format="jsonl")
     if unwrap:
         table.lines, table.format = list(range(1, len(values) + 1)), "json"
+    elif len(values) == 1 and (records := _by_columns(value, source)):
+        values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
     elif len(values) == 1 and (records := _only_list(value)) is not None:
         if isinstance(value, dict):
             table.envelope = {k: ... if v is records else v for k, v in value.items()}
         values, table.lines, table.format = records, list(range(1, len(records) + 1)), "json"
     if not values:
         raise InputError(source, "the list is empty")
-    objects = isinstance(values[0], dict)
+    objects, stated = isinstance(values[0], dict), 0
     for index, value in enumerate(values):
         if isinstance(value, list) or isinstance(value, dict) != objects:
             cause = "expected records that are all objects or all strings"
             raise InputError(source, cause, table.place(index))
         if _too_deep(value, MAX_NESTING):
             raise InputError(source, f"nested deeper than {MAX_NESTING} levels", table.place(index))
+        stated += len(value) if objects else 0
     if objects:
         table.columns = list(dict.fromkeys(key for value in values for key in value))
+        check_cells(len(values) * len(table.columns) - stated, source, "with its gaps, the table")
     places, table.rows, table.lines = table.lines, new(), []
     for value, place in zip(values, places, strict=True):
         cells = [value.get(key, ...) for key in table.columns] if objects else [value]
@@ -98,6 +103,22 @@ def _values(blocks: Iterator[str], source: str, unwrap: bool) -> Iterator[tuple[
         line += text.count("\n", start)
     if unwrap and not closed:
         raise InputError(source, "not valid JSON: the list is not closed", f"line {line}")
+
+
+def _by_columns(value: object, source: str) -> list[Any] | None:
+    """The records of an object of columns, as pandas writes: lists, or objects by row number."""
+    if not isinstance(value, dict) or not value:
+        return None
+    columns = list(value.values())
+    if all(isinstance(c, dict) and all(map(str.isdecimal, c)) for c in columns):
+        rows = dict.fromkeys(row for column in columns for row in column)
+        check_cells(len(rows) * len(columns), source, "the table")
+        columns = [[column.get(row) for row in rows] for column in columns]
+    elif len(columns) == 1 or not all(isinstance(column, list) for column in columns):
+        return None
+    if len(set(map(len, columns))) > 1 or any(isinstance(c[0], dict) for c in columns if c):
+        return None
+    return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _only_list(value: object) -> list[Any] | None:

@@ -1,112 +1,30 @@
 """A table of text, and what is needed to write it back in its own shape."""
 
-import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from ontograft.errors import InputError
+from ontograft.tables.cells import holds_object
 
 TEXT_COLUMNS = ("text", "sentence", "phrase", "mention", "abstract")
 BULK_COLUMN = "accepted_in_bulk"
 MAX_CELLS = 50_000_000
-_YES = {"x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"}
-_NO = {"no", "n", "false", "0", "0.0", "reject", "rejected", "☐"}
-_EMOJI_STYLE = "\ufe0f"
+_NOT_MEANT = re.compile(r"[\s_*\-\u200b\ufeff]+|\((?:optional|required)\)")
 
 
 def column_key(name: str) -> str:
     """A column name without the differences that people do not mean.
 
-    >>> column_key(" Parent ID ") == column_key("parent_id") == column_key("parentId")
-    True
+    >>> {column_key(name) for name in (" Parent ID *", "parent_id", "parentId (optional)")}
+    {'parentid'}
     """
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold().lstrip("#")
+    return _NOT_MEANT.sub("", normalize("NFKC", name).casefold()).lstrip("#")
 
 
-def split_cell(cell: str, separator: str = "|") -> list[str]:
-    """The values in a cell that holds several, between separators or as a JSON list.
-
-    >>> split_cell("corn | maize"), split_cell('["a|b"]')
-    (['corn', 'maize'], ['a|b'])
-    """
-    values = cell.split(separator)
-    if cell.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            values = [str(value) for value in json.loads(cell) if value is not None]
-    return [value.strip() for value in values if value.strip()]
-
-
-def split_typed(cell: str) -> list[str]:
-    """The values in a cell as people type them: between bars, or else lines or semicolons.
-
-    Commas never split, nor semicolons in brackets: names such as 1,2-diol and t(9;22) hold them.
-
-    >>> split_typed("t(9;22); 1,2-diol"), split_typed("a; b\\nc")
-    (['t(9;22)', '1,2-diol'], ['a; b', 'c'])
-    """
-    if "|" not in cell and not re.match(r'\s*\[\s*"', cell):
-        cell = re.sub(r"\n" if "\n" in cell.strip() else r";(?![^()]*\))", "|", cell)
-    return split_cell(cell)
-
-
-def join_cell(values: Sequence[str], separator: str = "|") -> str:
-    """Several values in one cell, such that `split_cell` gives them back.
-
-    >>> join_cell(["corn", "maize"]), join_cell(["a|b"])
-    ('corn|maize', '["a|b"]')
-    """
-    if any(re.search(rf"[|;\n{separator}]|\A\s*\[", value) for value in values):
-        return json.dumps(list(values), ensure_ascii=False)
-    return separator.join(values)
-
-
-def read_mark(cell: str) -> bool | None:
-    """Whether a cell of an `accept` column accepts its row; None if it is empty.
-
-    >>> read_mark(" X"), read_mark("no"), read_mark("")
-    (True, False, None)
-    """
-    word = cell.strip().casefold().removesuffix(_EMOJI_STYLE)
-    if word and word not in _YES and word not in _NO:
-        raise ValueError(f"accept is {cell!r}; write x or yes, no, or nothing")
-    return word in _YES if word else None
-
-
-def is_bulk(cell: str) -> bool:
-    """Whether a cell of `BULK_COLUMN` says that its row was accepted with others, unseen."""
-    return cell.strip().casefold() in _YES
-
-
-class Typed(str):
-    """The text of a number, list or other value, which can still be written back as that value."""
-
-    __slots__ = ("value",)
-    value: object
-
-    @classmethod
-    def of(cls, text: str, value: object) -> "Typed":
-        cell = cls(text)
-        cell.value = value
-        return cell
-
-
-def cell_text(value: object) -> str:
-    """A value of JSON or Parquet as a cell. Ellipsis stands for a key that a record lacks.
-
-    >>> [cell_text(value) for value in (None, 12.0, ["corn", None, 7], {"a": True})]
-    ['', '12', 'corn|7', '{"a": true}']
-    """
-    if isinstance(value, str):
-        return value
-    if value is None or value is ...:
-        return Typed.of("", value)
-    if isinstance(value, list) and all(isinstance(item, str | int | None) for item in value):
-        return Typed.of(join_cell([str(item) for item in value if item is not None]), value)
-    if type(value) in (int, float):
-        return Typed.of(str(value).removesuffix(".0"), value)
-    return Typed.of(json.dumps(value, ensure_ascii=False, default=str), value)
+def check_cells(count: int, source: str, what: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(source, f"{what} is over the limit of {MAX_CELLS:,} cells")
 
 
 @dataclass
@@ -135,6 +53,12 @@ class Table:
         """Whether the file had one column and no header."""
         return self.columns == [""]
 
+    @property
+    def has_directives(self) -> bool:
+        """Whether its first row says what each column holds, as in a ROBOT template."""
+        first = self.rows[0] if self.rows else []
+        return "ID" in first and any(re.fullmatch(r"LABEL|A[LT]? \S.*", cell) for cell in first)
+
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the table has."""
         keys = [column_key(column) for column in self.columns]
@@ -154,6 +78,16 @@ class Table:
             cause = f"no column {names[0]!r}; the columns are {shown}"
             raise InputError(self.source, cause, "header")
         return found
+
+    def require_text(self, *columns: int | None) -> None:
+        """Refuse nested records in these columns, whose JSON would be taken for words."""
+        for at in columns:
+            if at is None or self.format not in ("json", "jsonl", "parquet"):
+                continue
+            for index, row in enumerate(self.rows):
+                if holds_object(row[at]):
+                    cause = f"{self.columns[at]!r} holds a nested record, where text is needed"
+                    raise InputError(self.source, cause, self.place(index))
 
     def place(self, index: int) -> str:
         """Where `rows[index]` is in the file, for a message."""

@@ -5,13 +5,15 @@ import logging
 import math
 import zipfile
 from collections.abc import Iterable, Sequence, Set
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import MAX_BYTES
+from ontograft.tables.cells import Typed
 from ontograft.tables.header import filled, named_header
-from ontograft.tables.table import MAX_CELLS, Table, Typed
+from ontograft.tables.table import Table, check_cells
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -35,7 +37,9 @@ def read_workbook(data: bytes, source: str, expected: Set[str]) -> Table:
             _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False), source)
+            sheet.name: _rows(
+                book.get_sheet_by_name(sheet.name, load_merged_cells=True), source, expected
+            )
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
@@ -57,13 +61,22 @@ def _check_size(archive: zipfile.ZipFile, source: str) -> None:
         raise InputError(source, f"unzips to more than the limit of {MAX_BYTES >> 20} MiB")
 
 
-def _rows(sheet: "CalamineSheet", source: str) -> list[list[str]]:
+def _rows(sheet: "CalamineSheet", source: str, expected: Set[str]) -> list[list[str]]:
+    """Below the header, a cell that is merged down several rows is in each of them."""
+    from python_calamine import MergedCellsNotSupported
+
     last_row, last_column = sheet.end or (0, 0)
-    if (last_row + 1) * (last_column + 1) > MAX_CELLS:
-        raise InputError(
-            source, f"the sheet {sheet.name!r} is over the limit of {MAX_CELLS:,} cells"
-        )
-    return [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    size, name = (last_row + 1) * (last_column + 1), f"the sheet {sheet.name!r}"
+    check_cells(size, source, name)
+    rows = [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    header = named_header(rows, expected) or 0
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+            if header < top < len(rows) and column < len(rows[top]):
+                check_cells(size := size + min(bottom, len(rows)) - top, source, name)
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column] = rows[top][column] if filled(row) else ""
+    return rows
 
 
 def _text(value: object) -> str:

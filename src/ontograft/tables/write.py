@@ -1,17 +1,19 @@
 """Writing a table. The same rows always give the same bytes."""
 
+import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from ontograft.errors import OntograftError
-from ontograft.files import FilePath, extension
+from ontograft.files import FilePath, extension, write_bytes
 from ontograft.tables import parquet
+from ontograft.tables.cells import Typed, split_cell
 from ontograft.tables.delimited import delimited_lines
-from ontograft.tables.output import write_output
 from ontograft.tables.records import json_lines
-from ontograft.tables.table import Table, Typed, split_cell
+from ontograft.tables.table import Table
 from ontograft.tables.workbook import xlsx_bytes
 
 Cell = str | int | float
@@ -67,6 +69,16 @@ def save_table(table: Table, path: FilePath) -> None:
         _write(replace(table, format=name, separator=separator), rows, path)
 
 
+def write_output(path: FilePath | None, data: bytes | Iterable[bytes]) -> None:
+    """Write to a file atomically, or to standard output if `path` is None or "-"."""
+    if path is None or str(path) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines([data] if isinstance(data, bytes) else data)
+        sys.stdout.buffer.flush()
+    else:
+        write_bytes(path, data)
+
+
 def _separator(format: str) -> str:
     return "," if format == "csv" else "\t"
 
@@ -82,7 +94,7 @@ def _typed(column: Sequence[str]) -> list[object]:
             return cell.value
         if lists:
             return split_cell(cell)
-        return int(cell) if numbers and cell.isdecimal() and cell[0] != "0" else cell
+        return int(cell) if numbers and re.fullmatch("[1-9][0-9]{0,17}", cell) else cell
 
     return [value(cell) for cell in column]
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology, Term
-from ontograft.tables import Table, read_mark
+from ontograft.tables import Table, read_fraction, read_mark
+from ontograft.text import tidy
 
 logger = logging.getLogger(__name__)
 
@@ -36,13 +37,7 @@ class Row:
             raise self.error(str(error)) from None
 
     def fraction(self, column: str) -> float:
-        """A number from 0 to 1, which may have a decimal comma or be a percentage."""
-        text = self[column].replace(",", ".")
-        try:
-            value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        except ValueError:
-            value = -1
-        if not 0 <= value <= 1:
+        if (value := read_fraction(self[column])) is None:
             raise self.error(f"{column} is {self[column]!r}, not a number from 0 to 1")
         return value
 
@@ -56,7 +51,7 @@ class Row:
             term = _saved_as_number(self[column], shown, ontology) or ontology.find(self[column])
         except OntograftError as error:
             raise self.error(f"{column}: {error}") from None
-        if shown and shown.casefold().split() != term.label.casefold().split():
+        if shown and tidy(shown).casefold() != tidy(term.label).casefold():
             logger.warning(
                 "%s, %s: %s is %r and not %r; the id is what counts",
                 *(self.source, self.place, term.id, term.label, shown),

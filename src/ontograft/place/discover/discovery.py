@@ -16,7 +16,7 @@ from ontograft.export.choice import output_format
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.notes import listing
-from ontograft.ontology.taxonomy import folded
+from ontograft.ontology.spellings import folded
 from ontograft.place.accept.new_ids import IdRange
 from ontograft.place.discover.glossary import Glossary
 from ontograft.place.discover.rounds import load_networks, rank

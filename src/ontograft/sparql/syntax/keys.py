@@ -66,6 +66,7 @@ def _can_expand(query: Query) -> bool:
         return False
     if not all(map(_plain_namespace, query.prefixes.values())):
         return False
+    lengths = set(map(len, query.prefixes))
     for written, (kind, text) in zip(query.written, query.tokens, strict=True):
         if written.kind != "name":
             continue
@@ -74,9 +75,14 @@ def _can_expand(query: Query) -> bool:
             if _DOT_SEGMENT.search(text) or written.text.count(".") > 1:
                 return False
         # An undeclared prefix may be a keyword and a declared one: `a:b` for `a :b`.
-        elif text.partition(":")[0].endswith(tuple(query.prefixes)):
+        elif _ends_in_prefix(text.partition(":")[0], query, lengths):
             return False
     return True
+
+
+def _ends_in_prefix(word: str, query: Query, lengths: set[int]) -> bool:
+    fitting = (length for length in range(len(word) + 1) if length in lengths)
+    return any(word[len(word) - length :] in query.prefixes for length in fitting)
 
 
 @lru_cache(maxsize=256)

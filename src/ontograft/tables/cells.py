@@ -1,0 +1,170 @@
+"""What a cell holds, as people and programs write it: lists, marks, fractions and gaps."""
+
+import ast
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from unicodedata import normalize
+
+# Excel writes TRUE and FALSE in its own language.
+_YES = {
+    *("x", "yes", "y", "true", "1", "1.0", "ok", "accept", "accepted", *"✓✔✅☑☒"),
+    *("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"),
+}
+_NO = {
+    *("no", "n", "false", "0", "0.0", "reject", "rejected", "☐"),
+    *("falsch", "faux", "falso", "onwaar"),
+}
+_EMOJI_STYLE = "\ufe0f"
+_GAPS = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "\\n", "<na>"}
+_GAP_WORDS = {"na", "nan", "null", "none"}
+_STRING = re.compile(r"""(['"])(?:(?!\1)[^\\\n]|\\[\\'"nrtxuU])*+\1""")
+# As pandas saves a list, or with no commas an array.
+_PYTHON_LIST = re.compile(rf"\[(?:\s*+(?:{_STRING.pattern}),?)++\s*\]")
+
+
+def split_cell(cell: str, separator: str = "|") -> list[str]:
+    """The values in a cell that holds several: between separators, or as a JSON or Python list.
+
+    >>> split_cell("corn | maize"), split_cell('["a|b"]'), split_cell("['corn' 'maize']")
+    (['corn', 'maize'], ['a|b'], ['corn', 'maize'])
+    """
+    values = _listed(cell)
+    values = cell.split(separator) if values is None else values
+    return [value.strip() for value in values if value.strip()]
+
+
+def _listed(cell: str) -> list[str] | None:
+    if not cell.lstrip().startswith("["):
+        return None
+    with suppress(ValueError, SyntaxError, RecursionError):
+        try:
+            values = [str(value) for value in json.loads(cell) if value is not None]
+        except ValueError:
+            if not _PYTHON_LIST.fullmatch(cell.strip()):
+                raise
+            values = list(map(ast.literal_eval, (s[0] for s in _STRING.finditer(cell))))
+        "".join(values).encode()  # Half of a surrogate pair could not be written.
+        return values
+    return None
+
+
+def split_typed(cell: str) -> list[str]:
+    """The values in a cell as people type them: between bars, or else lines or semicolons.
+
+    Commas never split, nor semicolons in brackets: names such as 1,2-diol and t(9;22) hold them.
+
+    >>> split_typed("t(9;22); 1,2-diol"), split_typed("a; b\\nc")
+    (['t(9;22)', '1,2-diol'], ['a; b', 'c'])
+    """
+    if "|" in cell or _listed(cell) is not None:
+        return split_cell(cell)
+    if "\n" in cell.strip():
+        return split_cell(cell, "\n")
+    runs = re.findall(r"[^()]*+[()]?", cell)
+    return split_cell("".join(run if run.endswith(")") else run.replace(";", "|") for run in runs))
+
+
+def join_cell(values: Sequence[str], separator: str = "|") -> str:
+    """Several values in one cell, such that `split_cell` gives them back.
+
+    >>> join_cell(["corn", "maize"]), join_cell(["a|b"])
+    ('corn|maize', '["a|b"]')
+    """
+    if any(re.search(rf"[|;\n{separator}]|\A\s*\[", value) for value in values):
+        return json.dumps(list(values), ensure_ascii=False)
+    return separator.join(values)
+
+
+def read_mark(cell: str) -> bool | None:
+    """Whether a cell of an `accept` column accepts its row; None if it is empty.
+
+    >>> read_mark(" X"), read_mark("no"), read_mark("")
+    (True, False, None)
+    """
+    word = _word(cell)
+    if word and word not in _YES and word not in _NO:
+        raise ValueError(f"accept is {cell!r}; write x or yes, no, or nothing")
+    return word in _YES if word else None
+
+
+def is_yes(cell: str) -> bool:
+    return _word(cell) in _YES
+
+
+def read_fraction(cell: str) -> float | None:
+    """A number from 0 to 1; None if the cell holds none.
+
+    >>> read_fraction("0,25"), read_fraction("25 %"), read_fraction("25")
+    (0.25, 0.25, None)
+    """
+    text = _word(cell).replace(",", ".")
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    return value if 0 <= value <= 1 else None
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a cell is empty, or is how a spreadsheet, a database, R or pandas writes that."""
+    return (word := cell.strip().casefold()) in _GAPS or word in _GAP_WORDS
+
+
+def without_gaps(column: Sequence[str]) -> list[str]:
+    """A column of names with its gaps empty. A word such as NA is a gap only where it recurs.
+
+    >>> without_gaps(["NA", "N/A", "null", "null"])
+    ['NA', '', '', '']
+    """
+    gaps = Counter(cell.strip().casefold() for cell in column if is_gap(cell))
+    blank = {word for word, count in gaps.items() if count > 1 or word in _GAPS}
+    return ["" if cell.strip().casefold() in blank else cell for cell in column]
+
+
+def _word(cell: str) -> str:
+    return normalize("NFKC", cell).strip().casefold().removesuffix(_EMOJI_STYLE)
+
+
+class Typed(str):
+    """The text of a number, list or other value, which can still be written back as that value."""
+
+    __slots__ = ("value",)
+    value: object
+
+    @classmethod
+    def of(cls, text: str, value: object) -> "Typed":
+        cell = cls(text)
+        cell.value = value
+        return cell
+
+
+_NULL, _ABSENT = Typed.of("", None), Typed.of("", ...)
+
+
+def cell_text(value: object) -> str:
+    """A value of JSON or Parquet as a cell. Ellipsis stands for a key that a record lacks.
+
+    >>> [cell_text(value) for value in (math.nan, 12.0, ["corn", None, 7], {"a": True})]
+    ['', '12', 'corn|7', '{"a": true}']
+    """
+    if isinstance(value, str):
+        return value
+    if value is ...:
+        return _ABSENT
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return _NULL
+    if isinstance(value, list) and all(isinstance(item, str | int | None) for item in value):
+        return Typed.of(join_cell([str(item) for item in value if item is not None]), value)
+    if type(value) in (int, float):
+        return Typed.of(str(value).removesuffix(".0"), value)
+    return Typed.of(json.dumps(value, ensure_ascii=False, default=str), value)
+
+
+def holds_object(cell: str) -> bool:
+    """Whether a cell is a nested record of JSON or Parquet, or a list of them."""
+    value = cell.value if isinstance(cell, Typed) else None
+    return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
