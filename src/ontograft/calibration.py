@@ -38,5 +38,14 @@ class Calibration:
         slope, intercept = minimize(loss, [1.0, 0.0], bounds=[(0.1, None), (None, None)]).x
         return cls(round(float(slope), 4), round(float(intercept), 4))
 
+    @classmethod
+    def fit_any_scale(cls, scores: ArrayLike, right: ArrayLike) -> "Calibration":
+        """Likewise for scores that are not log odds, such as cosines all within a hundredth."""
+        x = np.asarray(scores, float)
+        centre, spread = x.mean(), max(x.std(), 1e-6)
+        curve = cls.fit((x - centre) / spread, right)
+        slope = curve.slope / spread
+        return cls(float(slope), float(curve.intercept - slope * centre))
+
     def __call__(self, scores: ArrayLike) -> np.ndarray:
         return sigmoid(self.slope * np.asarray(scores, float) + self.intercept)

@@ -1,5 +1,6 @@
 """Settings that users type, in a TOML file or after `--set`, checked against a dataclass."""
 
+import math
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, replace
@@ -47,7 +48,26 @@ def key(name: str) -> str:
 def hint(name: str, known: Collection[str]) -> str:
     """What to say about a name that is not known."""
     close = get_close_matches(key(name), list(known), n=1)
-    return f"did you mean {close[0]}?" if close else f"choose among {', '.join(known)}"
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+def require_choice(what: str, name: str, known: Collection[str]) -> None:
+    """Refuse a name that is not one of the known ones.
+
+    >>> require_choice("recipe", "sqare", ["default", "square"])
+    Traceback (most recent call last):
+    ontograft.errors.OntograftError: no recipe 'sqare'; did you mean square?
+    """
+    if name not in known:
+        raise OntograftError(f"no {what} {name!r}; {hint(name, known)}")
+
+
+def require_positive(settings: object, *names: str) -> None:
+    """Refuse a field that is set to anything but a finite number above zero."""
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and not 0 < value < math.inf:
+            raise OntograftError(f"{name} must be a number above 0, not {value}")
 
 
 def typed(kind: type[Settings], values: Mapping[str, Any]) -> Settings:

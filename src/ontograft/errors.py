@@ -1,8 +1,15 @@
 """The errors that users can act on. The command shows each as one line, with no traceback."""
 
+import copyreg
+from typing import Any
+
 
 class OntograftError(Exception):
     """A request that cannot be carried out; the message says why."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """To cross between processes. The default would hand a subclass only the message."""
+        return copyreg.__newobj__, (type(self), *self.args), vars(self)  # type: ignore[attr-defined]
 
 
 class InputError(OntograftError):

@@ -33,6 +33,15 @@ class ServiceError(OntograftError):
         self.status = status
 
 
+class Setback(Exception):
+    """A failure that may pass, and the server's reply if it gave one. See `HttpClient.persist`."""
+
+    def __init__(self, cause: str, response: httpx2.Response | None = None) -> None:
+        super().__init__(cause)
+        self.status = response.status_code if response else None
+        self.wait = _retry_after(response) if response else 0
+
+
 def server_url(text: str) -> httpx2.URL:
     """The address that a user gave. It is not quoted in errors, as it may hold a key."""
     with suppress(httpx2.InvalidURL):
@@ -108,30 +117,43 @@ class HttpClient:
         A timeout, a 429, a server's fault and a cut reply are retried. So is a reply for which
         `parse` raises InputError, since a cut reply may come as a success.
         """
-        for attempt in range(RETRIES + 1):
-            status, wait = None, FIRST_WAIT * 2**attempt
+
+        def attempt() -> T:
             try:
                 response, body = self.send(path, params, form)
                 if response.is_success:
                     return parse(body)
-                status, wait = response.status_code, max(wait, retry_after(response))
-                detail = response.headers.get("Location") or body.decode(errors="replace")
-                cause = f"HTTP {status} {response.reason_phrase} {detail}"
             except httpx2.TimeoutException:
-                cause = f"no reply in {self._timeout or TIMEOUT:g} s"
+                raise Setback(f"no reply in {self._timeout or TIMEOUT:g} s") from None
             except httpx2.RequestError as error:
-                cause = f"the connection failed ({error})"
+                raise Setback(f"the connection failed ({error})") from None
             except InputError as error:
-                cause = error.cause
-            cause = excerpt(cause, self._key)
-            if status is not None and status not in _PASSING:
-                raise ServiceError(self.server, cause, status)
+                raise Setback(error.cause) from None
+            if response.status_code in _PASSING:
+                raise Setback(self.complaint(response, body), response)
+            raise ServiceError(self.server, self.complaint(response, body), response.status_code)
+
+        return self.persist(attempt)
+
+    def persist(self, attempt: Callable[[], T], retries: int = RETRIES) -> T:
+        """Call `attempt` until it raises no Setback, with a longer pause each time."""
+        for number in range(retries + 1):
+            try:
+                return attempt()
+            except Setback as setback:
+                cause, status = excerpt(str(setback), self._key), setback.status
+                wait = max(FIRST_WAIT * 2**number, setback.wait)
             if wait > LONGEST_WAIT:
-                raise ServiceError(self.server, f"try again in {wait:,.0f} s: {cause}", status)
-            if attempt < RETRIES:
+                raise ServiceError(self.server, f"try again in {wait:,.0f} s: {cause}")
+            self.pause(wait)
+            if number < retries:
                 logger.warning("%s: %s; trying again in %.0f s", self.server.host, cause, wait)
-                time.sleep(wait)
-        raise ServiceError(self.server, f"{cause}; gave up after {RETRIES + 1} tries", status)
+        raise ServiceError(self.server, f"{cause}; gave up after {retries + 1} tries", status)
+
+    def complaint(self, response: httpx2.Response, body: bytes) -> str:
+        """What a reply that is no success says, fit for a message."""
+        detail = response.headers.get("Location") or body.decode(errors="replace")
+        return excerpt(f"HTTP {response.status_code} {response.reason_phrase} {detail}", self._key)
 
     def pause(self, seconds: float) -> None:
         """Start the next request no sooner than this."""
@@ -165,7 +187,7 @@ class HttpClient:
         return response, bytes(body)
 
 
-def retry_after(response: httpx2.Response) -> float:
+def _retry_after(response: httpx2.Response) -> float:
     """The seconds that the server asks for, as a number or as a date."""
     value = response.headers.get("Retry-After", "0")
     with suppress(ValueError):

@@ -13,6 +13,7 @@ from ontograft.audit.seen import trained_sources
 from ontograft.audit.shortcuts import shortcut_scores
 from ontograft.audit.transfer import TransferSet, Trial, read_transfer
 from ontograft.audit.triplets import SPLITS, Triplet, TripletSet
+from ontograft.config import require_choice
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.files import FilePath
@@ -112,8 +113,7 @@ class _Exam(NamedTuple):
 
     @classmethod
     def of(cls, triplets: TripletSet, split: str, sample: int | None, seed: int) -> "_Exam":
-        if split not in SPLITS:
-            raise OntograftError(f"no split {split!r}; choose {', '.join(SPLITS)}")
+        require_choice("split", split, SPLITS)
         if sample is not None and sample < 1:
             raise OntograftError(f"the sample must be at least 1, not {sample}")
         if not (scored := sample_facts(triplets.splits[split], sample, seed)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ontograft.config import require_positive
 from ontograft.errors import OntograftError
 from ontograft.training.examples import Encodes, Epoch, Example
 
@@ -148,11 +149,3 @@ class Result:
     examples: int
     seconds: float
     history: Sequence[tuple[int, float]]
-
-
-def require_positive(settings: object, *names: str) -> None:
-    """Refuse a field that is set to anything but a finite number above zero."""
-    for name in names:
-        value = getattr(settings, name)
-        if value is not None and not 0 < value < math.inf:
-            raise OntograftError(f"{name} must be a number above 0, not {value}")

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ontograft.config import require_choice, require_positive
 from ontograft.errors import OntograftError
-from ontograft.training.plan import require_positive
 
 if TYPE_CHECKING:
     from ontograft.training import Loss
@@ -37,9 +37,7 @@ class TripletSettings:
 
     def __post_init__(self) -> None:
         for name in self.parts:
-            if name not in LOSSES:
-                choices = ", ".join(LOSSES)
-                raise OntograftError(f"no loss {name!r}; choose from {choices}, or join some by +")
+            require_choice("loss", name, LOSSES)
         names = ("margin", "hyperbolic_c", "w_hyperbolic", "rl_beta", "w_dpo", "batch_size")
         require_positive(self, *names, "learning_rate", "top_layers")
         if not 0 <= self.keep_weight < math.inf:

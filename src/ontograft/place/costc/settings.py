@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Literal, get_args, get_origin
 
-from ontograft.config import assignments, typed
+from ontograft.config import assignments, require_choice, require_positive, typed
 from ontograft.errors import OntograftError
-from ontograft.training.plan import require_positive
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ class CostcSettings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value, choices = getattr(self, field.name), get_args(field.type)
-            if get_origin(field.type) is Literal and value not in choices:
-                raise OntograftError(f"{field.name} is one of {', '.join(choices)}, not {value!r}")
+            value = getattr(self, field.name)
+            if get_origin(field.type) is Literal:
+                require_choice(field.name, str(value), get_args(field.type))
             if field.name in ("ratio", "ratio_step", "margin_step"):
                 if not 0 <= value <= 1:
                     raise OntograftError(f"{field.name} must be from 0 to 1, not {value}")

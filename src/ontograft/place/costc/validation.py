@@ -53,14 +53,10 @@ class Validation:
         cosines = self._cosines(model)
         top = top_k(cosines, _CALIBRATED_RANKS)
         right = np.concatenate([np.isin(*pair) for pair in zip(top, self._gold, strict=True)])
-        scores = np.take_along_axis(cosines, top, 1).ravel().astype(float)
-        # The cosines may all lie within a hundredth, which the optimiser would not resolve.
-        centre, spread = scores.mean(), max(scores.std(), 1e-6)
-        curve = Calibration.fit((scores - centre) / spread, right)
-        slope = curve.slope / spread
+        curve = Calibration.fit_any_scale(np.take_along_axis(cosines, top, 1).ravel(), right)
         # A sample holds all the right positions but only some wrong ones, which inflates the odds.
         inflation = math.log(self._total / len(self.texts))
-        return Calibration(float(slope), float(curve.intercept - slope * centre - inflation))
+        return Calibration(curve.slope, curve.intercept - inflation)
 
     def _cosines(self, model: Encodes) -> np.ndarray:
         return model.encode(self.queries) @ model.encode(self.texts).T

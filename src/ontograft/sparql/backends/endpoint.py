@@ -1,6 +1,5 @@
 """Queries to an endpoint, one at a time and politely."""
 
-import logging
 from importlib.metadata import version
 from typing import Self
 from urllib.parse import quote_plus
@@ -8,15 +7,7 @@ from urllib.parse import quote_plus
 import httpx2
 
 from ontograft.errors import OntograftError
-from ontograft.http_client import (
-    FIRST_WAIT,
-    LONGEST_WAIT,
-    RETRIES,
-    HttpClient,
-    ServiceError,
-    excerpt,
-    retry_after,
-)
+from ontograft.http_client import RETRIES, HttpClient, ServiceError, Setback
 from ontograft.sparql.backends.results import (
     JSON,
     QueryError,
@@ -28,7 +19,6 @@ from ontograft.sparql.backends.results import (
 )
 from ontograft.sparql.syntax import Query
 
-logger = logging.getLogger(__name__)
 _LONGEST_GET = 2000
 _BUSY = (429, 502, 503)
 _ABOUT_THE_ENDPOINT = (401, 403, 404, 405, 406, 407, 410)
@@ -85,7 +75,7 @@ class Endpoint:
             raise QueryError("cut", "the endpoint sent a part of the answer")
         if status != 200:
             self._client.pause(2 * self._interval)  # Wikidata allows 30 errors a minute.
-            cause = _cause(response, body)
+            cause = self._client.complaint(response, body)
             if response.is_redirect or status in _ABOUT_THE_ENDPOINT:
                 raise ServiceError(self._client.server, cause, status)
             if status in (408, 504):
@@ -104,32 +94,20 @@ class Endpoint:
             )
         except UnicodeError as error:
             raise QueryError("refused", "it is not valid Unicode") from error
-        for attempt in range(retries + 1):
-            status, wait = None, FIRST_WAIT * 2**attempt
+
+        def attempt() -> tuple[httpx2.Response, bytes]:
             try:
                 response, body = self._client.send(self.url, params, form, self._headers)
-                if response.status_code not in _BUSY:
-                    return response, body
-                status, wait = response.status_code, max(wait, retry_after(response))
-                cause = _cause(response, body)
             except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-                cause = f"the connection failed ({error})"
+                raise Setback(f"the connection failed ({error})") from error
             except httpx2.TimeoutException as error:
                 raise QueryError("timeout", f"no whole answer in {self.timeout:g} s") from error
             except httpx2.RequestError as error:
                 raise QueryError("cut", f"the connection broke ({error})") from error
             except ServiceError as error:
                 raise QueryError("too large", str(error)) from error
-            self._client.pause(wait)
-            if wait > LONGEST_WAIT:
-                raise ServiceError(self._client.server, f"try again in {wait:,.0f} s: {cause}")
-            if attempt < retries:
-                host = self._client.server.host
-                logger.warning("%s: %s; trying again in %.0f s", host, cause, wait)
-        cause = f"{cause}; gave up after {retries + 1} tries"
-        raise ServiceError(self._client.server, cause, status)
+            if response.status_code in _BUSY:
+                raise Setback(self._client.complaint(response, body), response)
+            return response, body
 
-
-def _cause(response: httpx2.Response, body: bytes) -> str:
-    detail = response.headers.get("Location") or body[:2000].decode(errors="replace")
-    return excerpt(f"HTTP {response.status_code} {response.reason_phrase} {detail}", "")
+        return self._client.persist(attempt, retries)

@@ -83,11 +83,8 @@ def fit_weights(
 def fit_calibration(scores: np.ndarray, overlaps: np.ndarray) -> Calibration:
     """For the first few of each list, which are the ones that users see."""
     shown = np.arange(len(scores))[:, None], top_k(scores, _CALIBRATED)
-    scores, right = scores[shown].ravel(), overlaps[shown].ravel() >= POSITIVE
-    mean, spread = scores.mean(), scores.std() + 1e-6
-    curve = Calibration.fit((scores - mean) / spread, right)
-    slope = curve.slope / spread
-    return Calibration(round(float(slope), 4), round(float(curve.intercept - slope * mean), 4))
+    curve = Calibration.fit_any_scale(scores[shown].ravel(), overlaps[shown].ravel() >= POSITIVE)
+    return Calibration(round(curve.slope, 4), round(curve.intercept, 4))
 
 
 def _targets(overlaps: np.ndarray) -> np.ndarray:
