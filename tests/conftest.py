@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import string
 import threading
@@ -20,6 +21,25 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["ONTOGRAFT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _messages(monkeypatch):
+    """The command reroutes this logger, which would hide its messages from later tests."""
+    monkeypatch.setattr(logging.getLogger("ontograft"), "propagate", True)
+    monkeypatch.setattr(logging.getLogger("ontograft"), "handlers", [])
+
+
+@pytest.fixture(autouse=True)
+def _no_real_keys(monkeypatch):
+    for name in ("NCBI_API_KEY", "ONTOGRAFT_LLM_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONTOGRAFT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
 
 
 @pytest.fixture(scope="session")

@@ -1,27 +1,8 @@
-import string
-
 import pytest
 
 from ontograft.training import Example, InfoNCE, Job, Stage
 
 FIRST, SECOND = "abcdefghijkl", "mnopqrstuvwx"
-
-
-@pytest.fixture(scope="session")
-def stand_in(tmp_path_factory):
-    """A tiny BERT with random weights, which reads letter by letter."""
-    import torch
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    folder = tmp_path_factory.mktemp("stand-in")
-    letters = string.ascii_lowercase + string.digits + string.punctuation
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 128}
-    config = BertConfig(vocab_size=len(words), num_hidden_layers=2, num_attention_heads=2, **sizes)
-    torch.manual_seed(0)
-    BertModel(config).save_pretrained(folder)
-    return folder
 
 
 @pytest.fixture

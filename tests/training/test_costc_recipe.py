@@ -13,12 +13,12 @@ TERMS = [Term(f"T:{letter}", letter) for letter in "abcdef"]
 TERMS += [Term(f"{t.id}{n}", f"{t.label} {n}", parents=(t.id,)) for t in TERMS for n in range(8)]
 
 
-def test_a_trained_model_places_a_new_term(stand_in, tmp_path):
+def test_a_trained_model_places_a_new_term(tiny_model, tmp_path):
     ontology = Ontology(TERMS)
     settings = CostcSettings(
         prompt="{text} [MASK]", pretraining_epochs=1, negatives=8, learning_rate=3e-3, margin=0.8
     )
-    options = {"model": stand_in, "settings": settings, "budget": Budget(epochs=6)}
+    options = {"model": tiny_model, "settings": settings, "budget": Budget(epochs=6)}
     result = train_costc(ontology, tmp_path / "m", **options)
     assert result.improved and result.after > 0.8 and len(result.history) == 6
 
@@ -32,14 +32,14 @@ def test_a_trained_model_places_a_new_term(stand_in, tmp_path):
     assert 0 <= worst < best < 1
 
 
-def test_ablations_reach_the_trainer(stand_in, tmp_path):
+def test_ablations_reach_the_trainer(tiny_model, tmp_path):
     settings = CostcSettings(pretraining="none", sampling=False, negatives=2)
     budget = Budget(minutes=5, steps=1)
-    train_costc(Ontology(TERMS), tmp_path / "m", model=stand_in, settings=settings, budget=budget)
+    train_costc(Ontology(TERMS), tmp_path / "m", model=tiny_model, settings=settings, budget=budget)
     [stage] = json.loads((tmp_path / "m" / "training.json").read_text())["stages"]
     assert stage["losses"] == ["Margin(weight=1.0, margin=0.4, hard_only=False)"]
 
 
-def test_too_few_edges(stand_in, tmp_path):
+def test_too_few_edges(tiny_model, tmp_path):
     with pytest.raises(OntograftError, match=r"at least 10 terms that have a parent.* has 2"):
-        train_costc(Ontology(TERMS[:8]), tmp_path / "m", model=stand_in)
+        train_costc(Ontology(TERMS[:8]), tmp_path / "m", model=tiny_model)

@@ -18,7 +18,7 @@ def run(model, output):
     return train(job, output, model=model, budget=Budget(epochs=4))
 
 
-def test_two_processes_train_the_model_that_one_does(stand_in, tmp_path):
+def test_two_processes_train_the_model_that_one_does(tiny_model, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
@@ -26,7 +26,7 @@ def test_two_processes_train_the_model_that_one_does(stand_in, tmp_path):
     shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1"}
     processes = [
         subprocess.Popen(
-            [sys.executable, __file__, stand_in, tmp_path / "two"],
+            [sys.executable, __file__, tiny_model, tmp_path / "two"],
             env=os.environ
             | shared
             | {"RANK": rank, "LOCAL_RANK": rank, "CUDA_VISIBLE_DEVICES": ""},
@@ -38,11 +38,11 @@ def test_two_processes_train_the_model_that_one_does(stand_in, tmp_path):
     finally:
         for process in processes:
             process.kill()
-    assert run(stand_in, tmp_path / "one").improved
+    assert run(tiny_model, tmp_path / "one").improved
     one, two = (
         Encoder(tmp_path / name, precision="fp32").encode(ANCHORS) for name in ("one", "two")
     )
-    assert abs(one - two).max() < abs(one - Encoder(stand_in).encode(ANCHORS)).max() / 20
+    assert abs(one - two).max() < abs(one - Encoder(tiny_model).encode(ANCHORS)).max() / 20
 
 
 if __name__ == "__main__":

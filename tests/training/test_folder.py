@@ -17,8 +17,8 @@ TEXTS = ["a b c", "d", "e f g h i j k l m n o p"]
 
 
 @pytest.fixture
-def run(stand_in, make_job, tmp_path):
-    def run(job=None, model=stand_in, **settings):
+def run(tiny_model, make_job, tmp_path):
+    def run(job=None, model=tiny_model, **settings):
         options = {"settings": TrainingSettings(**settings), "budget": Budget(epochs=3)}
         return train(job or make_job(), tmp_path / "m", model=model, **options)
 
@@ -43,9 +43,11 @@ def test_sentence_transformers_gives_the_same_vectors(run, tmp_path, pooling):
         np.testing.assert_allclose(cosines.sum(axis=1), 1, atol=1e-3)
 
 
-def test_a_base_with_a_dense_head_and_joined_poolings_keeps_them(run, make_job, stand_in, tmp_path):
+def test_a_base_with_a_dense_head_and_joined_poolings_keeps_them(
+    run, make_job, tiny_model, tmp_path
+):
     pooling = Pooling(32, ("max", "weightedmean", "mean_sqrt_len_tokens"))
-    modules = [Transformer(str(stand_in)), pooling, Dense(96, 8)]
+    modules = [Transformer(str(tiny_model)), pooling, Dense(96, 8)]
     SentenceTransformer(modules=modules).save(str(tmp_path / "base"), create_model_card=False)
     result = run(model=tmp_path / "base")
     assert make_job.score(Encoder(tmp_path / "m")) == pytest.approx(result.after, abs=0.01)
@@ -53,8 +55,8 @@ def test_a_base_with_a_dense_head_and_joined_poolings_keeps_them(run, make_job, 
     assert make_job.score(theirs) == pytest.approx(result.after, abs=0.01)
 
 
-def test_another_architecture_is_saved_with_its_graph(run, make_job, stand_in, tmp_path):
-    shutil.copytree(stand_in, tmp_path / "base")
+def test_another_architecture_is_saved_with_its_graph(run, make_job, tiny_model, tmp_path):
+    shutil.copytree(tiny_model, tmp_path / "base")
     config = DistilBertConfig(vocab_size=200, dim=32, hidden_dim=32, n_layers=2, n_heads=2)
     DistilBertModel(config).save_pretrained(tmp_path / "base")
     result = run(model=tmp_path / "base", top_layers=1)
@@ -90,23 +92,23 @@ def test_the_job_adds_files_and_metadata_before_the_folder_appears(run, make_job
     assert f"| gap | {result.before:.4f} | {result.after:.4f} |" in card and "pairs: `12`" in card
 
 
-def test_no_gain_saves_the_base_and_says_so(run, make_job, stand_in, tmp_path, caplog):
+def test_no_gain_saves_the_base_and_says_so(run, make_job, tiny_model, tmp_path, caplog):
     assert not run(make_job(lambda model: 0.5)).improved
-    assert has_same_weights(tmp_path / "m", stand_in)
+    assert has_same_weights(tmp_path / "m", tiny_model)
     assert "did not beat" in caplog.text
     assert "did not beat" in (tmp_path / "m" / "README.md").read_text()
 
 
 @pytest.mark.parametrize("after", [0.4, 0.6])
-def test_the_job_may_give_the_verdict(run, make_job, stand_in, tmp_path, after):
+def test_the_job_may_give_the_verdict(run, make_job, tiny_model, tmp_path, after):
     def finish(draft):
         Encoder(draft.path).encode(TEXTS)  # Cached vectors must not outlive the weights.
         draft.judge("hits", 0.5, after)
 
     result = run(make_job(None, finish))
     assert (result.metric, result.after, result.improved) == ("hits", after, after > 0.5)
-    assert has_same_weights(tmp_path / "m", stand_in) != result.improved
-    vectors = (Encoder(folder).encode(TEXTS) for folder in (tmp_path / "m", stand_in))
+    assert has_same_weights(tmp_path / "m", tiny_model) != result.improved
+    vectors = (Encoder(folder).encode(TEXTS) for folder in (tmp_path / "m", tiny_model))
     assert np.allclose(*vectors, atol=1e-4) != result.improved
 
 

@@ -46,9 +46,9 @@ def interrupted(job, at, error=KeyboardInterrupt):
 @pytest.mark.parametrize(
     "losses", [[InfoNCE()], [Triplet(), PoincareTriplet(weight=0.1)], [DPO(beta=5)]], ids=repr
 )
-def test_it_learns_and_the_saved_model_has_the_best_score(stand_in, make_job, tmp_path, losses):
+def test_it_learns_and_the_saved_model_has_the_best_score(tiny_model, make_job, tmp_path, losses):
     result = train(
-        make_job(losses=losses), tmp_path / "m", model=stand_in, budget=Budget(epochs=12)
+        make_job(losses=losses), tmp_path / "m", model=tiny_model, budget=Budget(epochs=12)
     )
     assert result.improved and result.after > result.before + 0.02
     assert result.after == max(score for _, score in result.history)
@@ -56,7 +56,7 @@ def test_it_learns_and_the_saved_model_has_the_best_score(stand_in, make_job, tm
     assert [path.name for path in tmp_path.iterdir()] == ["m"]
 
 
-def test_it_stops_early_and_keeps_the_best_weights_not_the_last(stand_in, make_job, tmp_path):
+def test_it_stops_early_and_keeps_the_best_weights_not_the_last(tiny_model, make_job, tmp_path):
     seen, scores = [], scripted(0, 1, 3, 2, 3, 9)
 
     def score(model):
@@ -64,7 +64,7 @@ def test_it_stops_early_and_keeps_the_best_weights_not_the_last(stand_in, make_j
         return scores(model)
 
     job = make_job(score, patience=2)
-    result = train(job, tmp_path / "m", model=stand_in, budget=Budget(epochs=9))
+    result = train(job, tmp_path / "m", model=tiny_model, budget=Budget(epochs=9))
     assert (result.steps, result.after) == (12, 3)
     saved = Encoder(tmp_path / "m").encode(make_job.anchors)
     assert np.argmin([abs(vectors - saved).max() for vectors in seen]) == 2
@@ -79,13 +79,13 @@ def test_it_stops_early_and_keeps_the_best_weights_not_the_last(stand_in, make_j
     ],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(
-    stand_in, make_job, tmp_path, caplog, settings, error
+    tiny_model, make_job, tmp_path, caplog, settings, error
 ):
     miner, pairs = HardNegatives(count=2, hardest=2, every=3), make_job().stages[0].examples(None)
     pairs = [replace(example, negatives=()) for example in pairs]
     job = make_job(examples=lambda epoch: miner(pairs, epoch, make_job.matches), dropout=True)
     job = replace(job, stages=[replace(job.stages[0], share=0.3, validate=False), *job.stages])
-    options = {"model": stand_in, "settings": settings, "budget": Budget(steps=20)}
+    options = {"model": tiny_model, "settings": settings, "budget": Budget(steps=20)}
     whole = train(job, tmp_path / "whole", **options)
     for stop in (6, 5):
         with pytest.raises(error):
@@ -104,9 +104,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(
     [{"learning_rate": 1e-3}, {"digest": "other"}, {"examples": lambda _: [Example("a", ["b"])]}],
 )
 def test_another_runs_checkpoint_is_neither_resumed_nor_lost(
-    stand_in, make_job, tmp_path, caplog, change
+    tiny_model, make_job, tmp_path, caplog, change
 ):
-    options = {"model": stand_in, "budget": Budget(epochs=2)}
+    options = {"model": tiny_model, "budget": Budget(epochs=2)}
     with pytest.raises(KeyboardInterrupt):
         train(interrupted(make_job(), 5), tmp_path / "m", **options)
     [checkpoint] = (tmp_path / "m.checkpoints").iterdir()
@@ -117,9 +117,9 @@ def test_another_runs_checkpoint_is_neither_resumed_nor_lost(
 
 
 def test_a_damaged_checkpoint_is_reported_and_training_starts_afresh(
-    stand_in, make_job, tmp_path, caplog
+    tiny_model, make_job, tmp_path, caplog
 ):
-    options = {"model": stand_in, "budget": Budget(epochs=2)}
+    options = {"model": tiny_model, "budget": Budget(epochs=2)}
     with pytest.raises(KeyboardInterrupt):
         train(interrupted(make_job(), 5), tmp_path / "m", **options)
     [checkpoint] = (tmp_path / "m.checkpoints").iterdir()
@@ -128,8 +128,8 @@ def test_a_damaged_checkpoint_is_reported_and_training_starts_afresh(
     assert "damaged" in caplog.text
 
 
-def test_a_write_that_fails_leaves_the_last_checkpoint_whole(stand_in, make_job, tmp_path):
-    options = {"model": stand_in, "budget": Budget(epochs=2)}
+def test_a_write_that_fails_leaves_the_last_checkpoint_whole(tiny_model, make_job, tmp_path):
+    options = {"model": tiny_model, "budget": Budget(epochs=2)}
     with pytest.raises(KeyboardInterrupt):
         train(interrupted(make_job(), 5), tmp_path / "m", **options)
     files = {path: path.read_bytes() for path in (tmp_path / "m.checkpoints").iterdir()}
@@ -143,26 +143,30 @@ def test_a_write_that_fails_leaves_the_last_checkpoint_whole(stand_in, make_job,
     assert files == {path: path.read_bytes() for path in (tmp_path / "m.checkpoints").iterdir()}
 
 
-def test_the_seed_decides_the_weights(stand_in, make_job, tmp_path):
+def test_the_seed_decides_the_weights(tiny_model, make_job, tmp_path):
     for seed in (0, 1):
         train(
-            make_job(None), tmp_path / str(seed), model=stand_in, budget=Budget(steps=2), seed=seed
+            make_job(None),
+            tmp_path / str(seed),
+            model=tiny_model,
+            budget=Budget(steps=2),
+            seed=seed,
         )
     assert weights(tmp_path / "0") != weights(tmp_path / "1")
 
 
-def test_accumulated_batches_act_as_one(stand_in, make_job, tmp_path):
+def test_accumulated_batches_act_as_one(tiny_model, make_job, tmp_path):
     vectors = []
     for size, accumulate in ((12, 1), (5, 3)):
         job = make_job(None, losses=[Triplet()], batch_size=size, accumulate=accumulate)
-        assert train(job, tmp_path / "m", model=stand_in, budget=Budget(steps=3)).examples == 36
+        assert train(job, tmp_path / "m", model=tiny_model, budget=Budget(steps=3)).examples == 36
         vectors.append(Encoder(tmp_path / "m").encode(make_job.anchors))
     np.testing.assert_allclose(*vectors, atol=2e-3)
 
 
 @pytest.mark.parametrize(("step", "scoring"), [(2, 1), (2, 40), (30, 10)])
 def test_minutes_cover_set_up_validation_and_the_jobs_own_work(
-    stand_in, make_job, tmp_path, monkeypatch, step, scoring
+    tiny_model, make_job, tmp_path, monkeypatch, step, scoring
 ):
     now, shares = [0.0], []
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
@@ -176,19 +180,19 @@ def test_minutes_cover_set_up_validation_and_the_jobs_own_work(
         return spend(step * (epoch.number > 0), [InfoNCE()])
 
     job = make_job(lambda _: spend(scoring, now[0]), lambda _: spend(50), reserve=50, losses=losses)
-    result = train(job, tmp_path / "m", model=stand_in, budget=Budget(minutes=10, started=-150))
+    result = train(job, tmp_path / "m", model=tiny_model, budget=Budget(minutes=10, started=-150))
     assert 150 + now[0] == pytest.approx(600, rel=0.05)
     assert result.history[-1][0] == result.steps and max(shares) > 0.7
     assert scoring * (len(result.history) - 1) < 0.15 * result.seconds
 
 
-def test_a_spent_budget_saves_the_base(stand_in, make_job, tmp_path, caplog):
-    result = train(make_job(), tmp_path / "m", model=stand_in, budget=Budget(minutes=1e-6))
+def test_a_spent_budget_saves_the_base(tiny_model, make_job, tmp_path, caplog):
+    result = train(make_job(), tmp_path / "m", model=tiny_model, budget=Budget(minutes=1e-6))
     assert (result.steps, result.improved) == (0, False) and "no time to train" in caplog.text
 
 
-def test_a_loss_that_is_not_finite_harms_no_model_or_checkpoint(stand_in, make_job, tmp_path):
-    options = {"model": stand_in, "budget": Budget(epochs=3)}
+def test_a_loss_that_is_not_finite_harms_no_model_or_checkpoint(tiny_model, make_job, tmp_path):
+    options = {"model": tiny_model, "budget": Budget(epochs=3)}
     train(make_job(), tmp_path / "m", **options)
     job = make_job(losses=lambda epoch: [InfoNCE(temperature=0.05 * (epoch.number < 1))])
     with pytest.raises(KeyboardInterrupt):
@@ -209,7 +213,7 @@ def test_a_loss_that_is_not_finite_harms_no_model_or_checkpoint(stand_in, make_j
         (lambda make, run: make(batch_size=0), "batch_size must be"),
     ],
 )
-def test_bad_requests(stand_in, make_job, tmp_path, attempt, message):
+def test_bad_requests(tiny_model, make_job, tmp_path, attempt, message):
     with pytest.raises(OntograftError, match=message):
-        attempt(make_job, lambda job: train(job, tmp_path / "m", model=stand_in))
+        attempt(make_job, lambda job: train(job, tmp_path / "m", model=tiny_model))
     assert not list(tmp_path.iterdir())

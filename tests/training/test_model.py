@@ -26,36 +26,36 @@ def one_batch(examples):
 
 @pytest.mark.parametrize("packed", [True, False])
 @pytest.mark.parametrize("pooling", ["mean", "cls", "last", "mask"])
-def test_training_and_inference_give_the_same_vectors(stand_in, monkeypatch, pooling, packed):
+def test_training_and_inference_give_the_same_vectors(tiny_model, monkeypatch, pooling, packed):
     if not packed:
         monkeypatch.setattr(model, "can_pack", lambda _: False)
     prompt = {"query": "q {text} [MASK] z", "default": "[MASK] {text}"}
-    encoder = Encoder(stand_in, pooling=pooling, prompt=prompt)
-    training = load(stand_in, TrainingSettings(top_layers=1), pooling=pooling, prompt=prompt)
+    encoder = Encoder(tiny_model, pooling=pooling, prompt=prompt)
+    training = load(tiny_model, TrainingSettings(top_layers=1), pooling=pooling, prompt=prompt)
     for options in ({}, {"role": "query", "max_tokens": 9}):
         cosines = (training.encode(TEXTS, **options) * encoder.encode(TEXTS, **options)).sum(axis=1)
         assert cosines.min() > 0.9995
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
-def test_packing_gives_the_gradients_of_the_padded_model(stand_in, monkeypatch, kind):
+def test_packing_gives_the_gradients_of_the_padded_model(tiny_model, monkeypatch, kind):
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
     config = AutoConfig.for_model(kind, num_hidden_layers=2, vocab_size=200, **sizes)
     transformer, gradients = AutoModel.from_config(config).eval(), []
     monkeypatch.setattr(model, "load_transformer", lambda *_: transformer)
     for packed in (True, False):
         monkeypatch.setattr(model, "can_pack", lambda _, packed=packed: packed)
-        network = load(stand_in)
+        network = load(tiny_model)
         loss = network.embed(network.tokenize(TEXTS))[:, :3].square().sum()
         gradients.append(torch.autograd.grad(loss, list(network.weights.values())))
     torch.testing.assert_close(*gradients, atol=0.02, rtol=0.02)
 
 
-def test_a_batch_past_the_memory_allowance_keeps_little_and_has_the_same_gradients(stand_in):
+def test_a_batch_past_the_memory_allowance_keeps_little_and_has_the_same_gradients(tiny_model):
     examples = one_batch([Example(f"{n} a " * 9, [f"{n} b " * 7]) for n in range(80)])
     gradients, kept = [], []
     for allowance in (1000, 0):
-        network = load(stand_in, TrainingSettings(activation_mb=allowance))
+        network = load(tiny_model, TrainingSettings(activation_mb=allowance))
         network.set_dropout(True)
         torch.manual_seed(0)
         sizes = []
@@ -70,8 +70,8 @@ def test_a_batch_past_the_memory_allowance_keeps_little_and_has_the_same_gradien
 
 
 @pytest.mark.parametrize(("megabytes", "runs"), [(1, 1), (0, 3)])
-def test_frozen_layers_run_once_while_their_cache_has_room(stand_in, megabytes, runs):
-    network = load(stand_in, TrainingSettings(top_layers=1, layer_cache_mb=megabytes))
+def test_frozen_layers_run_once_while_their_cache_has_room(tiny_model, megabytes, runs):
+    network = load(tiny_model, TrainingSettings(top_layers=1, layer_cache_mb=megabytes))
     calls = []
     network.transformer.encoder.layer[0].output.register_forward_hook(lambda *_: calls.append(1))
     for _ in range(3):
@@ -80,8 +80,8 @@ def test_frozen_layers_run_once_while_their_cache_has_room(stand_in, megabytes, 
     assert all(name.startswith("encoder.layer.1.") for name in network.weights)
 
 
-def test_a_text_is_encoded_once_unless_it_is_its_own_dropout_view(stand_in):
-    network = load(stand_in)
+def test_a_text_is_encoded_once_unless_it_is_its_own_dropout_view(tiny_model):
+    network = load(tiny_model)
     network.set_dropout(True)
     batch = embed_batch([Example("a", ["b"]), Example("b", ["c"])], network, Devices())
     assert torch.equal(batch.anchors[1], batch.candidates[0])
@@ -89,13 +89,13 @@ def test_a_text_is_encoded_once_unless_it_is_its_own_dropout_view(stand_in):
     assert not torch.equal(batch.anchors[0], batch.candidates[0])
 
 
-def test_true_matches_are_no_negatives(stand_in, cases):
+def test_true_matches_are_no_negatives(tiny_model, cases):
     with (cases / "10-false-negatives.tsv").open() as stream:
         _, *edges = csv.reader(stream, delimiter="\t")
     names = {name for edge in edges for name in edge}
     ontology = Ontology(Term(n, n, parents=tuple(p for c, p in edges if c == n)) for n in names)
     examples = one_batch([Example(c, [p], ["food"], ontology.ancestors(c)) for c, p in edges])
-    batch = embed_batch(examples, load(stand_in), Devices())
+    batch = embed_batch(examples, load(tiny_model), Devices())
     parents = list(dict.fromkeys(example.positives[0] for example in examples))
     rivals = {
         (example.anchor, parent)

@@ -1,17 +1,9 @@
 import json
-import logging
 
 import pytest
 
 from ontograft import Encoder, train_sparql
 from ontograft.training import Budget
-
-
-@pytest.fixture(autouse=True)
-def _messages(monkeypatch):
-    # The command reroutes this logger, which would hide its messages from later tests.
-    monkeypatch.setattr(logging.getLogger("ontograft"), "propagate", True)
-    monkeypatch.setattr(logging.getLogger("ontograft"), "handlers", [])
 
 
 def records(entities):

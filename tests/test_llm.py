@@ -12,6 +12,11 @@ KEY = "sk-0123456789abcdef"
 SOON = {"Retry-After": "0.01"}
 
 
+@pytest.fixture(autouse=True)
+def _nothing_cached(empty_cache, caplog):
+    caplog.set_level(logging.INFO, "ontograft")
+
+
 def ask(server, prompts, parse=lambda reply: reply.text or None, **options):
     return LanguageModel(server.url + "/v1", "tiny", workers=1).ask(prompts, parse, **options)
 
