@@ -85,6 +85,31 @@ def test_a_foreign_page_cannot_update_or_purge(cache, stub, headers):
     assert cache.update(headers={"Origin": cache.root}).status_code == 200
 
 
+PREFLIGHT = {"Origin": "https://example.org", "Access-Control-Request-Method": "POST"}
+
+
+@pytest.mark.parametrize("granted", [None, "*"])
+def test_the_endpoint_decides_which_pages_may_read_but_none_may_update(cache, stub, granted):
+    stub.headers = {"access-control-allow-origin": granted} if granted else {}
+    reply = cache.options(cache.url, params={"update": "DROP ALL"}, headers=PREFLIGHT)
+    assert (reply.status_code, reply.content) == (200, b"")
+    assert reply.headers.get("access-control-allow-origin") == granted
+    [sent] = stub.requests
+    assert (sent.raw, sent.headers[b"origin"]) == (b"", b"https://example.org")
+    page = {"Origin": "https://example.org"}
+    assert "X-Cache" in cache.ask(headers=page).headers["access-control-expose-headers"]
+    assert cache.update(headers=page).status_code == 403
+    assert cache.options(cache.root + "/purge", headers=PREFLIGHT).status_code == 405
+
+
+def test_no_page_may_read_a_local_graph(start, tmp_path):
+    (tmp_path / "g.nt").write_text("<a:s> <a:p> <a:o> .")
+    cache = start(graph=tmp_path / "g.nt")
+    refusal, answer = cache.options(cache.url, headers=PREFLIGHT), cache.ask(headers=PREFLIGHT)
+    assert refusal.status_code == 403
+    assert "access-control-allow-origin" not in {*refusal.headers, *answer.headers}
+
+
 def test_an_image_or_a_link_cannot_update(cache, stub):
     assert cache.ask("DROP ALL", {"User-Agent": "Mozilla/5.0"}).status_code == 403
     assert cache.get(cache.url, params={"update": "DROP ALL"}).status_code == 405

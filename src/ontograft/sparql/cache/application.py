@@ -9,13 +9,14 @@ from typing import Any
 from ontograft.serving import foreign_host, foreign_origin, is_loopback
 from ontograft.sparql.cache.messages import MAX_BODY, Reply, Request, header_map, one_hop
 from ontograft.sparql.cache.proxy import Proxy
-from ontograft.sparql.cache.upstream import UpstreamError
+from ontograft.sparql.cache.upstream import UpstreamError, fetch
 from ontograft.sparql.syntax import LimitError
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 _ROUTES = {"/sparql": ("GET", "POST"), "/stats": ("GET",), "/purge": ("POST",)}
+_PREFLIGHT = ("origin", "access-control-request-")
 
 
 class _Refusal(Exception):
@@ -58,6 +59,8 @@ class Application:
             raise _Refusal(403, "this server does not answer to that name; see --allow-host")
         if path not in _ROUTES:
             raise _Refusal(404, "the endpoint is /sparql, and its counters are at /stats")
+        if (method, path) == ("OPTIONS", "/sparql") and "access-control-request-method" in headers:
+            return await self._preflight(headers)
         if method not in _ROUTES[path]:
             allowed = ", ".join(_ROUTES[path])
             raise _Refusal(405, f"{path} takes only {allowed}", (b"allow", allowed.encode()))
@@ -77,7 +80,24 @@ class Application:
             self._check_change(scope, headers)
             if method == "GET" and request.content.updates:
                 raise _Refusal(405, "an update needs POST", (b"allow", b"POST"))
-        return await self._proxy.answer(request, meaning)
+        reply = await self._proxy.answer(request, meaning)
+        if "origin" in headers:  # Or a page could not tell that an answer is approximate.
+            reply.headers.append((b"access-control-expose-headers", b"X-Cache, X-Cache-Reason"))
+        return reply
+
+    async def _preflight(self, headers: dict[str, str]) -> Reply:
+        """The upstream says which pages may read it. None may update, whatever it says.
+
+        The query stays behind, since some servers run one whatever the method.
+        """
+        asked = {name: value for name, value in headers.items() if name.startswith(_PREFLIGHT)}
+        reply = await fetch(
+            self._proxy.upstream, Request("OPTIONS", headers=asked), self._proxy.timeout, MAX_BODY
+        )
+        if reply.rest is not None:
+            await reply.rest.aclose()
+        granted = [h for h in reply.headers if h[0].startswith((b"access-control-", b"vary"))]
+        return Reply(reply.status, [*granted, (b"x-cache", b"MISS")])
 
     def _check_change(self, scope: Message, headers: dict[str, str]) -> None:
         # An image on a page is a GET that, over plain HTTP, need not say where it comes from.

@@ -57,6 +57,8 @@ class Local:
         self._threads.shutdown(wait=False)
 
     async def send(self, request: Request, *, may_update: bool) -> Reply:
+        if request.method == "OPTIONS":
+            return Reply.text(403, "a web page on another origin cannot read a local graph")
         if not request.readable or (request.charset == "iso-8859-1" and not request.body.isascii()):
             message = "send a form, application/sparql-query or application/sparql-update, in UTF-8"
             return Reply.text(415, message)
