@@ -3,12 +3,13 @@ import shutil
 
 import pytest
 
-from ontograft import InputError, Ontology, Term, example
+from ontograft import InputError, Ontology, Term, example, train_triplets
 from ontograft.audit.run import audit_encoders
 from ontograft.audit.seen import has_trained_on, record_sources
 from ontograft.audit.transfer import read_transfer
 from ontograft.audit.triplets import Source
 from ontograft.encoding import Settings
+from ontograft.training import Budget
 
 FOOD = Ontology.load(example.ONTOLOGY)
 OTHER = Ontology([Term(f"X:{n}", f"thing {n}") for n in range(50)])
@@ -39,9 +40,9 @@ def sets(tmp_path):
 def trained(tiny_model, tmp_path):
     """Makes a model folder with a job's record."""
 
-    def make(job, data=(), base=None):
+    def make(job, data=()):
         folder = shutil.copytree(tiny_model, tmp_path / f"model-{job['name']}")
-        Settings(max_tokens=128, base_model=base and str(base), job=job).write(folder)
+        Settings(max_tokens=128, job=job).write(folder)
         report = {"result": {"improved": True}, "data": dict(data)}
         (folder / "training.json").write_text(json.dumps(report))
         return folder
@@ -83,11 +84,15 @@ def test_a_set_that_cannot_be_read_or_run_leaves_the_others(pairs, word_counts, 
         ({"name": "link"}, {"ontology": ["food.obo"], "terms": len(FOOD.terms) - 3}),
     ],
 )
-def test_every_jobs_folder_tells_what_it_saw_and_so_does_its_base(trained, job, data):
-    base = trained(job, data)
-    for folder in (base, trained({"name": "later"}, base=base)):
-        assert has_trained_on(folder, FOOD)
-        assert not has_trained_on(folder, OTHER)
+def test_every_jobs_folder_tells_what_it_saw(trained, job, data):
+    folder = trained(job, data)
+    assert has_trained_on(folder, FOOD) and not has_trained_on(folder, OTHER)
+
+
+def test_further_training_forgets_nothing_though_it_replaces_the_base(trained, pairs):
+    folder = trained({"name": "place", "trained_on": list(FOOD.terms)})
+    train_triplets(pairs, folder, model=folder, budget=Budget(steps=1))
+    assert has_trained_on(folder, FOOD) and not has_trained_on(folder, OTHER)
 
 
 def test_a_test_ontology_is_not_one_that_was_trained_on(trained):

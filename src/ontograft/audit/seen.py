@@ -1,19 +1,18 @@
 """Whether a model has trained on an ontology, as far as its folder records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from ontograft.audit.triplets import Source
-from ontograft.encoding import Settings
-from ontograft.encoding.settings import read_json
+from ontograft.audit.triplets.sources import SAME_SHARE
 from ontograft.ontology import Ontology
 from ontograft.ontology.ids import prefix_of
 from ontograft.text import words
+from ontograft.training.record import lineage
 
 JOB = "triplets"
-_SAME_SHARE = 0.5
 
 
 def record_sources(sources: Iterable[Source], trained_on: Set[str]) -> dict[str, Any]:
@@ -24,29 +23,18 @@ def record_sources(sources: Iterable[Source], trained_on: Set[str]) -> dict[str,
 
 def has_trained_on(folder: Path, ontology: Ontology) -> bool:
     """Whether this model, or a folder that it was trained from, learnt from the ontology."""
-    return any(_records(own, job, ontology) for own, job in _lineage(folder))
+    return any(_learnt_from(ontology, run["job"], run["data"]) for run in lineage(folder))
 
 
 def trained_sources(folder: Path, sources: Iterable[Source]) -> list[str]:
     """The names of those ontologies on whose triplets a model was trained."""
-    records = (record for _, job in _lineage(folder) for record in job.get("sources", ()))
+    records = (record for run in lineage(folder) for record in run["job"].get("sources", ()))
     seen = {label for record in records for label in Source.from_json(record).sample.split()}
     samples = {source.name: set(source.sample.split()) for source in sources}
-    return [name for name, own in samples.items() if len(own & seen) > _SAME_SHARE * len(own)]
+    return [name for name, own in samples.items() if len(own & seen) > SAME_SHARE * len(own)]
 
 
-def _lineage(folder: Path) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-    """The folders with trained weights among a model and its bases, each with its job's record."""
-    visited = set()
-    while folder.resolve() not in visited and (folder / "training.json").is_file():
-        visited.add(folder.resolve())
-        settings = Settings.read(folder)
-        if read_json(folder / "training.json").get("result", {}).get("improved"):
-            yield folder, settings.job
-        folder = Path(settings.job.get("base") or settings.base_model or folder)
-
-
-def _records(folder: Path, job: Mapping[str, Any], ontology: Ontology) -> bool:
+def _learnt_from(ontology: Ontology, job: Mapping[str, Any], data: Mapping[str, Any]) -> bool:
     if job.get("name") == JOB:
         labels = [term.label for term in ontology.terms.values()]
         return any(Source.from_json(source).matches(labels) for source in job["sources"]) or any(
@@ -54,9 +42,8 @@ def _records(folder: Path, job: Mapping[str, Any], ontology: Ontology) -> bool:
         )
     if ids := job.get("trained_on"):
         shared = len(ontology.terms.keys() & set(ids))
-        return shared >= _SAME_SHARE * min(len(ids), len(ontology.terms))
+        return shared >= SAME_SHARE * min(len(ids), len(ontology.terms))
     # `train link` records only the files' names and the number of terms.
-    data = read_json(folder / "training.json").get("data", {})
     return data.get("terms") == len(ontology.terms) or (
         data.get("ontology") == [path.name for path in ontology.sources]
         and 0.8 < data.get("terms", 0) / max(len(ontology.terms), 1) < 1.25

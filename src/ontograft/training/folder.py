@@ -11,14 +11,13 @@ from typing import Any
 from safetensors import SafetensorError
 from torch import Tensor
 
-from ontograft.encoding.settings import SETTINGS_FILE, Settings, read_json
+from ontograft.encoding.settings import Settings
 from ontograft.errors import OntograftError
 from ontograft.training.card import model_card
 from ontograft.training.layout import write_json, write_modules, write_weights
 from ontograft.training.model import Model
 from ontograft.training.plan import Result
-
-REPORT_FILE = "training.json"
+from ontograft.training.record import REPORT_FILE, is_model, read_report
 
 
 class Draft:
@@ -87,8 +86,7 @@ def check_output(output: Path) -> None:
         raise OntograftError(f"cannot write {output}: the folder above it does not exist")
     if Path.cwd().is_relative_to(output.resolve()):
         raise OntograftError(f"cannot write {output}: it holds the current folder")
-    is_model = all((output / name).is_file() for name in (SETTINGS_FILE, REPORT_FILE))
-    if output.exists() and not is_model and (not output.is_dir() or any(output.iterdir())):
+    if output.exists() and not is_model(output) and (not output.is_dir() or any(output.iterdir())):
         raise OntograftError(
             f"{output} exists and is not an ontograft model; choose another name for the output"
         )
@@ -115,7 +113,7 @@ def _replace(target: Path, new: Path) -> None:
     if not target.exists():
         new.rename(target)
         return
-    written = read_json(target / REPORT_FILE).get("files", [])
+    written = read_report(target).get("files", [])
     old = target.with_name(f"{target.name}.old-{new.name[1:9]}")
     try:
         target.rename(old)

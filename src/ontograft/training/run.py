@@ -12,6 +12,7 @@ from ontograft.training.layout import seconds_to_write
 from ontograft.training.loop import Loop
 from ontograft.training.model import Model
 from ontograft.training.plan import Budget, Job, Result, TrainingSettings
+from ontograft.training.record import lineage
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,8 @@ def train(
     network = Model(base.folder, base.settings, settings, devices)
     loop = Loop(job, network, devices, budget, seed)
     report = {"base_model": str(model or DEFAULT_MODEL), **loop.describe()}
+    if earlier := lineage(base.folder):
+        report["lineage"] = earlier
     inputs = f"{base.fingerprint} {devices.precision}"
     checkpoint = loop.run(target.resolve(), inputs, seconds_to_write(network))
 

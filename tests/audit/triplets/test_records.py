@@ -12,7 +12,6 @@ RECORD = {"anchor": "An oak is a tree.", "positive": "Oaks are trees.", "negativ
 def test_a_folder_reads_back_as_it_was_made(made_up, tmp_path):
     made = make_triplets(made_up("a"), tmp_path)
     assert read_triplets(tmp_path) == made
-    assert read_triplets(tmp_path, ["test"]).train == []
     assert list(json.loads((tmp_path / "test.json").read_text())[0])[:8] == [
         *("anchor", "positive", "negative", "subgraph_id", "source"),
         *("anchor_positive_score", "anchor_negaive_score", "positive_negaive_score"),
@@ -41,6 +40,7 @@ def test_scores_are_the_ones_that_ava_published(shared_data):
         ("{}", "not a JSON list"),
         (json.dumps([RECORD, RECORD | {"negative": None}]), "record 2: 'negative' is missing"),
         (json.dumps([RECORD | {"anchor_negaive_score": "high"}]), "is not a number"),
+        (json.dumps([RECORD | {"anchor": "Cut \ud83d"}]), "record 1: holds half of a Unicode"),
     ],
 )
 def test_a_bad_file_is_named_with_the_place(text, message, tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from ontograft import InputError, evaluate_sparql
+from ontograft import InputError, QuerySearch, evaluate_sparql
 from ontograft.cli.app import app
 from ontograft.sparql.answers import Pairs
 from ontograft.sparql.evaluation import baselines, protocol
@@ -101,6 +101,12 @@ def test_stored_labels_credit_only_what_is_listed(tiny_encoder, tmp_path):
     write_report(found, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert page.count("<script>") == 1 and "&lt;script&gt;" in page
+
+
+def test_validation_with_no_positive_leaves_the_models_own_threshold(trained, labelled):
+    lone = read_split(labelled / "valid.jsonl").subset(np.arange(1))
+    found = evaluate_sparql(labelled / "test.jsonl", trained, validation=lone)
+    assert found.scores["search_threshold"] == QuerySearch(trained).settings.threshold
 
 
 def test_no_positives(tiny_encoder):

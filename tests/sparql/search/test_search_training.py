@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import check_grad
 
-from ontograft import InputError, QuerySearch, train_sparql
+from ontograft import InputError, OntograftError, QuerySearch, evaluate_sparql, train_sparql
 from ontograft.sparql.split_files import read_split, write_split
 from ontograft.sparql.tuning import fitting
 from ontograft.sparql.tuning.recipes import square_recipe, syntax_labels
@@ -92,6 +92,31 @@ def test_one_shared_answer_is_no_calibration(
     train_sparql(data, tmp_path / "m", validation=tmp_path / "valid.json", **options)
     settings = QuerySearch(tmp_path / "m").settings
     assert (len(settings.trained_on), settings.threshold is not None) == (taught, calibrated)
+
+
+def test_an_empty_split_beside_the_others_is_passed_over(labelled, tiny_model, tmp_path, caplog):
+    for part in ("train", "test"):
+        write_split(read_split(labelled / f"{part}.jsonl"), tmp_path / f"g-{part}.json")
+    nothing = read_split(labelled / "valid.jsonl").subset(np.arange(0))
+    write_split(nothing, tmp_path / "g-valid.json", pair_file=True)
+    options = {"model": tiny_model, "budget": Budget(steps=1)}
+    train_sparql(tmp_path / "g-train.json", tmp_path / "m", **options)
+    assert "g-valid.json has no queries" in caplog.text
+    found = evaluate_sparql(tmp_path / "g-test.json", tmp_path / "m")
+    assert found.scores["search_hits1"] == 1
+    assert found.leaks == {"test_queries_in_train": 0, "test_queries_in_model": 0}
+    with pytest.raises(InputError, match="the split has no queries"):
+        evaluate_sparql(tmp_path / "g-valid.json", tiny_model)
+
+
+def test_a_model_keeps_its_base_and_knows_what_that_saw(trained, labelled, tmp_path):
+    data, options = labelled / "test.jsonl", {"model": trained, "budget": Budget(steps=1)}
+    with pytest.raises(OntograftError, match="is an input"):
+        train_sparql(data, trained, **options)
+    train_sparql(data, tmp_path / "m", **options)
+    assert (
+        QuerySearch(tmp_path / "m").settings.trained_on > QuerySearch(trained).settings.trained_on
+    )
 
 
 def test_a_damaged_or_newer_model_is_refused(trained, tmp_path):

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +17,19 @@ from rapidfuzz.fuzz import token_set_ratio
 from ontograft.audit.triplets.sources import Source
 from ontograft.errors import InputError
 from ontograft.files import FilePath, atomic_path, decode, read_bytes, source_name
+from ontograft.tables import write_table
 
 SPLITS = ("train", "validation", "test")
 REPORT = "report.json"
 FORMAT_VERSION = 1
 HARD_SCORE = 90
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 SENTENCES = ("anchor", "positive", "negative")
 _ORIGIN = ("subgraph_id", "source")
 SCORES = ("anchor_positive_score", "anchor_negative_score", "positive_negative_score")
 _LOGIC = ("fact", "fact_kind", "perturbation", "negative_fact", "negative_status")
+_FIELDS = (*SENTENCES, *_ORIGIN, *SCORES, "hard_negative", *_LOGIC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +69,6 @@ class Triplet:
     def hard_negative(self) -> bool:
         return self.anchor_negative_score >= HARD_SCORE
 
-    def to_json(self) -> dict[str, Any]:
-        """The record, with the scores' names misspelt as in AVA's files."""
-        return {
-            **{name: getattr(self, name) for name in (*SENTENCES, *_ORIGIN)},
-            **{_misspelt(name): getattr(self, name) for name in SCORES},
-            "hard_negative": self.hard_negative,
-            **{name: getattr(self, name) for name in _LOGIC},
-        }
-
 
 @dataclass(frozen=True)
 class TripletSet:
@@ -98,19 +94,19 @@ class TripletSet:
         sources = [source.to_json() for source in self.sources]
         report = {"format_version": FORMAT_VERSION, **self.report, "sources": sources}
         text = json.dumps(report, ensure_ascii=False, indent=2) + "\n"
-        contents: list[Iterable[bytes]] = [*map(_json_lines, self.splits.values()), [text.encode()]]
         with ExitStack() as stack:  # No file is replaced until all are written.
-            for path, lines in zip(folder_files(folder), contents, strict=True):
-                with stack.enter_context(atomic_path(path)).open("wb") as stream:
-                    stream.writelines(lines)
+            *paths, last = (stack.enter_context(atomic_path(path)) for path in folder_files(folder))
+            for path, triplets in zip(paths, self.splits.values(), strict=True):
+                write_table([*map(_misspelt, _FIELDS)], map(attrgetter(*_FIELDS), triplets), path)
+            last.write_bytes(text.encode())
 
 
 def folder_files(folder: FilePath) -> list[Path]:
     return [*(Path(folder) / f"{name}.json" for name in SPLITS), Path(folder) / REPORT]
 
 
-def read_triplets(path: FilePath, splits: Sequence[str] = SPLITS) -> TripletSet:
-    """The given splits of a folder of ours or AVA's; or one file, which is the test split."""
+def read_triplets(path: FilePath) -> TripletSet:
+    """A folder of ours or AVA's; or one file, which is the test split."""
     folder = Path(path)
     if not folder.is_dir():
         return TripletSet(test=read_records(path))
@@ -119,9 +115,7 @@ def read_triplets(path: FilePath, splits: Sequence[str] = SPLITS) -> TripletSet:
     if not found:
         raise InputError(path, "the folder has no train.json, validation.json or test.json")
     sources, report = _read_report(files[REPORT]) if REPORT in files else ([], {})
-    train, validation, test = (
-        read_records(found[name]) if name in found and name in splits else [] for name in SPLITS
-    )
+    train, validation, test = (read_records(found[s]) if s in found else [] for s in SPLITS)
     return TripletSet(train, validation, test, sources, report)
 
 
@@ -147,6 +141,8 @@ def _triplet(record: object) -> Triplet:
             raise ValueError(f"'{name}' is missing, empty or not text")
     fields: dict[str, Any] = {name: record[name] for name in SENTENCES}
     fields |= {name: str(record[name]) for name in (*_ORIGIN, *_LOGIC) if record.get(name)}
+    if any(_SURROGATE.search(text) for text in fields.values()):
+        raise ValueError("holds half of a Unicode surrogate pair")
     given = {name: record.get(_misspelt(name), record.get(name)) for name in SCORES}
     scores = {name: score for name, score in given.items() if score is not None}
     for name, score in scores.items():
@@ -178,14 +174,6 @@ def _read_json(path: FilePath) -> Any:
         raise InputError(name, "the JSON is nested too deeply") from error
 
 
-def _json_lines(triplets: Sequence[Triplet]) -> Iterator[bytes]:
-    """A JSON list with a record on each line."""
-    yield b"["
-    for number, triplet in enumerate(triplets):
-        record = json.dumps(triplet.to_json(), ensure_ascii=False)
-        yield f"{',' if number else ''}\n{record}".encode()
-    yield b"\n]\n"
-
-
 def _misspelt(name: str) -> str:
-    return name.replace("negative", "negaive")
+    """As AVA's files have it."""
+    return name.replace("negative", "negaive") if name in SCORES else name

@@ -11,7 +11,7 @@ from ontograft.ontology import Ontology
 from ontograft.text import readable, words
 
 _SAMPLE = 512
-_SAME_SHARE = 0.5
+SAME_SHARE = 0.5
 
 
 def plain_label(label: str) -> str:
@@ -53,7 +53,7 @@ class Source:
         """
         theirs, sample = _hashes(labels), self.sample.split()
         shared = len(theirs.intersection(sample)) * self.labels / max(len(sample), 1)
-        return shared > 0 and shared >= _SAME_SHARE * min(self.labels, len(theirs))
+        return shared > 0 and shared >= SAME_SHARE * min(self.labels, len(theirs))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"splits": list(self.splits)}

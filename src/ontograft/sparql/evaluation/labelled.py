@@ -8,17 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from ontograft.errors import InputError
-from ontograft.files import FilePath
 from ontograft.sparql.search.evidence import blocks
 from ontograft.sparql.search.profiles import Profile, read_profiles
-from ontograft.sparql.split_files import read_split
 from ontograft.sparql.splits import Split
 
 logger = logging.getLogger(__name__)
-
-
-def as_split(data: Split | FilePath) -> Split:
-    return data if isinstance(data, Split) else read_split(data)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from ontograft.encoding import Encoder
-from ontograft.encoding.settings import read_json
 from ontograft.files import FilePath
 from ontograft.intervals import Interval, mean_interval, paired_interval
 from ontograft.metrics import calibration_error
 from ontograft.progress import tracked
 from ontograft.sparql.answers import POSITIVE
-from ontograft.sparql.evaluation.labelled import Labelled, as_split
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.evaluation.leaks import audit
 from ontograft.sparql.evaluation.methods import SEARCH, Method, Scores, methods
 from ontograft.sparql.evaluation.protocol import (
@@ -25,8 +24,9 @@ from ontograft.sparql.evaluation.protocol import (
 from ontograft.sparql.evaluation.results import Evaluation, MethodResult
 from ontograft.sparql.search.evidence import blocks
 from ontograft.sparql.search.searcher import QuerySearch
-from ontograft.sparql.split_files import split_beside
+from ontograft.sparql.split_files import as_split, split_beside
 from ontograft.sparql.splits import Split
+from ontograft.training.record import read_report
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def evaluate_sparql(
     splits = {"test": Labelled.of(test, settings.prefixes, MOST_QUERIES, seed).require_anchors()}
     data = splits["test"]
     for name, part, given in (("validation", "valid", validation), ("train", "train", train)):
-        if split := split_beside(test, part) if given is None else as_split(given):
+        if split := split_beside(test, part, given):
             most = MOST_QUERIES if name == "validation" else None
             splits[name] = Labelled.of(split, data.prefixes, most, seed)
     leaks = audit(splits, settings)
@@ -66,7 +66,11 @@ def evaluate_sparql(
     if "train" in splits:
         templates = frozenset(profile.template for profile in splits["train"].profiles)
     seen = np.array([data.profiles[anchor].template in templates for anchor in data.split.anchors])
-    trial = _Trial(data, splits.get("validation"), seen if templates else None, seed)
+    tuning = splits.get("validation")
+    if tuning and not len(tuning.split.anchors):
+        logger.warning("%s has no positive pair, so it calibrates nothing", tuning.split.source)
+        tuning = None
+    trial = _Trial(data, tuning, seen if templates else None, seed)
     results: dict[str, MethodResult] = {}
     every = list(methods(search))
     for method in tracked("Scoring", every, len(every)):
@@ -158,5 +162,5 @@ class _Trial:
 
 
 def _checkpoints(encoder: Encoder) -> list[tuple[int, float]]:
-    result = read_json(encoder.folder / "training.json").get("result")
+    result = read_report(encoder.folder).get("result")
     return [(0, result["before"]), *map(tuple, result["history"])] if result else []

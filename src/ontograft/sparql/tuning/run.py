@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from ontograft.cache import digest
+from ontograft.config import require_choice
 from ontograft.encoding import Encoder
-from ontograft.errors import InputError, OntograftError
-from ontograft.files import FilePath
-from ontograft.sparql.evaluation.labelled import Labelled, as_split
+from ontograft.errors import InputError
+from ontograft.files import FilePath, check_outputs
+from ontograft.sparql.evaluation.labelled import Labelled
 from ontograft.sparql.evaluation.protocol import CacheCurve, anchor_scores
 from ontograft.sparql.search.comparison import Comparison
 from ontograft.sparql.search.evidence import SHORTLIST, Pool
 from ontograft.sparql.search.settings import JOB, SearchSettings
-from ontograft.sparql.split_files import split_beside
+from ontograft.sparql.split_files import as_split, split_beside
 from ontograft.sparql.splits import Split, divide
 from ontograft.sparql.tuning.fitting import fit_calibration, fit_lessons, fit_weights
 from ontograft.sparql.tuning.recipes import default_recipe, square_recipe, syntax_labels
@@ -47,21 +48,21 @@ def train_sparql(
     By default it is the `NAME-valid.json` beside a `NAME-train.json`, or else 15% of `data`. The
     result's scores are those of the encoder alone.
     """
-    if recipe not in RECIPES:
-        raise OntograftError(f"no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    require_choice("recipe", recipe, RECIPES)
+    check_outputs([output], [model])  # An evaluation sets the base model beside this one.
     data = as_split(data)
-    validation = split_beside(data, "valid") if validation is None else as_split(validation)
-    taught, held_out = _read(data, validation, seed)
+    taught, held_out = _read(data, split_beside(data, "valid", validation), seed)
 
     from ontograft.training import Draft, train
     from ontograft.training.folder import check_output
 
     check_output(Path(output))
+    earlier = SearchSettings.of(Encoder(model))
     settings = SearchSettings(
         recipe,
         prefixes=held_out.prefixes,
-        trained_on=frozenset(digest(query) for query in taught.split.queries),
-        templates=frozenset(profile.template for profile in taught.profiles),
+        trained_on=earlier.trained_on.union(map(digest, taught.split.queries)),
+        templates=earlier.templates.union(profile.template for profile in taught.profiles),
     )
     if settings.encoder_alone:
         labels = taught.split if recipe == "square" else syntax_labels(taught.split, seed)
