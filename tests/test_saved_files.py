@@ -11,6 +11,7 @@ import pytest
 
 from ontograft import Ontology
 from ontograft.alignment.reading import read_mappings
+from ontograft.dataset.sheet import Proposal, extend_sheet, read_sentences
 from ontograft.errors import InputError
 from ontograft.files import write_bytes
 from ontograft.link.examples import read_examples
@@ -93,6 +94,7 @@ def test_a_table_of_gaps_is_refused_before_it_fills_the_memory(saved, monkeypatc
     ("id", "cell"),
     [
         *(("007", "7"), ("1.10", "1.1"), ("1.0", "1"), ("12", "\uff11\uff12"), ("12", "1.2E+01")),
+        ("2", "2E+00"),
         *(("1004", "1,004"), ("1004", "1.004"), ("1004", "1\xa0004"), ("1004", "1004.0")),
         *(("EX:1", "ex_1"), ("EX:1", "a drink (EX:1)"), ("EX:1", "EX:1 ! a drink")),
     ],
@@ -208,6 +210,13 @@ def test_every_reader_takes_parquet(tmp_path, name):
     assert Ontology.load(path).terms["7"].label == read_new_terms(path)[0].label == "tea"
     assert read_log(path).queries == [QUERY]
     assert (read_examples(path)[0].text, read_mappings(path)[0].object.id) == ("cha", "B:1")
+
+
+def test_a_sheet_of_proposals_in_a_folder_is_added_to(tmp_path):
+    for text in "Tea.", "Milk.":
+        proposal = Proposal(text, "doc", text, 1, "A:1", "a", "", "", 0.5, "model", "")
+        extend_sheet(tmp_path, [proposal], None, None)
+    assert [sentence.text for sentence in read_sentences(tmp_path)] == ["Tea.", "Milk."]
 
 
 def test_an_upload_is_held_to_its_limit_however_it_is_packed(tmp_path):

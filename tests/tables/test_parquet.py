@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import gzip
+import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -34,6 +35,7 @@ def small_parts(monkeypatch):
         (pa.array([True, False]), ["true", "false"]),
         (pa.array([["corn", None, "maize"], ["a|b"]]), ["corn|maize", '["a|b"]']),
         (pa.array(["é".encode(), b"\xff"]), ["é", "ff"]),
+        (pa.array([bytes(16), None], pa.uuid()), [str(uuid.UUID(int=0)), ""]),
         (pa.array([decimal.Decimal("1.50"), None]), ["1.50", ""]),
         (pa.array([datetime.date(2020, 1, 2), None]), ["2020-01-02", ""]),
         (pa.array([{"day": datetime.date(2020, 1, 2)}, None]), ['{"day": "2020-01-02"}', ""]),

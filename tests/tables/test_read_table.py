@@ -218,6 +218,7 @@ def test_another_code_page_is_named_by_the_user(read):
         ("a.json", "[" * 100_000, "nested deeper than 20"),
         ("a.json", '[{"label": %s}]' % ("[" * 30 + "]" * 30), "nested deeper than 20"),
         ("a.xlsx", workbook(A={"A1": "label"})[:900], "cut, damaged, locked"),
+        ("a.xlsx", workbook(A={}).replace(b"\x14\x03\x14", b"\x14\x03\xff"), "cut, damaged"),
         ("a.xlsx", workbook(A={}), "empty"),
         ("a.xlsx", workbook(A={"A1": "label", "XFD1048576": "x"}), "limit"),
     ],

@@ -10,6 +10,7 @@ from ontograft.dataset.records import UNKNOWN, real_id, sentence_key
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath
 from ontograft.tables import Table, Typed, read_table, save_table, write_table
+from ontograft.tables.parquet import parquet_files
 
 
 class Sentence(NamedTuple):
@@ -109,7 +110,7 @@ def extend_sheet(
 
 
 def _existing(path: FilePath, encoding: str | None) -> Table | None:
-    if not Path(path).is_file() or not Path(path).stat().st_size:
+    if not (Path(path).is_file() and Path(path).stat().st_size) and not parquet_files(path):
         return None
     table = read_table(path, expected=Proposal._fields, encoding=encoding)
     if any(table.find(name) is None for name in ("sentence_id", "term_id", "accept")):

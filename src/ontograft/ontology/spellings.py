@@ -11,7 +11,7 @@ from ontograft.text import tidy
 GROUPED = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*")
 _NUMBER = re.compile(r"\d{1,25}(?:\.\d{1,25})?")
 # A spreadsheet drops the zeros at either end of a number, and pandas adds ".0".
-_SAVED_NUMBER = re.compile(r"(?:0|[1-9]\d{0,24})(?:\.0+|\.\d{0,24}[1-9])?|\d[.,]\d+e\+\d\d?")
+_SAVED_NUMBER = re.compile(r"(?:0|[1-9]\d{0,24})(?:\.0+|\.\d{0,24}[1-9])?|\d(?:[.,]\d+)?e\+\d\d?")
 _WITH_LABEL = re.compile(r"(\S+) ! .*|.* [(\[](\S{1,200})[)\]]")
 
 

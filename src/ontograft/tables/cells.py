@@ -161,7 +161,9 @@ def cell_text(value: object) -> str:
         return Typed.of(join_cell([str(item) for item in value if item is not None]), value)
     if type(value) in (int, float):
         return Typed.of(str(value).removesuffix(".0"), value)
-    return Typed.of(json.dumps(value, ensure_ascii=False, default=str), value)
+    if isinstance(value, bool | list | dict):
+        return Typed.of(json.dumps(value, ensure_ascii=False, default=str), value)
+    return str(value)
 
 
 def holds_object(cell: str) -> bool:

@@ -43,7 +43,7 @@ def read_workbook(data: bytes, source: str, expected: Set[str]) -> Table:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         cause = f"not a workbook, or one that is cut, damaged, locked or too large ({error})"
         raise InputError(source, cause) from error
     used = [name for name, rows in sheets.items() if any(map(filled, rows))]
