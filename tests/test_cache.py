@@ -4,6 +4,7 @@ from typer.testing import CliRunner
 from ontograft import Encoder, Linker, OntograftError, Ontology, Placer, cache, example
 from ontograft.batches import run_batch
 from ontograft.cli.app import app
+from ontograft.cluster.folders import Folder
 from ontograft.replies import ReplyCache
 
 
@@ -26,6 +27,10 @@ def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
     food, encoder = Ontology.load(example.ONTOLOGY), Encoder(tiny_model)
     Placer(food, encoder).place("pomelo")
     Linker(food, encoder).link(["eggplants"])
+    sent = Folder.of(tiny_model)
+    for name in sent.files:
+        content = (tiny_model / name).read_bytes()
+        sent.receive(name, len(content), 0, content)
     ask_servers()
     usage = cache.cache_usage()
     assert {u.kind for u in usage if not u.files} == {"tokenizers"}
@@ -38,7 +43,7 @@ def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
 def test_other_files_in_the_folder_stay(root):
     kinds = [u.kind for u in cache.cache_usage()]
     key = cache.digest("mine")
-    own = {root / "notes.txt", root / f"{key}.npz", root / "models" / f"{key}.npz"}
+    own = {root / "notes.txt", root / f"{key}.npz", root / "models" / key / "config.json"}
     for kind in kinds:
         names = ("mine.npz", "mine.json", "mine.v1.sqlite", "mine.blob", f"old/{key}.npz")
         own |= {root / kind / name for name in names}

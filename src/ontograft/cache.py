@@ -32,6 +32,7 @@ _KINDS = {
     "rankers": ("Fitted placement rankers", rf"{_KEY}\.npz"),
     "linkers": ("Fitted linking rankers", rf"{_KEY}\.npz"),
     "words": ("Word vectors for linking", rf"{_KEY}\.npz"),
+    "models": ("Models that a cluster sent to its workers", rf"{_KEY}/.+"),
     "replies": ("Language models' replies, and articles", r"v\d+/[0-9a-f]{2}/[0-9a-f]{30}\.json"),
     "triplets": ("Language models' triplets", rf"[\w-]*-{_KEY}\.json|\.claims/[\w-]*-{_KEY}"),
 }
@@ -77,9 +78,22 @@ def clear_cache(*kinds: str) -> list[CacheUsage]:
 
 def _entries(kind: str) -> Iterator[Path]:
     folder, (_, name) = cache_root() / kind, _KINDS[kind]
-    for path in folder.rglob("*"):
+    paths: Iterable[Path] = folder.rglob("*")
+    if kind == "models":
+        paths = (path for model in folder.glob("?" * 32) for path in _received(model))
+    for path in paths:
         if re.fullmatch(name, path.relative_to(folder).as_posix()) and path.is_file():
             yield path
+
+
+def _received(model: Path) -> list[Path]:
+    """A model's files may have any name, so they are ours only if the folder's is their digest."""
+    files = {}
+    for path in filter(Path.is_file, sorted(model.rglob("*"))):
+        with path.open("rb") as stream:
+            files[path] = hashlib.file_digest(stream, "sha256").hexdigest()
+    named = {path.relative_to(model).as_posix(): content for path, content in files.items()}
+    return list(files) if digest(named) == model.name else []
 
 
 def _usage(kind: str, paths: Iterable[Path]) -> CacheUsage:
