@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import logging
 import re
 import shutil
 import sys
@@ -15,6 +16,8 @@ from os import PathLike
 from pathlib import Path
 
 from ontograft.errors import InputError, OntograftError
+
+logger = logging.getLogger(__name__)
 
 FilePath = str | PathLike[str]
 STANDARD_INPUT = "-"
@@ -122,6 +125,11 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
         raise InputError(source, f"not {encoding} text; see --encoding") from error
     if not text or "\0" in text:
         raise InputError(source, "a binary file, or text that needs --encoding")
+    if not encoding and not data.startswith(_UTF_16) and (first := re.search("[^\0-\x7f]", text)):
+        # Most bytes are letters in every code page, so only the user can tell.
+        sample = text[max(first.start() - 10, 0) : first.end() + 10]
+        message = "%s: read as Windows-1252, as in %r; if that is garbled, see --encoding"
+        logger.warning(message, source, " ".join(sample.split()))
     return text.removeprefix("\ufeff")
 
 

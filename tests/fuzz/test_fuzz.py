@@ -194,8 +194,13 @@ def fuzz(target, folder, options):
     (corpus := folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]):
         (corpus / f"seed-{number}").write_bytes(seed)
+    text = b" ".join(SEEDS[target])
+    words = {*re.findall(rb"\S{1,30}\s", text), *re.findall(rb"\w+|\W", text)}
+    escaped = ("".join(f"\\x{byte:02x}" for byte in word) for word in words)
+    (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped))
+    options = [f"-dict={folder}/words", f"-artifact_prefix={folder}/", *options]
     logging.disable()
-    atheris.Setup([__file__, str(corpus), f"-artifact_prefix={folder}/", *options], attempt)
+    atheris.Setup([__file__, str(corpus), *options], attempt)
     atheris.Fuzz()
 
 

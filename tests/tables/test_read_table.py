@@ -53,7 +53,9 @@ def read(tmp_path, request, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
-def test_a_table_read_in_blocks_is_the_same(monkeypatch, name, opening, row, ending, encoding):
+def test_a_table_read_in_blocks_is_the_same(
+    monkeypatch, caplog, name, opening, row, ending, encoding
+):
     def outcome(on_disk):
         try:
             data = (opening + row * 60 + ending).encode(encoding)
@@ -65,6 +67,7 @@ def test_a_table_read_in_blocks_is_the_same(monkeypatch, name, opening, row, end
 
     monkeypatch.setattr("ontograft.tables.read._BLOCK_BYTES", 101)
     assert outcome(True) == outcome(False)
+    assert caplog.text.count("Windows-1252") <= 2
 
 
 @pytest.mark.parametrize("ending", ["", "{}", '{"id":', "{}]]"])
@@ -196,7 +199,11 @@ def test_a_list_in_a_workbook_may_start_in_any_column(read):
     assert read(workbook(A={"C2": "tea", "C3": "milk"}), "a.xlsx").rows == [["tea"], ["milk"]]
 
 
-def test_another_code_page_is_named_by_the_user(read):
+def test_another_code_page_is_named_by_the_user(read, caplog):
+    read(CSV.encode("utf-16"))
+    assert not caplog.text
+    read("label\nżółć łąka\n".encode("cp1250"))
+    assert "read as Windows-1252, as in 'label ¿ó³æ ³¹ka'" in caplog.text
     assert read("label\nщи\n".encode("cp1251"), encoding="cp1251").rows == [["щи"]]
     assert read(CSV, encoding="cp1251").rows == ROWS
     with pytest.raises(OntograftError, match="not a known encoding"):

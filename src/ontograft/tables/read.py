@@ -106,8 +106,10 @@ def _blocks(data: bytes, source: str, encoding: str | None) -> list[str]:
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
         try:
-            blocks.append(decode(data[start:end], source, encoding))
+            blocks.append(text := decode(data[start:end], source, encoding))
         except InputError:
             return [decode(data, source, encoding)]  # So that the message has the right line.
+        if len(text) == end - start and not text.isascii():  # So that its warning comes once.
+            encoding = encoding or "cp1252"
         start = end
     return blocks
