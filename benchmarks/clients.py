@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx2
 
+from benchmarks.measure import RunError
 from benchmarks.probe import WARM_UP, Outcome, Work, lap, latency, records, texts
 
 CLIENTS, PER_REQUEST, DECISIONS = 20, 1000, 50
@@ -15,7 +16,12 @@ CLIENTS, PER_REQUEST, DECISIONS = 20, 1000, 50
 
 def connect(url: str) -> httpx2.Client:
     """A client that raises on any reply but success."""
-    hooks = {"response": [httpx2.Response.raise_for_status]}
+
+    def require_success(reply: httpx2.Response) -> None:
+        if not reply.is_success:
+            raise RunError(f"{reply.url.path}: {reply.status_code} {reply.read().decode()}")
+
+    hooks = {"response": [require_success]}
     return httpx2.Client(base_url=url, timeout=None, trust_env=False, event_hooks=hooks)
 
 
@@ -75,7 +81,7 @@ def upload(client: httpx2.Client, name: str, content: bytes) -> None:
     client.post("/review/tasks", json={"job": "open", "reviewer": "benchmark", "sheet": sheet})
     while not client.get("/review").json()["batches"]:
         if error := client.get("/review/tasks").json()[-1]["error"]:
-            raise RuntimeError(error)
+            raise RunError(error)
         time.sleep(0.02)
 
 
@@ -92,7 +98,7 @@ def review(url: str, placements: Path, items: int) -> Work:
         upload(client, placements.name, placements.read_bytes())
         client.get("/review/batches/1/queue")
         each = latency(lap(decide, item + 1) for item in range(min(items, DECISIONS)))
-        client.post("/review/export", json={"format": "kgcl"})
+        client.post("/review/export", json={"format": "kgcl", "new_ids": "NEW:0001-NEW:9999"})
         return Outcome(note=f"a decision takes {1000 * each.seconds:.1f} ms, the {each.note}")
 
     return work

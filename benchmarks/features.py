@@ -165,7 +165,7 @@ FEATURES = {
         items=100, unit="queries",
     ),
     "sparql-hits": Feature({"http": sparql_cache.before_stub}, items=500, unit="requests"),
-    "review": Feature(_api(clients.review), 1000, 500, "items"),
+    "review": Feature(_api(clients.review), 1000, 100, "items"),
     "review-page": Feature(
         {
             f"http, {kind}": _api(page.next_item, path=f"{{{kind}}}")["http"]

@@ -71,8 +71,8 @@ def _form(name: str = "item", number: int = 5) -> str:
     return urlencode({"query": QUERY.format(name=name, number=number)})
 
 
-async def _laps(ask: Ask, forms: Sequence[str], hit: bool) -> list[float]:
-    laps = []
+async def _laps(url: str, forms: Sequence[str], hit: bool) -> list[float]:
+    ask, laps = await connect(url), []
     for form in forms:
         start = time.perf_counter()
         if await ask(form) != hit:
@@ -82,18 +82,15 @@ async def _laps(ask: Ask, forms: Sequence[str], hit: bool) -> list[float]:
 
 
 async def _speed(cache: str, upstream: str, items: int) -> Outcome:
-    ask, names = await connect(cache), count()
-    new = [_form(number=100 + n) for n in range(max(items // 5, 1))]
-    direct = median(await _laps(await connect(upstream), new, hit=False))
-    notes = [f"a miss adds {1000 * (median(await _laps(ask, new, hit=False)) - direct):.2f} ms"]
-    await ask(_form())
-    callers = [await connect(cache) for _ in range(CONNECTIONS)]
+    new, names = [_form(number=100 + n) for n in range(max(items // 5, 1))], count()
+    direct, cached = [median(await _laps(url, new, hit=False)) for url in (upstream, cache)]
+    notes = [f"a miss adds {1000 * (cached - direct):.2f} ms"]
+    await _laps(cache, [_form()], hit=False)
     for title, spelling in (("respelt", lambda: _form(f"v{next(names)}")), ("repeated", _form)):
-        one = median(await _laps(ask, [spelling() for _ in new], hit=True))
+        one = median(await _laps(cache, [spelling() for _ in new], hit=True))
         forms, start = [spelling() for _ in range(items)], time.perf_counter()
-        await asyncio.gather(
-            *(_laps(c, forms[n::CONNECTIONS], True) for n, c in enumerate(callers))
-        )
+        shares = (forms[n::CONNECTIONS] for n in range(CONNECTIONS))
+        await asyncio.gather(*(_laps(cache, share, hit=True) for share in shares))
         seconds = time.perf_counter() - start
         notes.append(f"a {title} hit takes {1000 * one:.2f} ms, {items / seconds:,.0f} a second")
     return Outcome(seconds, "; ".join(notes))
