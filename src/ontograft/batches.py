@@ -107,6 +107,7 @@ def run_batch(
     slots = {name: _Slot(Path(folder), name, task, force) for name, task in tasks.items()}
     results, failures, ran = {}, {}, []
     claims: dict[str, FileLock] = {}
+    cluster = _cluster.get()
 
     def collect() -> None:
         name, result = crew.finished()
@@ -118,6 +119,8 @@ def run_batch(
         else:
             results[name] = json.loads(slots[name].write(result))["result"]
             ran.append(name)
+            if cluster:  # What a task says of itself stays in its worker's log.
+                logger.info("Finished %s", name)
         claims.pop(name).release()
 
     def settle(names: Iterable[str], wait: bool) -> list[str]:
@@ -143,7 +146,7 @@ def run_batch(
         return taken
 
     try:
-        with _crew(work, _cluster.get()) as crew:
+        with _crew(work, cluster) as crew:
             settle(settle(tasks, wait=False), wait=True)
     finally:
         for claim in claims.values():

@@ -383,6 +383,13 @@ def test_each_worker_loads_a_job_once_and_stops_when_its_client_does(cluster, tm
     )
 
 
+def test_an_address_that_is_no_scheduler_is_refused(cluster):
+    with pytest.raises(OntograftError, match="the address of a worker"):
+        Cluster(cluster.workers()[0])
+    with pytest.raises(OntograftError, match="is not empty"):
+        Cluster(" ")
+
+
 def test_a_worker_is_killed_midway_and_another_joins(cluster, processes, tiny_model):
     texts = [f"{text} {n % 7}" for n, text in enumerate(phrases(600))]
     expected = list(batched.link(FOOD, texts, tiny_model))
@@ -414,12 +421,13 @@ def test_a_worker_on_another_version_is_named(cluster, processes, tmp_path, monk
         processes.kill_worker(-1)
 
 
-def test_an_unreachable_scheduler_is_named_before_any_file_is_read(monkeypatch):
+@pytest.mark.parametrize(("is_open", "cause"), [(False, "refused"), (True, "does not speak")])
+def test_an_unreachable_scheduler_is_named_before_any_file_is_read(monkeypatch, is_open, cause):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(OntograftError, match=f"no Dask scheduler answers at {address}"):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if is_open:
+            port.listen()
+        address = f"tcp://127.0.0.1:{port.getsockname()[1]}"
+        with pytest.raises(OntograftError, match=f"scheduler answers at {address}: .*{cause}"):
             invoke("link", "unread.obo", "unread.txt", "--cluster", address)
-    with pytest.raises(OntograftError, match="is not empty"):
-        Cluster(" ")

@@ -53,7 +53,7 @@ def run_pieces(
         Task(f"rows from {first + 1}", rows, note, key() if cluster or n >= job.unkept else "")
         for n, (first, rows, note) in enumerate(pieces)
     )
-    return stream_batch(partial(_results, job.work), tasks, partial(cache_folder, "runs"), cluster)
+    return stream_batch(partial(_results, job.work), tasks, lambda: cache_folder("runs"), cluster)
 
 
 def reported(results: Iterable[Any]) -> Iterator[Any]:

@@ -1,7 +1,6 @@
 """Placing any number of terms, each on its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -41,8 +40,9 @@ def place(
         under=under,
         prefixes=prefixes,
     )
-    # One term with a definition and one without have both rankers fitted, so no worker has to.
-    place_all({bool(term.definition): replace(term, id="") for term in sheet}.values())
+    # Indexes, and fits the ranker for each kind of term in the sheet, so that no worker has to.
+    kinds = sorted({bool(term.definition) for term in sheet})
+    place_all([Term("", "thing", "A thing." * is_defined) for is_defined in kinds])
     facts = ["place", ontology.terms, ontology.obsolete, encoder.fingerprint, encoder.settings]
     job = Job(partial(_placements, place_all), lambda: [*facts, k, under, prefixes, seed])
     pieces = run_pieces(job, _pieces(sheet), cluster)
@@ -55,7 +55,7 @@ def place(
 def _pieces(sheet: Sequence[Term]) -> Iterator[tuple[int, list[Any], int]]:
     """A piece opens with the earlier terms that its own may repeat; its note is their number."""
     earlier, first_rows = Names(), dict[str, int]()
-    distinct: set[Term] = set()
+    distinct: set[object] = set()
     for start in range(0, len(sheet), PIECE_TERMS):
         own = sheet[start : start + PIECE_TERMS]
         ids = {other.id for term in own for other in (term, *earlier.like(term))}
@@ -65,7 +65,7 @@ def _pieces(sheet: Sequence[Term]) -> Iterator[tuple[int, list[Any], int]]:
             for row, term in enumerate(own, start):
                 first_rows.setdefault(term.id, row)
                 # Of terms that differ in their ids alone, only the first is ever the match.
-                if (content := replace(term, id="")) not in distinct:
+                if (content := (term.label, term.definition, term.synonyms)) not in distinct:
                     distinct.add(content)
                     earlier.add(term)
 

@@ -1,10 +1,12 @@
 """The connection to a Dask scheduler, and the check on its workers."""
 
+import asyncio
 import logging
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
@@ -42,6 +44,8 @@ class Cluster:
         self._crews: list[Crew] = []
         self._checked: set[str] = set()
         try:
+            with ThreadPoolExecutor(1) as pool:  # A notebook's own thread has a running loop.
+                pool.submit(asyncio.run, _greet(self.address)).result()
             with warnings.catch_warnings(action="ignore"):  # Versions are checked below.
                 self.client = distributed.Client(
                     self.address, timeout=CONNECT_SECONDS, set_as_default=False, name="ontograft"
@@ -50,6 +54,7 @@ class Cluster:
             cause = cause_of(error.__cause__ or error).rpartition(">: ")[2]
             raise OntograftError(f"no Dask scheduler answers at {self.address}: {cause}") from error
         try:
+            self._check_scheduler()
             self.check(self.workers())
         except BaseException:
             self.close()
@@ -91,6 +96,18 @@ class Cluster:
                 logger.info("Waiting up to %g s for a worker to join %s", self._wait, self.address)
             is_said = True
             time.sleep(0.2)
+
+    def _check_scheduler(self) -> None:
+        """It does no work, but it imports the function that a task calls."""
+        with self.reaching():
+            try:
+                theirs = self.client.run_on_scheduler(version, "ontograft")
+            except ImportError:
+                theirs = "not installed"
+        if theirs != (ours := version("ontograft")):
+            raise OntograftError(
+                f"the scheduler at {self.address} needs ontograft {ours}, and there it is {theirs}"
+            )
 
     def check(self, workers: Collection[str]) -> None:
         """Name every one of these workers that has other versions than this process."""
@@ -152,6 +169,21 @@ class Cluster:
             f"lost the scheduler at {self.address} ({cause_of(error)}); "
             "the same command goes on from what is finished"
         )
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that is open but is no scheduler's."""
+    from distributed import Security, rpc
+
+    tls = Security().get_connection_args("client")
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS + 1):
+            async with rpc(address, timeout=CONNECT_SECONDS, connection_args=tls) as server:
+                kind = (await server.identity())["type"]
+    except (TimeoutError, MemoryError):  # Another protocol's first bytes read as a huge length.
+        raise OntograftError("what is there does not speak Dask's protocol") from None
+    if kind != "Scheduler":
+        raise OntograftError(f"that is the address of a {kind.lower()}")
 
 
 def opened(address: str, outcome: bytes) -> Any:

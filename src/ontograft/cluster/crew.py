@@ -68,6 +68,9 @@ class Crew:
                 return name, OntograftError(f"{name}: {cause}")
             except (CancelledError, OSError) as error:
                 raise self._cluster.lost(error) from error
+            except Exception:  # Jobs raise nothing to Dask, but a newcomer may lack our code.
+                self._cluster.check(self._cluster.workers())
+                raise
             finally:
                 future.release()
             if not isinstance(result := opened(address, outcome), worker.NotLoadedError):
