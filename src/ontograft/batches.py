@@ -105,7 +105,9 @@ def run_batch(
     """
     (Path(folder) / ".claims").mkdir(parents=True, exist_ok=True)
     slots = {name: _Slot(Path(folder), name, task, force) for name, task in tasks.items()}
-    results, failures, ran = {}, {}, []
+    results: dict[str, Any] = {}
+    failures: dict[str, str] = {}
+    ran: list[str] = []
     claims: dict[str, FileLock] = {}
     cluster = _cluster.get()
 

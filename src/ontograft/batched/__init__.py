@@ -1,8 +1,6 @@
 """The jobs that treat rows apart, on inputs of any length, here or on a cluster."""
 
-from ontograft.batched.terms import place
-from ontograft.batched.texts import annotate, link
-from ontograft.batched.vector_files import write_vectors
-from ontograft.batched.vectors import embed
+import lazy_loader
 
-__all__ = ["annotate", "embed", "link", "place", "write_vectors"]
+# So that one job's command does not import the others.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from ontograft.batches import Task, Workers, cause_of, stream_batch
 from ontograft.cache import cache_folder, digest
 from ontograft.errors import OntograftError
+from ontograft.progress import watched
 
 logger = logging.getLogger(__name__)
 Note = TypeVar("Note")
@@ -53,7 +54,13 @@ def run_pieces(
         Task(f"rows from {first + 1}", rows, note, key() if cluster or n >= job.unkept else "")
         for n, (first, rows, note) in enumerate(pieces)
     )
-    return stream_batch(partial(_results, job.work), tasks, lambda: cache_folder("runs"), cluster)
+    work = partial(_results, job.work)
+    results = stream_batch(work, tasks, lambda: cache_folder("runs"), cluster)
+    result = next(results, None)
+    while result:
+        yield result
+        with watched(lambda *_: None):  # By now the caller has a bar for the whole run.
+            result = next(results, None)
 
 
 def reported(results: Iterable[Any]) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from ontograft.place.placer import Placer, _with_ids
 from ontograft.place.results import Placement, Placements, Position
 from ontograft.place.sheet import DUPLICATE
 from ontograft.place.status import Names
+from ontograft.progress import tracked
 from ontograft.tables.spool import spool
 
 PIECE_TERMS = 1024
@@ -47,6 +48,7 @@ def place(
     job = Job(partial(_placements, place_all), lambda: [*facts, k, under, prefixes, seed])
     pieces = run_pieces(job, _pieces(sheet), cluster)
     results = reported(result for skipped, own in pieces for result in own[skipped:])
+    results = tracked("Placing", results, len(sheet))
     kept = spool()
     kept.extend((row, *result) for row, result in enumerate(results) if result)
     return Placements(ontology, _Stored(kept, sheet, ontology), prefixes)
@@ -75,7 +77,10 @@ def _cells(term: Term) -> list[Any]:
 
 
 def _placements(place_all: partial[Placements], rows: Sequence[Any]) -> Iterator[Any]:
-    terms = [Term(*row[:3], tuple(Synonym(*synonym) for synonym in row[3])) for row in rows]
+    terms = [
+        Term(id, label, definition, tuple(Synonym(*synonym) for synonym in synonyms))
+        for id, label, definition, synonyms in rows
+    ]
     for found in place_all(terms):
         positions = [
             (p.parent and p.parent.id, p.child and p.child.id, p.confidence, p.evidence)
@@ -90,7 +95,7 @@ class _Stored(Sequence[Placement]):
     def __init__(self, rows: list[Any], sheet: Sequence[Term], ontology: Ontology) -> None:
         self._rows, self._sheet = rows, sheet
         self._new = {term.id: term for term in sheet}
-        self._known: dict[str | None, Term] = {**ontology.obsolete, **ontology.terms}
+        self._known = ontology.obsolete | ontology.terms
 
     def __len__(self) -> int:
         return len(self._rows)

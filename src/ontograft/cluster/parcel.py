@@ -45,8 +45,8 @@ class Parcel(cloudpickle.Pickler):
             return _language_model, (str(obj.server), obj.model, *obj._limit.values(), obj._workers)
         if isinstance(obj, _LOCK):
             return _lock, ()
-        if isinstance(obj, _MEMO) and ismethod(obj.__wrapped__):  # type: ignore[attr-defined]
-            return _memo, (obj.__wrapped__, obj.cache_parameters()["maxsize"])  # type: ignore[attr-defined]
+        if isinstance(obj, _MEMO) and ismethod(obj.__wrapped__):
+            return _memo, (obj.__wrapped__, obj.cache_parameters()["maxsize"])
         return super().reducer_override(obj)
 
 
