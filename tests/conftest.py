@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from hypothesis import settings
 
-from ontograft import http_client
+from ontograft import http_client, intervals
 
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -34,6 +34,12 @@ def _messages(monkeypatch):
 def _no_real_keys(monkeypatch):
     for name in ("NCBI_API_KEY", "ONTOGRAFT_LLM_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def few_draws(monkeypatch):
+    """Rough bootstrap intervals, for tests that make hundreds."""
+    monkeypatch.setattr(intervals, "DRAWS", 100)
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from ontograft.audit.triplets import TripletSet
 from ontograft.cli.app import app
 from ontograft.tables import read_table
 
+pytestmark = pytest.mark.usefixtures("few_draws")
+
 AVA_METRICS = {
     *("triplet_accuracy", "MRR", "Recall@1", "accuracy", "precision", "recall", "f1"),
     *("roc_auc", "avg_precision", "best_threshold"),

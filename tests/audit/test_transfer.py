@@ -11,6 +11,8 @@ from ontograft.audit.triplets import Source
 from ontograft.encoding import Settings
 from ontograft.training import Budget
 
+pytestmark = pytest.mark.usefixtures("few_draws")
+
 FOOD = Ontology.load(example.ONTOLOGY)
 OTHER = Ontology([Term(f"X:{n}", f"thing {n}") for n in range(50)])
 SETS = """
@@ -55,8 +57,9 @@ def on_triplets(sources, name):
 
 
 def test_each_job_is_scored_unless_the_model_has_seen_its_ontology(
-    pairs, tiny_model, trained, sets
+    pairs, tiny_model, trained, sets, monkeypatch, empty_cache
 ):
+    monkeypatch.setattr("ontograft.place.curriculum.QUERIES", 100)  # A rough ranker will do.
     seen = trained(on_triplets([Source.of("renamed", FOOD, ["train"])], "renamed"))
     audit = audit_encoders(pairs, [tiny_model, seen], transfer=sets)
     fresh, refused = (scores.transfer for scores in audit.encoders)

@@ -164,7 +164,7 @@ def test_accumulated_batches_act_as_one(tiny_model, make_job, tmp_path):
     np.testing.assert_allclose(*vectors, atol=2e-3)
 
 
-@pytest.mark.parametrize(("step", "scoring"), [(2, 1), (2, 40), (30, 10)])
+@pytest.mark.parametrize(("step", "scoring"), [(10, 2), (10, 40), (30, 10)])
 def test_minutes_cover_set_up_validation_and_the_jobs_own_work(
     tiny_model, make_job, tmp_path, monkeypatch, step, scoring
 ):

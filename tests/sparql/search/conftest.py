@@ -1,9 +1,27 @@
 import json
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
 from ontograft import Encoder, train_sparql
+from ontograft.sparql.tuning import fitting
 from ontograft.training import Budget
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_rankers():
+    with small_rankers():
+        yield
+
+
+@contextmanager
+def small_rankers():
+    """These few queries need no more, and the usual rankers take most of the tests' time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "_NETWORKS", 2)
+        patch.setattr(fitting, "_SCHEDULE", replace(fitting._SCHEDULE, hidden=(16,), batch=8))
+        yield
 
 
 def records(entities):
@@ -37,5 +55,6 @@ def tiny_encoder(tiny_model):
 def trained(labelled, tiny_model):
     data, output = labelled / "train.jsonl", labelled / "model"
     options = {"model": tiny_model, "budget": Budget(epochs=2)}
-    train_sparql(data, output, validation=labelled / "valid.jsonl", **options)
+    with small_rankers():
+        train_sparql(data, output, validation=labelled / "valid.jsonl", **options)
     return output

@@ -15,6 +15,8 @@ from ontograft.sparql.split_files import read_split, write_split
 from ontograft.sparql.splits import Split
 from ontograft.tables import read_table
 
+pytestmark = pytest.mark.usefixtures("few_draws")
+
 
 def test_the_simulation_agrees_with_a_plain_cache(monkeypatch):
     monkeypatch.setattr(protocol, "CACHE_SIZE", 4)

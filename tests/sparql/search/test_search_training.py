@@ -11,6 +11,8 @@ from ontograft.sparql.tuning import fitting
 from ontograft.sparql.tuning.recipes import square_recipe, syntax_labels
 from ontograft.training import Budget, Epoch
 
+pytestmark = pytest.mark.usefixtures("few_draws")
+
 
 def test_training_learns_that_two_predicates_are_inverses(trained, tiny_encoder, labelled):
     queries = read_split(labelled / "test.jsonl").queries
