@@ -16,6 +16,7 @@ SHEET = [
 def place(placer, monkeypatch):
     """Places a sheet in a file with a new `Placer`, and counts the terms that it tokenised."""
     ranker, sizes, phrases = placer.engine.ranker(Mode(True, True)), [], profile.Phrases
+    assert len(placer.engine.scene.corpus.profile) < engine.MIN_STORED_TERMS  # So it is not stored.
     monkeypatch.setattr(engine, "MIN_STORED_TERMS", 0)
     monkeypatch.setattr(engine.Engine, "ranker", lambda self, mode: ranker)
     monkeypatch.setattr(
@@ -30,10 +31,11 @@ def place(placer, monkeypatch):
     return run
 
 
-def test_a_stored_profile_spares_the_work_and_changes_nothing(place, tmp_path):
+def test_a_stored_profile_spares_the_work_and_changes_nothing(place, placer, tmp_path):
     path = shutil.copy(example.ONTOLOGY, tmp_path)
     cold, tokenised = place(path)
     assert tokenised > 100
+    assert cold == [placement.positions for placement in placer.place_all(SHEET, k=20)]
     assert place(path) == (cold, len(SHEET))
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import Stemmer
 
-from ontograft.cache import Arrays, cache_folder, cached_arrays, digest, load_arrays, save_arrays
+from ontograft.cache import Arrays, cache_folder, cached_arrays, digest, load_arrays
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
+from ontograft.files import atomic_path
 from ontograft.ontology import Ontology, Term
 from ontograft.place.comparison import Comparison
 from ontograft.place.hierarchy import NONE, number_terms
@@ -82,13 +83,13 @@ class Engine:
             return Profile(self.terms, self.models)
         path = cache_folder(RANKERS_FOLDER) / f"{digest('profile', self._sources)}.npz"
         key, stored = self._key(Stemmer.version()), load_arrays(path)
-        if stored and str(stored["key"]) == key:
-            return Profile(self.terms, self.models, stored)
-        del stored
-        profile = Profile(self.terms, self.models)
-        with suppress(OntograftError):  # Without room for it, the next run makes it again.
-            save_arrays(path, {**profile.to_arrays(), "key": np.array(key)})
-        return profile
+        if not stored or str(stored["key"]) != key:
+            del stored  # One of them at a time is enough memory.
+            stored = {**Profile(self.terms, self.models).to_arrays(), "key": np.array(key)}
+            # Without room for it, the next run makes it again.
+            with suppress(OntograftError), atomic_path(path) as scratch:
+                np.savez(scratch, allow_pickle=False, **stored)
+        return Profile(self.terms, self.models, stored)
 
     def _key(self, *more: object) -> str:
         return digest(self._content, *more, self.encoder.fingerprint, self._given.fingerprint)
