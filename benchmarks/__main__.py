@@ -8,6 +8,7 @@ empty cache. Python and HTTP are timed once the program is ready; a command, fro
 
 import argparse
 import logging
+import signal
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -108,5 +109,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that nothing is left behind.
     logging.disable(logging.WARNING)
     sys.exit(main())

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -304,9 +305,9 @@ class Inputs:
         """Generated terms, or the user's: cut short, or copied with a word added to each text."""
         if not self.own.terms:
             return wording.hierarchy(count, random.Random("terms"))
-        terms, rng = list(self.own.terms), random.Random("copies")
+        terms, words = list(self.own.terms), cycle(wording.ADJECTIVES)
         while len(terms) < count:
-            word, tag = rng.choice(wording.ADJECTIVES), f"C{len(terms)}"
+            word, tag = next(words), f"C{len(terms)}"
             terms += [
                 Term(
                     tag + term.id,
