@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 from typer.testing import CliRunner
 
 from ontograft import Encoder, Linker, OntograftError, Ontology, Placer, cache, example
+from ontograft.batched.pieces import Job, run_pieces
 from ontograft.batches import run_batch
 from ontograft.cli.app import app
 from ontograft.cluster.folders import Folder
@@ -27,6 +31,7 @@ def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
     food, encoder = Ontology.load(example.ONTOLOGY), Encoder(tiny_model)
     Placer(food, encoder).place("pomelo")
     Linker(food, encoder).link(["eggplants"])
+    next(run_pieces(Job(list, tuple, unkept=0), [(0, ["row"], None)], None))  # And stopped.
     sent = Folder.of(tiny_model)
     for name in sent.files:
         content = (tiny_model / name).read_bytes()
@@ -38,6 +43,12 @@ def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
 
     assert cache.clear_cache(*(u.kind for u in usage)) == usage
     assert files(root) == set()
+
+
+def test_every_folder_that_the_source_names_is_a_kind():
+    source = "".join(p.read_text("utf-8") for p in Path(cache.__file__).parent.rglob("*.py"))
+    named = set(re.findall(r'(?:cache_folder|cached_arrays)\(f?"(\w+)', source))
+    assert named | {"rankers"} == {u.kind for u in cache.cache_usage()}
 
 
 def test_other_files_in_the_folder_stay(root):

@@ -32,6 +32,7 @@ _KINDS = {
     "rankers": ("Fitted placement rankers", rf"{_KEY}\.npz"),
     "linkers": ("Fitted linking rankers", rf"{_KEY}\.npz"),
     "words": ("Word vectors for linking", rf"{_KEY}\.npz"),
+    "runs": ("Finished parts of stopped runs", rf"rows-from-\d+-{_KEY}\.json"),
     "models": ("Models that a cluster sent to its workers", rf"{_KEY}/.+"),
     "replies": ("Language models' replies, and articles", r"v\d+/[0-9a-f]{2}/[0-9a-f]{30}\.json"),
     "triplets": ("Language models' triplets", rf"[\w-]*-{_KEY}\.json|\.claims/[\w-]*-{_KEY}"),
