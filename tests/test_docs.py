@@ -139,6 +139,8 @@ def test_commands_and_options_exist(page):
     scripts = [*(ROOT / "benchmarks").rglob("*.py"), *(ROOT / "scripts").glob("*.py")]
     known |= set(re.findall(r'"(--[\w-]+)', "".join(map(read, scripts))))
     known |= {"--verbose", "--hyperbolic", "--dpo", "--fp16"}  # Fuseki's, and AVA's.
+    if page.stem == "cluster":
+        known |= {"--dashboard-address", "--nthreads", "--tls-ca-file", "--tls-cert", "--tls-key"}
     for words in map(str.split, spans(text)):
         command, _ = subcommand(words[words[0] == "ontograft" :])
         named = {word for word in words if re.fullmatch("--?[a-z][a-z0-9-]*", word)}
