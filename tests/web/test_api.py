@@ -49,7 +49,8 @@ def test_place_gives_what_the_placer_gives(client, bench):
     term = {"label": "pomelo", "definition": "A large citrus fruit."}
     first, second = client.post("/api/place", json={"terms": [term, "eggplant"], "k": 2}).json()
     own = bench.place([Term("", **term), "eggplant"], k=2)[0]
-    assert [p["confidence"] for p in first["positions"]] == [p.confidence for p in own.positions]
+    rounded = [round(p.confidence, 4) for p in own.positions]
+    assert [p["confidence"] for p in first["positions"]] == rounded
     assert first["positions"][0]["parent"]["label"] == "citrus fruit"
     assert (second["status"], second["match"]["label"]) == ("exists", "aubergine")
 

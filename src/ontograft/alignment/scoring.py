@@ -35,6 +35,8 @@ class Scores:
         sense: The chance that its name has one meaning in both ontologies.
     """
 
+    alone: np.ndarray
+
     def __init__(self, nodes: Nodes, anchors: Anchors, encoders: Encoders) -> None:
         self.nodes, self.anchors = nodes, anchors
         self.references = shared_references(nodes, anchors.twin)

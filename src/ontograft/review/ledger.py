@@ -128,9 +128,10 @@ class Ledger:
         return self._by_label.get(folded(item.subject.text), [])
 
     def is_of_another_ontology(self) -> bool:
-        """Whether hardly any of the terms that the batches name are the ontology's."""
-        named = {(o.id, o.label) for item in self.items.values() for o in item.options[:1]}
-        named |= {(i.subject.id, "") for i in self.items.values() if self.kind(i) == "mapping"}
+        """Whether hardly any of the terms that the batches suggest are the ontology's."""
+        # Mappings may be between any two ontologies.
+        items = (item for item in self.items.values() if self.kind(item) != "mapping")
+        named = {(option.id, option.label) for item in items for option in item.options[:1]}
         named = {(id, label) for id, label in named if id and id not in self.new_terms}
         found = ((self.ontology.terms.get(self.ontology.id(id)), label) for id, label in named)
         known = sum(bool(t and same_name(label or t.label, t.label)) for t, label in found)

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ontograft.link import Link, Mention
 from ontograft.ontology import Synonym, Term
@@ -15,6 +15,8 @@ MAX_TERMS, MAX_TEXTS, MAX_CHARACTERS, MAX_K = 1000, 10_000, 1_000_000, 100
 Name = Annotated[str, Field(max_length=MAX_LABEL)]
 Passage = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 K = Annotated[int, Field(ge=1, le=MAX_K, description="How many suggestions each input gets.")]
+# As in the command's sheet. The last bits depend on how many threads a sum was split among.
+Rounded = Annotated[float, AfterValidator(lambda value: round(value, 4))]
 
 
 class Body(BaseModel):
@@ -82,7 +84,7 @@ class Position(BaseModel):
 
     parent: Named | None
     child: Named | None
-    confidence: float
+    confidence: Rounded
     evidence: str
 
 
@@ -116,7 +118,7 @@ def api(bench: Workbench) -> APIRouter:
         responses={code: {"model": Refusal, "description": why} for code, why in refusals.items()},
     )
 
-    @router.post("/place")
+    @router.post("/place", summary="Place new terms")
     def place(request: PlaceRequest) -> list[Placement]:
         """Where each new term belongs. The first call learns from the ontology, and is slow."""
         terms = [
@@ -126,7 +128,7 @@ def api(bench: Workbench) -> APIRouter:
         placed = bench.place(terms, **request.model_dump(exclude={"terms"}))
         return [Placement.model_validate(placement) for placement in placed]
 
-    @router.post("/link")
+    @router.post("/link", summary="Link phrases and sentences to terms")
     def link(request: LinkRequest) -> list[Link]:
         """The terms that each phrase names, or that each sentence is about."""
         return bench.link(
@@ -136,12 +138,12 @@ def api(bench: Workbench) -> APIRouter:
             docs=[phrase.doc for phrase in request.texts],
         )
 
-    @router.post("/annotate")
+    @router.post("/annotate", summary="Find the mentions in texts")
     def annotate(request: AnnotateRequest) -> list[list[Mention]]:
         """The mentions in each text. Offsets count code points from 0, end excluded."""
         return bench.annotate([t.text for t in request.texts], [t.doc for t in request.texts])
 
-    @router.get("/search")
+    @router.get("/search", summary="Search for terms")
     def search(
         q: Annotated[str, Query(max_length=MAX_LABEL, description="Words may be cut short.")],
         k: Annotated[int, Query(ge=1, le=MAX_K)] = 10,

@@ -9,7 +9,9 @@ from fastapi.responses import JSONResponse
 
 from ontograft.decisions import ConflictError, Store
 from ontograft.errors import OntograftError
+from ontograft.export.typeset import markdown_text
 from ontograft.review import Desk, Workbench
+from ontograft.review.cards import file_name
 from ontograft.web.api import api
 from ontograft.web.docs import docs
 from ontograft.web.guard import Guard
@@ -33,7 +35,14 @@ def create_app(
         token: What every request must carry, if anything.
         hosts: The names that the server goes by, besides loopback and its own address.
     """
-    app = FastAPI(title="ontograft", version=version("ontograft"), docs_url=None, redoc_url=None)
+    about = f"{markdown_text(file_name(bench.ontology))}, with {len(bench.ontology.terms):,} terms"
+    app = FastAPI(
+        title="ontograft",
+        version=version("ontograft"),
+        description=f"Answers from {about}.",
+        docs_url=None,
+        redoc_url=None,
+    )
     app.include_router(api(bench))
     app.include_router(docs)
     if reconcile:

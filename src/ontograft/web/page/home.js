@@ -23,7 +23,7 @@ let server, awaited, timer;
 export async function showHome(overview) {
   server = overview;
   if (!$("jobs").querySelector("input")) $("jobs").append(...JOBS.map(jobChoice));
-  $("limits").textContent = `Up to ${server.max_upload >> 20} MiB and ${server.max_items.toLocaleString("en")} items.`;
+  $("limits").textContent = `Up to ${server.max_upload >> 20} MiB and ${server.max_items.toLocaleString("en")} items. Save text as UTF-8.`;
   $("kept").textContent = `Decisions are saved as you make them, in ${server.store}. The model is ${server.model}.`;
   fill($("batches"), server.batches.toReversed().map(batchRow));
   if (!server.batches.length) fill($("batches"), h("li.empty.quiet", "Nothing yet. A sheet that you start will be here."));
