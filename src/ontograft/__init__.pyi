@@ -27,8 +27,8 @@ from .place.placer import Placer as Placer
 from .place.sheet import read_new_terms as read_new_terms
 from .place.training import train_place as train_place
 from .review import export_decisions as export_decisions
-from .sparql import SparqlCache as SparqlCache
-from .sparql import label_log as label_log
+from .sparql.cache import SparqlCache as SparqlCache
 from .sparql.evaluation import evaluate_sparql as evaluate_sparql
+from .sparql.label import label_log as label_log
 from .sparql.search import QuerySearch as QuerySearch
 from .sparql.tuning import train_sparql as train_sparql

@@ -49,7 +49,7 @@ def serve(
 
     By default an answer is reused only for the same query, however it is spelt.
     """
-    from ontograft.sparql import SparqlCache
+    from ontograft.sparql.cache import SparqlCache
 
     SparqlCache(
         endpoint,
@@ -68,7 +68,7 @@ def serve(
 def stats(port: Port = defaults.SPARQL_PORT, host: Host = "127.0.0.1") -> None:
     """Show a running cache's counters, as JSON."""
     from ontograft.serving import url_of
-    from ontograft.sparql import ask_cache
+    from ontograft.sparql.cache import ask_cache
 
     print(json.dumps(ask_cache(url_of(host, port), "stats"), indent=2))
 
@@ -76,6 +76,6 @@ def stats(port: Port = defaults.SPARQL_PORT, host: Host = "127.0.0.1") -> None:
 def purge(port: Port = defaults.SPARQL_PORT, host: Host = "127.0.0.1") -> None:
     """Make a running cache forget every answer."""
     from ontograft.serving import url_of
-    from ontograft.sparql import ask_cache
+    from ontograft.sparql.cache import ask_cache
 
     print(f"Answers removed: {ask_cache(url_of(host, port), 'purge')['purged']:,}")

@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from ontograft import OntograftError, SparqlCache
-from ontograft.sparql import ask_cache
+from ontograft.sparql.cache import ask_cache
 
 
 def test_a_dead_upstream_gives_502(start):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ontograft.sparql import ask_cache
+from ontograft.sparql.cache import ask_cache
 
 STORED, NOT_STORED = ["MISS", "HIT"], ["MISS", "MISS"]
 QUERY = "SELECT ?s { ?s ?p ?o }"
