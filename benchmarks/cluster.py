@@ -6,8 +6,9 @@ The phrases are distinct: a name of the ontology with one of its words swapped, 
 The cluster is a scheduler on loopback and a worker pinned to each core, which needs Linux. Every
 process starts from a copy of one cache, which holds the index and the ranker but no phrase.
 
-A task's cost is the processor time of the full run less that of a run of ten rows, so loading is
-left out of it, as is what the scheduler spends when idle. The throughput includes both.
+A task's cost to a worker and to the client is the processor time of the full run less that of a
+run of ten rows, so loading is left out of it; it is not left out of the throughput. Its cost to
+the scheduler is too small to see in that, and comes from idle tasks of about the same size.
 """
 
 import argparse
@@ -28,10 +29,11 @@ from typing import NamedTuple
 import psutil
 
 from ontograft import Ontology
+from ontograft.batches import Task, stream_batch
 from ontograft.cluster import Cluster
 
 COMMAND = sys.executable, "-c", "from ontograft.cli.app import main; main()"
-IDLE_SECONDS = 10
+IDLE_TASKS, TASK_BYTES, RESULT_BYTES = 200, 200_000, 1_000_000
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
@@ -138,6 +140,14 @@ def on_cluster(arguments, folder, cluster, processes, texts):
     return usage, [end - start for start, end in zip(before, counters(), strict=True)]
 
 
+def scheduler_cost(cluster, scheduler, folder):
+    tasks = (Task(str(n), bytes(TASK_BYTES), None) for n in range(IDLE_TASKS))
+    before = processor_seconds(scheduler)
+    for _ in stream_batch(lambda _: bytes(RESULT_BYTES), tasks, lambda: folder, cluster):
+        pass
+    return (processor_seconds(scheduler) - before) / IDLE_TASKS
+
+
 def compare(arguments, folder):
     cores, rows = sorted(os.sched_getaffinity(0)), arguments.rows
     phrases = distinct_phrases(Ontology.load(arguments.ontology), rows + 10)
@@ -151,20 +161,20 @@ def compare(arguments, folder):
         peaks = [peak_megabytes(process.pid) for process in processes]
         is_equal = filecmp.cmp(folder / "local.tsv", folder / "cluster.tsv", shallow=False)
         small, fixed = on_cluster(arguments, folder, cluster, processes, "few.csv")
-        before = processor_seconds(processes[0])
-        time.sleep(IDLE_SECONDS)
-        idle = (processor_seconds(processes[0]) - before) / IDLE_SECONDS
+        scheduling = scheduler_cost(cluster, processes[0], folder)
 
     print(f"{rows:,} distinct phrases on {len(cores)} cores; the same bytes: {is_equal}")
     for name, usage in ("local", local), ("cluster", client):
         speed = f"{usage.wall:.1f} s, {rows / usage.wall:,.0f} rows a second"
         print(f"{name}: {speed}, peak {usage.megabytes:,.0f} MB in the command")
     print(f"cluster over local: {local.wall / client.wall:.0%}")
+    total = client.processor + sum(spent[1:])
+    print(f"processor time: local {local.processor:,.1f} s, cluster {total:,.1f} s in all")
     print(f"peak: scheduler {peaks[0]:,.0f} MB, largest worker {max(peaks[1:]):,.0f} MB")
     tasks = spent[0]
     worker = (sum(spent[2:]) - sum(fixed[2:])) / tasks
     costs = {
-        "scheduler": (spent[1] - fixed[1] - idle * (client.wall - small.wall)) / tasks,
+        "scheduler": scheduling,
         "client": (client.processor - small.processor) / tasks,
     }
     print(f"{tasks} tasks of {rows / tasks:,.0f} rows; each costs a worker {worker * 1000:,.0f} ms")
