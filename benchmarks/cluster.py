@@ -157,6 +157,7 @@ def compare(arguments, folder):
     link(arguments, folder, "warm", "few.csv")
     local = link(arguments, folder, "local", "all.csv")
     with started_cluster(folder, cores) as (cluster, processes):
+        on_cluster(arguments, folder, cluster, processes, "few.csv")  # Workers import our code.
         client, spent = on_cluster(arguments, folder, cluster, processes, "all.csv")
         peaks = [peak_megabytes(process.pid) for process in processes]
         is_equal = filecmp.cmp(folder / "local.tsv", folder / "cluster.tsv", shallow=False)

@@ -1,6 +1,7 @@
 """What runs in a worker's process: it holds each job that it was sent, and does its tasks."""
 
 import asyncio
+import gc
 import logging
 import math
 import pickle
@@ -121,11 +122,13 @@ def _do(job: str, task: bytes) -> Any:
     with _working:
         if not (held := _jobs.get(job)):
             raise NotLoadedError
-        held.used = math.inf
+        held.used, thresholds = math.inf, gc.get_threshold()
+        gc.set_threshold(200_000)  # As the command does: many small objects, and few cycles.
         try:
             with watched(stop_if_dropped):
                 return held.work(pickle.loads(task))
         except KeyboardInterrupt:
             raise OntograftError("the run was stopped") from None
         finally:
+            gc.set_threshold(*thresholds)
             held.used = time.monotonic()
