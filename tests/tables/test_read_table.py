@@ -104,6 +104,7 @@ RECORDS = '{"id": "007", "label": "crème fraîche"}%s{"label": "bread, rye; dar
         ("a.csv", "Name,Ann\n\n" + CSV),
         ("a.csv", 'sep=;\n ID ;Label\n007;crème fraîche\nNA; "bread, rye; dark";;\n'),
         ("a.csv", "# a note\nid\tlabel\n007\tcrème fraîche\nNA\tbread, rye; dark"),
+        ("a.csv", CSV.replace("\n", "\n\n---,---\n")),
         ("a.csv", f"```csv\n{CSV}```\n"),
         ("a.json", f"[{RECORDS % ','}]"),
         ("a", f"\n```json\r\n[{RECORDS % ','}]\r\n```"),

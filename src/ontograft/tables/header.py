@@ -40,7 +40,7 @@ def _is_title(row: Row) -> bool:
 
 
 def _is_rule(row: Row, separator: str) -> bool:
-    """Whether it is the line of dashes under a header, as in Markdown."""
+    """Whether it is a line of dashes, as under a header in Markdown."""
     text = "".join(map(str.strip, row))
     return bool(_RULE.fullmatch(text)) and ("-" if separator == "|" else "---") in text
 
@@ -98,12 +98,15 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool, new: NewList = li
         if first < len(rows) and _is_rule(rows[first], grid.separator):
             first += 1
     table = replace(grid, columns=columns, rows=new(), lines=[], preamble=preamble)
-    width, padding, repeats = len(columns), 0, filled(columns) > 1
+    width, padding, several = len(columns), 0, filled(columns) > 1
     keep_empty = keep_empty and filled(columns) <= 1
     end = next((index for index in reversed(range(len(rows))) if rows[index]), 0) + 1
     for index in range(first, end):
         row = rows[index][margin:] if margin else rows[index]
-        if not keep_empty and not "".join(row).strip():
+        text = "".join(row).strip()
+        if not text and not keep_empty:
+            continue
+        if several and text[0] in "-:+" and _is_rule(row, grid.separator):
             continue
         if len(row) != width:
             if len(row) == 1 and is_comment(row):
@@ -119,7 +122,7 @@ def arrange(grid: Table, expected: Set[str], keep_empty: bool, new: NewList = li
             padding += max(width - len(row), 0)
             check_cells(padding, grid.source, "with its gaps, the table")
             row = (row + [""] * width)[:width]
-        if repeats and row[-1].strip() == columns[-1] and _same_names(row, columns):
+        if several and row[-1].strip() == columns[-1] and _same_names(row, columns):
             continue  # The header again, as where files were joined.
         table.rows.append(row)
         table.lines.append(grid.lines[index])
