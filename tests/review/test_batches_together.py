@@ -74,6 +74,9 @@ def test_a_parent_from_another_batch_is_not_taken_for_the_sheets_own(placing, fo
     later = food.with_terms([*food.terms.values(), Term("EX:7", "dumpling")])
     parents = {term.label: term.parents for term in export_sheet(later, sheet).new_terms}
     assert parents["momo"] == ("EX:7",)
+    before = placing.changes()
+    placing.upload(sheet.read_bytes())
+    assert placing.changes() == before
 
 
 def test_bulk_does_not_overrule_another_batch(placing, placed):

@@ -33,6 +33,10 @@ def renumbered(items: Sequence[Item], ledger: Ledger, first: int) -> list[Item]:
     for item in items:
         if item.subject.id in ids and (id := known.pop(_meaning(item), None)):
             ids[item.subject.id] = id
+    # An exported sheet names another sheet's term by its label.
+    own = {item.subject.id for item in items}
+    unknown = {id for item in items for id in _named(item) if id not in own and not ledger.term(id)}
+    ids |= {i.subject.text: id for id, i in ledger.new_terms.items() if i.subject.text in unknown}
     return [_renamed(item, ids) for item in items]
 
 
