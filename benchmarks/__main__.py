@@ -78,7 +78,7 @@ def _described(feature: Feature, inputs: Inputs) -> tuple[str, int]:
         f"{inputs.size:,} terms" * bool(feature.terms),
         f"{count:,} {feature.unit}" * bool(count),
     ]
-    return ", ".join(filter(None, parts)), 0 if feature.each else count
+    return ", ".join(filter(None, parts)), count
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

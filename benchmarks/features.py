@@ -189,8 +189,8 @@ FEATURES = {
         {"peer SentenceTransformerTrainer": Call(peers.trainer, bf16=True, needs=_TRAINER)},
         items=64, unit="pairs", peer_size="usual", slow=True,
     ),
-    "train-place": _one_epoch("place", "ontology", terms=1000),
-    "train-link": _one_epoch("link", "ontology", terms=1000),
+    "train-place": _one_epoch("place", "ontology", terms=1600),
+    "train-link": _one_epoch("link", "ontology", terms=1600),
     "train-triplets": _one_epoch("triplets", "triplets", terms=TERMS),
     "train-sparql": _one_epoch("sparql", "labelled_queries", items=1000, unit="queries"),
 }  # fmt: skip

@@ -35,6 +35,7 @@ class Measurement:
     encoder: float
     note: str = ""
     answers: Any = None
+    is_median: bool = False
 
 
 @dataclass(frozen=True)

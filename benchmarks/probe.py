@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     seconds: float | None = None
     note: str = ""
     answers: Any = None
+    is_median: bool = False
 
 
 def records(path: str | Path) -> list[dict]:
@@ -48,7 +49,7 @@ def latency(laps: Iterable[float], note: str = "") -> Outcome:
     laps = list(laps)
     high = quantiles(laps, n=20, method="inclusive")[-1] if len(laps) > 1 else laps[0]
     summary = f"median of {len(laps):,}; 95th percentile {1000 * high:.1f} ms"
-    return Outcome(median(laps), "; ".join(filter(None, [summary, note])))
+    return Outcome(median(laps), "; ".join(filter(None, [summary, note])), is_median=True)
 
 
 def encoder_seconds(folder: Path) -> float:

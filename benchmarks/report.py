@@ -10,7 +10,7 @@ MAX_GROWTH = 12
 
 
 class Row(NamedTuple):
-    """`count` is how many items the time is for, or 0 if a rate would mean nothing."""
+    """`count` is how many items it worked through, or 0."""
 
     feature: str
     run: str
@@ -64,7 +64,7 @@ def _growth(by_size: dict[str, Row]) -> str:
 
 
 def _notes(row: Row) -> str:
-    speed = row.count / row.measured.seconds
+    speed = 0 if row.measured.is_median else row.count / row.measured.seconds
     rate = f"{speed:,.{int(speed < 10)}f} a second" if speed else ""
     return "; ".join(filter(None, [rate, row.measured.note]))
 
