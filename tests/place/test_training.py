@@ -3,7 +3,15 @@ import shutil
 
 import pytest
 
-from ontograft import OntograftError, Ontology, Placer, Term, evaluate_place, train_place
+from ontograft import (
+    OntograftError,
+    Ontology,
+    Placer,
+    Term,
+    evaluate_place,
+    train_link,
+    train_place,
+)
 from ontograft.place import fitting, training
 from ontograft.place.protocol import split_off
 from ontograft.training import Budget
@@ -52,6 +60,18 @@ def test_terms_that_the_model_has_seen_are_not_scored_or_learnt_from(food, model
 def test_a_trained_model_is_no_base(food, model, tmp_path):
     with pytest.raises(OntograftError, match="start from its base"):
         train_place(food, tmp_path / "again", model=model)
+
+
+def test_a_model_does_not_replace_the_base_that_it_needs(food, tmp_path):
+    train_link(food, base := tmp_path / "base", budget=Budget(steps=1))
+    with pytest.raises(OntograftError, match="is an input"):
+        train_place(food, base, model=base)
+
+
+def test_training_for_another_job_does_not_hide_what_was_seen(food, model, tmp_path):
+    train_link(food, tmp_path / "both", model=model, budget=Budget(steps=1))
+    with pytest.raises(OntograftError, match="was trained on 5 of the queries"):
+        evaluate_place(split_off(food, sorted(trained_ids(model))[-5:]), tmp_path / "both")
 
 
 def test_a_model_that_does_not_help_the_ranker_is_a_plain_one(food, tmp_path, monkeypatch):

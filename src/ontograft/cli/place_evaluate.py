@@ -59,7 +59,7 @@ def evaluate_place(
     from ontograft.cli.loading import load_ontology
     from ontograft.files import check_outputs
     from ontograft.place import evaluate, protocol
-    from ontograft.place.engine import trained_on
+    from ontograft.place.engine import ever_trained_on
     from ontograft.tables import table_format
 
     if sum(map(bool, (new_release, queries, count))) > 1:
@@ -76,9 +76,10 @@ def evaluate_place(
     elif queries:
         split = protocol.given_split(ontology, queries, gold, encoding)
     else:
-        unseen = ontology.terms.keys() - trained_on(model)
+        seen = ever_trained_on(model)
+        unseen = ontology.terms.keys() - seen
         # Half of the terms that a tuned model has not seen are left for its ranker to learn from.
-        count = count or (len(unseen) // 2 if trained_on(model) & ontology.terms.keys() else None)
+        count = count or (len(unseen) // 2 if seen & ontology.terms.keys() else None)
         split = protocol.hold_out(
             ontology, count=count, leaves_only=leaves_only, among=unseen, seed=seed
         )

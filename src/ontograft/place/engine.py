@@ -21,6 +21,7 @@ from ontograft.place.profile import Models, Profile
 from ontograft.place.ranker import VERSION, Mode, Ranker
 from ontograft.place.ranking import Ranking
 from ontograft.place.scene import Corpus, Scene
+from ontograft.training.record import lineage
 
 JOB, RECIPE = "place", "default"
 RANKERS_FOLDER = "rankers"
@@ -33,6 +34,13 @@ def trained_on(encoder: Encoder) -> frozenset[str]:
     """The ids of the terms whose places an encoder has learnt."""
     job = encoder.settings.job
     return frozenset(job.get("trained_on", ()) if job.get("name") == JOB else ())
+
+
+def ever_trained_on(encoder: Encoder) -> frozenset[str]:
+    """Those, and the ones that a model which it started from had learnt."""
+    jobs = (run["job"] for run in lineage(encoder.folder))
+    earlier = (job.get("trained_on", ()) for job in jobs if job.get("name") == JOB)
+    return trained_on(encoder).union(*earlier)
 
 
 def base_of(tuned: Encoder) -> Encoder:

@@ -9,6 +9,7 @@ from ontograft.encoding import Encoder
 from ontograft.files import FilePath
 from ontograft.metrics import Tallies, calibration_error, ranking_metrics, scaled_reciprocals
 from ontograft.place.acyclic import without_cycles
+from ontograft.place.engine import ever_trained_on
 from ontograft.place.hierarchy import NONE, Hierarchy, Position
 from ontograft.place.placer import Placer
 from ontograft.place.protocol import Split
@@ -47,8 +48,9 @@ def evaluate_place(
     split: Split, model: Encoder | FilePath | None = None, *, seed: int = 0
 ) -> Evaluation:
     """Place a split's queries in its seed, and score that beside a nearest-label baseline."""
-    engine = Placer(split.seed, model, seed=seed).engine
-    split.refuse_seen(engine.trained_on)
+    encoder = Encoder.of(model)
+    split.refuse_seen(ever_trained_on(encoder))
+    engine = Placer(split.seed, encoder, seed=seed).engine
     first_new = len(engine.terms)
     nodes = [*engine.terms, *(split.queries if split.together else ())]
     number = {term.id: node for node, term in enumerate(nodes)}

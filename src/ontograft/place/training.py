@@ -14,11 +14,11 @@ import numpy as np
 from ontograft.cache import digest, save_arrays
 from ontograft.encoding import DEFAULT_MODEL, Encoder
 from ontograft.errors import OntograftError
-from ontograft.files import FilePath
+from ontograft.files import FilePath, check_outputs
 from ontograft.metrics import ranking_metrics
 from ontograft.ontology import Ontology, Term
 from ontograft.place.curriculum import QUERIES
-from ontograft.place.engine import JOB, MIN_UNSEEN, RECIPE, Engine, trained_on
+from ontograft.place.engine import JOB, MIN_UNSEEN, RECIPE, Engine, ever_trained_on
 from ontograft.place.hierarchy import NONE, Hierarchy, number_terms
 from ontograft.place.lessons import sheets
 from ontograft.place.profile import describe
@@ -67,7 +67,9 @@ def train_place(
     held_out = _held_out(hierarchy, np.random.default_rng(seed))
     rest = hierarchy.without(held_out)
     base = Encoder(model)
-    if trained_on(base):
+    if Path(output).exists():  # The new model needs its base beside it.
+        check_outputs([output], [base.folder])
+    if ever_trained_on(base):
         raise OntograftError(f"{model} is already trained to place terms; start from its base")
     seconds = _verdict_seconds(base, terms)
     judged = not budget.minutes or seconds <= VERDICT_SHARE * 60 * budget.minutes

@@ -7,7 +7,6 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.ontology import Ontology, Term
 from ontograft.place.costc.ranker import CostcRanker
-from ontograft.place.engine import trained_on
 from ontograft.place.hierarchy import number_terms
 from ontograft.place.ranking import Ranking
 
@@ -20,7 +19,6 @@ class CostcEngine:
     def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
         self.terms, self.hierarchy = number_terms(ontology.terms.values())
         self.encoder, self._ranker = encoder, CostcRanker(ontology, encoder)
-        self.trained_on = trained_on(encoder)
 
     def over(self, ontology: Ontology) -> "CostcEngine":
         return CostcEngine(ontology, self.encoder)
