@@ -1,7 +1,7 @@
 import pytest
 
 from ontograft import InputError, Term, align
-from ontograft.alignment import read_mappings
+from ontograft.alignment import export_mappings, read_mappings
 
 HEADER = "subject_id\tpredicate_id\tobject_id\tpredicate_modifier\n"
 
@@ -39,7 +39,9 @@ def test_what_was_accepted_in_bulk_says_so_in_the_output(farm, shop, encoder, tm
         "subject_id,object_id,accept,accepted_in_bulk\nA:apple,B:3,x,yes\nA:pear,B:4,x,\n"
     )
     align(farm, shop, encoder, decisions=sheet).write(tmp_path / name)
-    assert [s.subject.id for s in read_mappings(tmp_path / name) if s.bulk] == ["A:apple"]
+    export_mappings(farm, sheet, tmp_path / f"marked-{name}", target=shop)
+    for path in (tmp_path / name, tmp_path / f"marked-{name}"):
+        assert [s.subject.id for s in read_mappings(path) if s.bulk] == ["A:apple"]
 
 
 def test_an_accepted_row_displaces_the_match_by_name(farm, shop, encoder, decide):

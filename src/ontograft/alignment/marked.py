@@ -1,9 +1,17 @@
 """The marked rows of a review sheet, as mappings of their own."""
 
 import logging
+from dataclasses import replace
 
 from ontograft.alignment.lookup import Lookup
-from ontograft.alignment.mappings import MANUAL, Entity, Mapping, mapping_format, write_mappings
+from ontograft.alignment.mappings import (
+    BULK_NOTE,
+    MANUAL,
+    Entity,
+    Mapping,
+    mapping_format,
+    write_mappings,
+)
 from ontograft.alignment.reading import Statement, read_mappings, table_statements
 from ontograft.files import FilePath, check_outputs
 from ontograft.ontology import Ontology
@@ -46,7 +54,11 @@ def export_mappings(
     if not verdicts:
         logger.warning("no row is marked, so nothing is exported; write x or no under accept")
     accepted, rejected = (
-        sorted(mapping for mapping, row in verdicts.items() if row.accepted == verdict)
+        sorted(
+            replace(mapping, evidence=BULK_NOTE) if row.bulk else mapping
+            for mapping, row in verdicts.items()
+            if row.accepted == verdict
+        )
         for verdict in (True, False)
     )
     if output is not None or format is not None:
