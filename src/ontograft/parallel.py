@@ -34,9 +34,14 @@ def no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _cores() -> int:
+    """Those that this process may use, which is one for a worker that is pinned."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, with a few items in hand at once and one BLAS thread for each."""
-    workers = min(os.cpu_count() or 1, MAX_WORKERS)
+    workers = min(_cores(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
         for item in items:

@@ -9,7 +9,7 @@ from ontograft.batches import Workers
 from ontograft.encoding import Encoder
 from ontograft.files import FilePath
 from ontograft.ontology import Ontology, Synonym, Term
-from ontograft.place.placer import Placer, _with_ids
+from ontograft.place.placer import Placer, with_ids
 from ontograft.place.results import Placement, Placements, Position
 from ontograft.place.sheet import DUPLICATE
 from ontograft.place.status import Names
@@ -32,7 +32,7 @@ def place(
 ) -> Placements:
     """As `Placer.place_all` with `independent`. A term that fails is left out."""
     prefixes = [prefixes] if isinstance(prefixes, str) else list(prefixes)
-    sheet = _with_ids([terms] if isinstance(terms, str) else terms, ontology)
+    sheet = with_ids([terms] if isinstance(terms, str) else terms, ontology)
     encoder = Encoder.of(model)
     place_all = partial(
         Placer(ontology, encoder, seed=seed).place_all,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import partial
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
 from ontograft.batched.pieces import Job
 from ontograft.batched.rows import Column, Row, each_row
@@ -15,8 +15,6 @@ from ontograft.files import FilePath
 from ontograft.link import Annotator, Candidate, Link, Linker, Mention
 from ontograft.link.knowledge import Branches, Examples
 from ontograft.link.linker import check_columns
-from ontograft.link.results import Status
-from ontograft.link.sheets import FAILED
 from ontograft.ontology import Ontology
 
 _USUAL_K = 5
@@ -64,7 +62,7 @@ def annotate(
     annotator = Annotator(
         ontology, model, fast=fast, nested=nested, under=under, examples=examples, seed=seed
     )
-    linker = annotator._linker
+    linker = annotator.linker
     if not fast:
         linker.link([])
     job = Job(
@@ -82,7 +80,7 @@ def _facts(linker: Linker, seed: int, has_model: bool) -> list[object]:
 
 
 def _links(linker: Linker, k: int, rows: Sequence[Row]) -> Iterator[Any]:
-    _forget_words(linker)
+    linker.matcher.index.thesaurus.forget()
     texts, contexts, docs = ([row[at] for row in rows] for at in range(3))
     for found in linker.stream(texts, k, contexts=contexts, docs=docs):
         yield found.status, found.sentence, list(map(_candidate_cells, found.candidates))
@@ -90,20 +88,13 @@ def _links(linker: Linker, k: int, rows: Sequence[Row]) -> Iterator[Any]:
 
 def _link(text: str, result: Any) -> Link:
     if result is None:
-        return Link(text, cast(Status, FAILED), ())
+        return Link(text, "error", ())
     status, sentence, candidates = result
     return Link(text, status, tuple([Candidate(*cells) for cells in candidates]), sentence)
 
 
 def _mentions(annotator: Annotator, linker: Linker | None, rows: Sequence[Row]) -> Iterator[Any]:
     if linker:
-        _forget_words(linker)
+        linker.matcher.index.thesaurus.forget()
     for own in annotator.stream([text for text, _ in rows], docs=[doc for _, doc in rows]):
         yield list(map(_mention_cells, own))
-
-
-def _forget_words(linker: Linker) -> None:
-    """A new word's likeness depends, in its last bit, on the words that it was met with."""
-    thesaurus = linker.matcher.index.thesaurus
-    while thesaurus.strangers:
-        thesaurus._alike.pop(thesaurus.strangers.popitem()[0], None)

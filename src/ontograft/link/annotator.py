@@ -47,9 +47,9 @@ class Annotator:
         seed: int = 0,
     ) -> None:
         self.ontology, self._fast, self._nested = ontology, fast, nested
-        self._linker = Linker(ontology, model, under=under, examples=examples, seed=seed)
-        names = self._linker.names
-        self._dictionary = Dictionary(Names(names)) if fast else self._linker.matcher.dictionary
+        self.linker = Linker(ontology, model, under=under, examples=examples, seed=seed)
+        names = self.linker.names
+        self._dictionary = Dictionary(Names(names)) if fast else self.linker.matcher.dictionary
         self._names = self._dictionary.names
         self._select = Selection(self._names, ontology)
         self._select.ignored |= self._unlabelled_names()
@@ -94,7 +94,7 @@ class Annotator:
     def _read(self, passages: list[Passage], documents: list[Document]) -> Iterable[list[Reading]]:
         if self._fast:
             return [list(map(self._looked_up, exact_spans(p, self._dictionary))) for p in passages]
-        return read(passages, documents, self._linker.matcher, self._linker.ranker, _NEAR_ENOUGH)
+        return read(passages, documents, self.linker.matcher, self.linker.ranker, _NEAR_ENOUGH)
 
     def _looked_up(self, span: Span) -> Reading:
         """Terms that share a name are told apart by examples, kinds of name and their number."""
@@ -136,7 +136,7 @@ class Annotator:
         """The names that examples with spans hold again and again, and seldom label."""
         seen: Counter[int] = Counter()
         labelled: Counter[int] = Counter()
-        for example in self._linker.examples:
+        for example in self.linker.examples:
             if example.spans is None:
                 continue
             passage = Passage(example.text, self._names.plurals, {})

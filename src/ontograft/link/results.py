@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["match", "no match", "empty"]
+Status = Literal["match", "no match", "empty", "error"]
 
 
 @dataclass(frozen=True, slots=True)

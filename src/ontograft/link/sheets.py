@@ -19,7 +19,6 @@ MENTION_COLUMNS = (
     *("negated", "nested", "matched_name"),
 )
 # The status of a text that could not be linked.
-FAILED = "error"
 _DOCUMENTS = ("txt", "text", "md", "rst")
 _OPENING_BYTES = 1 << 16
 
@@ -128,7 +127,7 @@ def write_mappings(links: Iterable[Link], ontology: Ontology, path: FilePath | N
     """SSSOM: each distinct text with its best term, or with none if it got "no match"."""
     mappings: dict[tuple[str, str], dict[str, Cell]] = {}
     for link in links:
-        if link.status in ("empty", FAILED):
+        if link.status in ("empty", "error"):
             continue
         text = " ".join(link.text.split())
         mapping: dict[str, Cell] = {

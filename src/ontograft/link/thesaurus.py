@@ -97,8 +97,7 @@ class Thesaurus:
     def meet(self, words: Sequence[str]) -> None:
         """Look up these distinct words together, which is quicker than a few at a time."""
         if len(self.strangers) > _REMEMBERED:
-            self._alike = {word: row for word, row in self._alike.items() if word in self.ids}
-            self.strangers = {}
+            self.forget()
         new = [word for word in words if word not in self._alike]
         unknown = [word for word in new if word not in self.ids]
         for word in unknown:
@@ -110,6 +109,11 @@ class Thesaurus:
         parts = [new[start : start + _AT_ONCE] for start in range(0, len(new), _AT_ONCE)]
         for part, likeness in zip(parts, in_threads(self._compare, parts), strict=True):
             self.remember(part, likeness)
+
+    def forget(self) -> None:
+        """Drop the strangers, whose likeness depends in its last bit on what they were met with."""
+        while self.strangers:
+            self._alike.pop(self.strangers.popitem()[0], None)
 
     def remember(self, words: Sequence[str], likeness: sparse.csr_array) -> None:
         for word, (start, end) in zip(words, pairwise(likeness.indptr.tolist()), strict=True):

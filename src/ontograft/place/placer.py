@@ -93,7 +93,7 @@ class Placer:
         if k < 1:
             raise OntograftError(f"k must be at least 1, not {k}")
         prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
-        sheet = _with_ids([terms] if isinstance(terms, str) else terms, self.ontology)
+        sheet = with_ids([terms] if isinstance(terms, str) else terms, self.ontology)
         if len(sheet) > MAX_TOGETHER and not independent:
             raise OntograftError(
                 f"a sheet that is placed as a whole holds at most {MAX_TOGETHER:,} terms, not "
@@ -134,7 +134,7 @@ class Placer:
         return np.array([not term.id or is_own(term.id, prefixes) for term in terms])
 
 
-def _with_ids(terms: Iterable[Term | str], ontology: Ontology) -> list[Term]:
+def with_ids(terms: Iterable[Term | str], ontology: Ontology) -> list[Term]:
     """The sheet, with a placeholder for each missing id."""
     sheet = [Term("", term) if isinstance(term, str) else term for term in terms]
     owners: dict[str, Term] = {}
