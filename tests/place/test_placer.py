@@ -93,6 +93,8 @@ def test_under_keeps_to_a_branch(placer, food):
     placement = placer.place("pomelo", "A large citrus fruit.", k=200, under="cheese")
     parents = {position.parent.id for position in placement.positions}
     assert parents == {top.id, *food.descendants(top.id)}
+    both = placer.place("pomelo", "A large citrus fruit.", k=200, under=["cheese", "lemon"])
+    assert {position.parent.id for position in both.positions} == {*parents, food.find("lemon").id}
 
 
 def test_imported_terms_are_parents_but_never_move(placer):

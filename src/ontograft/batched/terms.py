@@ -8,7 +8,7 @@ from ontograft.batched.pieces import Job, reported, run_pieces
 from ontograft.batches import Workers
 from ontograft.encoding import Encoder
 from ontograft.files import FilePath
-from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.ontology import Branches, Ontology, Synonym, Term
 from ontograft.place.placer import Placer, with_ids
 from ontograft.place.results import Placement, Placements, Position
 from ontograft.place.sheet import DUPLICATE
@@ -25,7 +25,7 @@ def place(
     model: FilePath | Encoder | None = None,
     *,
     k: int = 5,
-    under: str | None = None,
+    under: Branches = None,
     prefixes: Sequence[str] = (),
     seed: int = 0,
     cluster: Workers | None = None,

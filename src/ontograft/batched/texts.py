@@ -13,9 +13,9 @@ from ontograft.batches import Workers
 from ontograft.encoding import Encoder
 from ontograft.files import FilePath
 from ontograft.link import Annotator, Candidate, Link, Linker, Mention
-from ontograft.link.knowledge import Branches, Examples
+from ontograft.link.knowledge import Examples
 from ontograft.link.linker import check_columns
-from ontograft.ontology import Ontology
+from ontograft.ontology import Branches, Ontology
 
 _USUAL_K = 5
 _candidate_cells = attrgetter(*(field.name for field in fields(Candidate)))

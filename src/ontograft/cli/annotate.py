@@ -14,7 +14,6 @@ from ontograft.cli.link_options import (
     Fast,
     Nested,
     TextColumn,
-    Under,
     load_examples,
 )
 from ontograft.cli.options import (
@@ -24,6 +23,7 @@ from ontograft.cli.options import (
     OntologyFile,
     Output,
     Seed,
+    Under,
     With,
 )
 from ontograft.cli.views import show_table, wants_view

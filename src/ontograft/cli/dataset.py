@@ -6,7 +6,16 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from ontograft.cli.llm_options import LlmMaxTokens, LlmModel, LlmUrl, LlmWorkers, language_model
-from ontograft.cli.options import Encoding, Format, Language, OntologyFile, Output, Seed, With
+from ontograft.cli.options import (
+    Encoding,
+    Format,
+    Language,
+    OntologyFile,
+    Output,
+    Seed,
+    Under,
+    With,
+)
 from ontograft.cli.views import show_table, wants_view
 
 dataset = Typer(
@@ -102,9 +111,7 @@ def synthesize(
     terms: Annotated[
         int | None, Option(min=1, help="Only this many terms: those with the fewest examples.")
     ] = None,
-    under: Annotated[
-        str | None, Option(metavar="TERM", help="Use this term's branch only.")
-    ] = None,
+    under: Under = None,
     llm_url: LlmUrl = None,
     llm_model: LlmModel = None,
     llm_max_tokens: LlmMaxTokens = 1000,

@@ -7,20 +7,25 @@ from typer import Argument, Option
 
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
+    SHEET_HELP,
+    DefinitionColumn,
     Encoding,
     Format,
+    IdColumn,
+    LabelColumn,
     Language,
     NewIds,
     OntologyFile,
     Output,
     Relation,
+    SynonymsColumn,
     UnusedSeed,
     With,
+    named_columns,
 )
 from ontograft.cli.views import printable, show_table, wants_view
 from ontograft.defaults import MIN_EDGE_CONFIDENCE
 
-_SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
 EdgeConfidence = Annotated[
     float, Option("--min-confidence", min=0, max=1, help="The least confidence in an edge.")
 ]
@@ -28,15 +33,15 @@ EdgeConfidence = Annotated[
 
 @with_encoder_options
 def discover(
-    terms: Annotated[Path, Argument(metavar="TERMS", help=_SHEET_HELP)],
+    terms: Annotated[Path, Argument(metavar="TERMS", help=SHEET_HELP)],
     output: Output = None,
     format: Format = None,
     min_confidence: EdgeConfidence = MIN_EDGE_CONFIDENCE,
     new_ids: NewIds = None,
-    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
-    id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
-    definition_column: Annotated[str | None, Option(help="The column of definitions.")] = None,
-    synonyms_column: Annotated[str | None, Option(help="The column of synonyms.")] = None,
+    label_column: LabelColumn = None,
+    id_column: IdColumn = None,
+    definition_column: DefinitionColumn = None,
+    synonyms_column: SynonymsColumn = None,
     encoding: Encoding = None,
     seed: UnusedSeed = 0,
     *,
@@ -49,13 +54,9 @@ def discover(
 
     discovery_format(output, format)
     check_outputs([output], [terms])
-    named = {
-        "label": label_column,
-        "id": id_column,
-        "definition": definition_column,
-        "synonyms": synonyms_column,
-    }
-    columns = {role: name for role, name in named.items() if name}
+    columns = named_columns(
+        label=label_column, id=id_column, definition=definition_column, synonyms=synonyms_column
+    )
     listed = read_new_terms(terms, columns=columns, encoding=encoding)
     found = discover(listed, encoder.load(), min_confidence=min_confidence, new_ids=new_ids)
     if wants_view(output, format):

@@ -22,7 +22,9 @@ def embed(
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="Write here: .npy, or Parquet.")
     ],
-    column: Annotated[str, Option(help="The column that holds the texts.")] = "text",
+    column: Annotated[
+        str, Option("--text-column", "--column", help="The column of texts.")
+    ] = "text",
     role: Annotated[
         str | None, Option(help="Use the model's prompt for this role, such as query.")
     ] = None,

@@ -12,7 +12,6 @@ from ontograft.cli.link_options import (
     Examples,
     Fast,
     Nested,
-    Under,
     load_examples,
 )
 from ontograft.cli.options import (
@@ -23,6 +22,7 @@ from ontograft.cli.options import (
     OntologyFile,
     Output,
     Seed,
+    Under,
     With,
 )
 from ontograft.cli.views import printable, show_table, wants_view

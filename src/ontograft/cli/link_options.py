@@ -8,10 +8,6 @@ from typer import Option
 if TYPE_CHECKING:
     from ontograft.link import LabelledText
 
-Under = Annotated[
-    list[str] | None,
-    Option("--under", metavar="TERM", help="Use this term's branch only. May be repeated."),
-]
 Examples = Annotated[
     list[Path] | None,
     Option("--examples", help="Labelled texts: a table, or OWS2 records. May be repeated."),

@@ -45,6 +45,17 @@ Relation = Annotated[
         "--relation", metavar="NAME", help="Follow this relation, such as part-of, and not is-a."
     ),
 ]
+Under = Annotated[
+    list[str] | None,
+    Option("--under", metavar="TERM", help="Use this term's branch only. May be repeated."),
+]
+SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
+LabelColumn = Annotated[str | None, Option("--label-column", help="The column of labels.")]
+IdColumn = Annotated[str | None, Option("--id-column", help="The column of ids.")]
+DefinitionColumn = Annotated[
+    str | None, Option("--definition-column", help="The column of definitions.")
+]
+SynonymsColumn = Annotated[str | None, Option("--synonyms-column", help="The column of synonyms.")]
 Merged = Annotated[
     Path | None,
     Option("--merged", metavar="FILE", help="Also write the completed taxonomy, as this new file."),
@@ -80,3 +91,7 @@ Decisions = Annotated[
     Path | None,
     Option("--decisions", metavar="FILE", help="Also learn from this file of `ontograft serve`."),
 ]
+
+
+def named_columns(**roles: str | None) -> dict[str, str]:
+    return {role: name for role, name in roles.items() if name}

@@ -8,8 +8,12 @@ from typer import Argument, Option
 from ontograft.cli.cluster_options import ClusterAddress, connected
 from ontograft.cli.encoder_options import EncoderOptions, with_encoder_options
 from ontograft.cli.options import (
+    SHEET_HELP,
+    DefinitionColumn,
     Encoding,
     Format,
+    IdColumn,
+    LabelColumn,
     Language,
     Merged,
     MinConfidence,
@@ -19,7 +23,10 @@ from ontograft.cli.options import (
     Prefix,
     Relation,
     Seed,
+    SynonymsColumn,
+    Under,
     With,
+    named_columns,
 )
 from ontograft.cli.views import printable, wants_view
 from ontograft.defaults import MIN_CONFIDENCE
@@ -28,31 +35,27 @@ from ontograft.errors import InputError, OntograftError
 if TYPE_CHECKING:
     from ontograft.place.results import Placements
 
-_SHEET_HELP = "Labels, as a list or in a table with any of id, definition and synonyms."
-
 
 @with_encoder_options
 def place(
     ontology_file: OntologyFile,
-    new_terms: Annotated[Path, Argument(metavar="NEW_TERMS", help=_SHEET_HELP)],
+    new_terms: Annotated[Path, Argument(metavar="NEW_TERMS", help=SHEET_HELP)],
     output: Output = None,
     k: Annotated[int, Option("-k", min=1, help="How many positions to give for each term.")] = 5,
     independent: Annotated[
         bool, Option("--independent", help="Place each term alone: none is another's parent.")
     ] = False,
-    under: Annotated[
-        str | None, Option(metavar="TERM", help="Take parents from this term's branch only.")
-    ] = None,
+    under: Under = None,
     prefixes: Prefix = None,
     relation: Relation = None,
     format: Format = None,
     merged: Merged = None,
     new_ids: NewIds = None,
     min_confidence: MinConfidence = MIN_CONFIDENCE,
-    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
-    id_column: Annotated[str | None, Option(help="The column of ids.")] = None,
-    definition_column: Annotated[str | None, Option(help="The column of definitions.")] = None,
-    synonyms_column: Annotated[str | None, Option(help="The column of synonyms.")] = None,
+    label_column: LabelColumn = None,
+    id_column: IdColumn = None,
+    definition_column: DefinitionColumn = None,
+    synonyms_column: SynonymsColumn = None,
     more: With = None,
     language: Language = "en",
     encoding: Encoding = None,
@@ -80,9 +83,9 @@ def place(
     is_change_file = change_format(output, format)
     if new_ids:
         IdRange.parse(new_ids)
-    named = (label_column, id_column, definition_column, synonyms_column)
-    roles = zip(("label", "id", "definition", "synonyms"), named, strict=True)
-    columns = {role: name for role, name in roles if name}
+    columns = named_columns(
+        label=label_column, id=id_column, definition=definition_column, synonyms=synonyms_column
+    )
     with connected(cluster) as workers:
         sheet = read_new_terms(new_terms, columns=columns, encoding=encoding)
         ontology = load_ontology(ontology_file, more, language, encoding, relation)

@@ -20,7 +20,7 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath, check_outputs
 from ontograft.link import Link, Linker, read_examples
 from ontograft.llm import LanguageModel
-from ontograft.ontology import Ontology, Term
+from ontograft.ontology import Branches, Ontology, Term
 from ontograft.tables import table_format
 from ontograft.text import singular, words
 
@@ -38,7 +38,7 @@ def synthesize(
     examples: Sequence[FilePath] = (),
     per_term: int = 3,
     terms: int | None = None,
-    under: str | None = None,
+    under: Branches = None,
     llm: LanguageModel | None = None,
     model: FilePath | None = None,
     seed: int = 0,
@@ -88,7 +88,7 @@ def count_requests(
     examples: Sequence[FilePath] = (),
     per_term: int = 3,
     terms: int | None = None,
-    under: str | None = None,
+    under: Branches = None,
     seed: int = 0,
     encoding: str | None = None,
 ) -> int:
@@ -102,7 +102,7 @@ def _needs(
     examples: Sequence[FilePath],
     per_term: int,
     most: int | None,
-    under: str | None,
+    under: Branches,
     seed: int,
     encoding: str | None,
 ) -> tuple[dict[Term, int], set[str]]:
@@ -115,10 +115,7 @@ def _needs(
         if (term := ontology.replacement(ontology.id(tag.id)))
     }
     counts = Counter(id for id, _ in pairs)
-    top = ontology.find(under).id if under else None
-    terms = [
-        ontology.terms[id] for id in ([top, *ontology.descendants(top)] if top else ontology.terms)
-    ]
+    terms = [ontology.terms[id] for id in ontology.branches(under)]
     wanting = [term for term in terms if counts[term.id] < per_term and names(term)]
     # Each term has its own draw, so that a larger run repeats a smaller one's requests.
     wanting.sort(key=lambda term: (counts[term.id], Random(f"{seed} {term.label}").random()))

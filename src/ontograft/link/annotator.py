@@ -9,7 +9,7 @@ from ontograft.files import FilePath
 from ontograft.link import weights
 from ontograft.link.dictionary import Dictionary
 from ontograft.link.documents import Document, Documents
-from ontograft.link.knowledge import Branches, Examples
+from ontograft.link.knowledge import Examples
 from ontograft.link.linker import Linker, check_columns
 from ontograft.link.names import Names
 from ontograft.link.negation import negated
@@ -18,7 +18,7 @@ from ontograft.link.readings import Reading, read
 from ontograft.link.results import Mention
 from ontograft.link.selection import Selection
 from ontograft.link.spans import Span, exact_spans
-from ontograft.ontology import Ontology
+from ontograft.ontology import Branches, Ontology
 from ontograft.sentences import Window, windows
 
 _WINDOWS_AT_ONCE = 1024

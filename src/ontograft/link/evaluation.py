@@ -11,13 +11,13 @@ from ontograft.errors import OntograftError
 from ontograft.files import FilePath
 from ontograft.link.annotator import Annotator
 from ontograft.link.examples import LabelledText, Tag, gold_only
-from ontograft.link.knowledge import Branches, Examples, branch_tops, known_names, load_examples
+from ontograft.link.knowledge import Examples, known_names, load_examples
 from ontograft.link.lessons import TEST_LOTS, hide, is_tuned, sample
 from ontograft.link.linker import Linker
 from ontograft.link.names import lot, synonym_text
 from ontograft.link.results import Link
 from ontograft.metrics import Tallies, calibration_error, f1_tallies, retrieval_metrics, set_metrics
-from ontograft.ontology import Ontology
+from ontograft.ontology import Branches, Ontology
 
 DEPTH = 10
 _ENOUGH, _MOST = 300, 2000
@@ -191,7 +191,7 @@ def _without_terms(
 ) -> tuple[Ontology, list[bool]]:
     """The ontology less some leaves that phrases name, and which phrases lost all their terms."""
     named = sorted({id for record in records if not record.sentence for id in _gold(record)})
-    tops = branch_tops(ontology, under)
+    tops = ontology.tops(under)
     leaves = [id for id in named if not ontology.children(id) and id not in tops]
     removed = set(sample(leaves, len(ontology.terms) // 20, np.random.default_rng(seed)))
     rest = ontology.with_terms(term for id, term in ontology.terms.items() if id not in removed)

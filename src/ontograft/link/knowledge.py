@@ -9,10 +9,9 @@ from ontograft.files import FilePath
 from ontograft.link.abbreviations import definitions, expand
 from ontograft.link.examples import LabelledText, read_examples, resolve
 from ontograft.link.names import Kind, Name, ontology_names
-from ontograft.ontology import Ontology
+from ontograft.ontology import Branches, Ontology
 
 Examples = FilePath | Iterable[LabelledText] | None
-Branches = str | Iterable[str] | None
 
 
 def load_examples(examples: Examples, ontology: Ontology) -> list[LabelledText]:
@@ -20,17 +19,11 @@ def load_examples(examples: Examples, ontology: Ontology) -> list[LabelledText]:
     return resolve(given or (), ontology)
 
 
-def branch_tops(ontology: Ontology, under: Branches) -> list[str]:
-    return [ontology.find(top).id for top in ([under] if isinstance(under, str) else under or ())]
-
-
 def known_names(
     ontology: Ontology, under: Branches, examples: Sequence[LabelledText]
 ) -> list[Name]:
     """The names of the terms in some branches, or of all, with the texts labelled with them."""
-    tops = branch_tops(ontology, under)
-    terms = {id for top in tops for id in (top, *ontology.descendants(top))} or set(ontology.terms)
-    if not terms:
+    if not (terms := set(ontology.branches(under))):
         raise OntograftError("the ontology has no terms to link to")
     taught = (name for name in _example_names(examples) if name.term in terms)
     return [*ontology_names(ontology, dict.fromkeys(sorted(terms))), *taught]

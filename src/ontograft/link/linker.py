@@ -17,13 +17,13 @@ from ontograft.link.about import is_sentence, terms_about
 from ontograft.link.candidates import near_labels, near_words
 from ontograft.link.documents import Documents
 from ontograft.link.evidence import SHORTLIST
-from ontograft.link.knowledge import Branches, Examples, known_names, load_examples
+from ontograft.link.knowledge import Examples, known_names, load_examples
 from ontograft.link.lessons import fit_ranker, is_tuned
 from ontograft.link.matcher import Matcher, Request
 from ontograft.link.ranker import Ranker, Ranking
 from ontograft.link.results import Candidate, Link, Status
 from ontograft.link.verdicts import Verdicts
-from ontograft.ontology import Ontology
+from ontograft.ontology import Branches, Ontology
 from ontograft.parallel import no_garbage_collection
 from ontograft.sentences import windows
 

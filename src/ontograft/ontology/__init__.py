@@ -3,10 +3,11 @@
 from typing import Any
 
 from ontograft.ontology.model import Expression, Label, Property, Restriction, Synonym, Term
-from ontograft.ontology.ontology import Ontology
+from ontograft.ontology.ontology import Branches, Ontology
 from ontograft.ontology.summary import summarise
 
 __all__ = [
+    "Branches",
     "Expression",
     "Label",
     "Ontology",

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _IS_A = {"isa", "subclassof", "rdfssubclassof", "broader", "skosbroader"}
 
+Branches = str | Iterable[str] | None
+
 
 class Ontology:
     """Terms in order of id, whatever the order or format of their file.
@@ -99,6 +101,15 @@ class Ontology:
     def descendants(self, id: str) -> KeysView[str]:
         """The ids below a term, as a set that iterates nearest first. It never holds `id`."""
         return graph.reachable(id, self.children)
+
+    def tops(self, under: Branches) -> list[str]:
+        """The ids of one or more terms that are given by id or label."""
+        return [self.find(top).id for top in ([under] if isinstance(under, str) else under or ())]
+
+    def branches(self, under: Branches) -> list[str]:
+        """The ids of those terms and of all below them; with none given, every id."""
+        inside = (id for top in self.tops(under) for id in (top, *self.descendants(top)))
+        return list(dict.fromkeys(inside) or self.terms)
 
     @cached_property
     def roots(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
 from ontograft.export import Changes
 from ontograft.files import FilePath
-from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.ontology import Branches, Ontology, Synonym, Term
 from ontograft.place.accept import is_own
 from ontograft.place.acyclic import without_cycles
 from ontograft.place.costc.engine import CostcEngine
@@ -66,7 +66,7 @@ class Placer:
         synonyms: Iterable[str] = (),
         *,
         k: int = 5,
-        under: str | None = None,
+        under: Branches = None,
         prefixes: Sequence[str] = (),
     ) -> Placement:
         """The `k` best positions for one term. See `place_all` for the options."""
@@ -80,14 +80,14 @@ class Placer:
         *,
         k: int = 5,
         independent: bool = False,
-        under: str | None = None,
+        under: Branches = None,
         prefixes: Sequence[str] = (),
     ) -> Placements:
         """The `k` best positions for each term or label of a sheet.
 
         Args:
             independent: Place each term alone, so that none is another's parent.
-            under: The id or label of a term; parents come from its branch only.
+            under: One or more terms, by id or label; parents come from their branches only.
             prefixes: The id prefixes of the user's own terms. No other is moved below a new term.
         """
         if k < 1:
@@ -119,12 +119,11 @@ class Placer:
         ]
         return Placements(self.ontology, placements, prefixes)
 
-    def _branch(self, under: str | None) -> np.ndarray:
+    def _branch(self, under: Branches) -> np.ndarray:
         terms = self.engine.terms
-        if under is None:
+        if not under:
             return np.ones(len(terms), bool)
-        top = self.ontology.find(under).id
-        inside = {top, *self.ontology.descendants(top)}
+        inside = set(self.ontology.branches(under))
         return np.array([term.id in inside for term in terms])
 
     def _movable(self, prefixes: Sequence[str]) -> np.ndarray:
