@@ -97,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                     failures += 1
                     continue
                 if not measured:
-                    print(f"{name:19}{run:32}not installed", file=sys.stderr)
+                    print(f"{name:24}{run:32}not installed", file=sys.stderr)
                     continue
                 rows.append(Row(name, run, size, *_described(feature, inputs), measured))
                 print(rows[-1].line(), file=sys.stderr)

@@ -23,7 +23,7 @@ class Row(NamedTuple):
         m = self.measured
         cpu = "" if m.cpu is None else f"{m.cpu:.2f} s CPU"
         return (
-            f"{self.feature:19}{self.run:32}{self.input:34}{_time(m.seconds):>9}{cpu:>14}"
+            f"{self.feature:24}{self.run:32}{self.input:34}{_time(m.seconds):>9}{cpu:>14}"
             f"{m.megabytes:7,.0f} MB{_share(m):>5}  {_notes(self)}"
         ).rstrip()
 
