@@ -27,6 +27,8 @@ def best(linker, text, **columns):
         ("nevi", "D:nevus"),
         ("sour dough", "F:sourdough"),
         ("ibuprofin", "C:ibuprofen"),
+        ("kidnye cyst", "D:kidneycyst"),
+        ("tumor ofthe lung", "D:lungtumor"),
         ("renal cysts", "D:kidneycyst"),
         ("patellar dysplasia", "D:patella"),
         ("sialic acid", "no match"),

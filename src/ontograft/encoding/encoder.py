@@ -119,6 +119,10 @@ class Encoder:
         data = bytearray().join([found[keys[text]] for text in texts])
         return np.frombuffer(data, np.float32).reshape(len(texts), self.dimension)
 
+    def knows(self, word: str) -> bool:
+        """Whether a word is common enough to be one token of the model."""
+        return self._source.tokenize.is_whole(word)
+
     def _compute(
         self, texts: Sequence[str], role: str | None, limit: int
     ) -> Iterator[dict[str, bytes]]:

@@ -79,6 +79,9 @@ class Tokenizer:
             result.append(Tokens(ids, self._pooled(ids, skipped, mask_first=MASK in parts[0])))
         return result
 
+    def is_whole(self, word: str) -> bool:
+        return len(self._backend.encode(f" {word}", add_special_tokens=False).ids) == 1
+
     def words(self) -> list[str]:
         """The tokens that are words, or that may start one."""
         texts = self._backend.decode_batch([[id] for id in range(self.vocabulary_size)])

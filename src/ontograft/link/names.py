@@ -15,6 +15,7 @@ from ontograft.text import readable
 
 Key = tuple[str, ...]
 _OBSOLETE = re.compile(r"\A(?:obsolete|deprecated)[\s:_-]+", re.IGNORECASE)
+_SPACE = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 _QUALIFIER = re.compile(r"\s+\([^()]*\)\Z")
 
 
@@ -113,23 +114,26 @@ class Names:
     def _read(self, text: str) -> Phrase:
         """A text that is a name but for its spaces, as "sour dough" is, gets that name's words."""
         phrase = self._phrase(text, forms(readable(text)))
-        if phrase.key not in self.by_key and (name := self._unspaced.get("".join(phrase.words))):
-            return replace(name, text=text)
+        for joined in _joined(phrase) if phrase.key not in self.by_key else ():
+            if name := self._unspaced.get(joined):
+                return replace(name, text=text)
         return phrase
 
     @cached_property
     def _unspaced(self) -> dict[str, Phrase]:
-        return {
-            joined: p
-            for p in self.phrases
-            if len(joined := "".join(p.words)) > 5 and joined.isalpha()
-        }
+        return {joined: phrase for phrase in self.phrases for joined in _joined(phrase)}
 
     def _phrase(self, text: str, raw: Sequence[str]) -> Phrase:
         words = tuple([self.plurals.get(word, word) for word in raw if word not in SKIPPED])
         turned = len(words) < len(raw) or "," in text or any(map(str.isdigit, words))
         first = head(forms(text.partition(",")[0]) if "," in text else raw)
         return Phrase(text, words, tuple(sorted(words)), self.plurals.get(first, first), turned)
+
+
+def _joined(phrase: Phrase) -> list[str]:
+    """A phrase without its spaces, as it is written and as it is compared. Numbers keep theirs."""
+    written, words = _SPACE.sub("", phrase.text.lower()), "".join(phrase.words)
+    return [text for text in (written, words * words.isalpha()) if len(text) > 5]
 
 
 def _is_short(text: str) -> bool:

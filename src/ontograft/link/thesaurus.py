@@ -9,7 +9,9 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy import sparse
 
+from ontograft.encoding import Encoder
 from ontograft.link.names import Kind, Names
+from ontograft.link.typos import meant
 from ontograft.link.words import FUNCTION_WORDS, root
 from ontograft.parallel import in_threads
 from ontograft.search.topk import highest
@@ -48,6 +50,7 @@ class Thesaurus:
         self._alike: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self.strangers: dict[str, np.ndarray] = {}
         """The vectors of the words lately met that are in no name: of their kin, if any."""
+        self._meant: dict[str, list[int]] = {}
         self._learn(names)
 
     def _learn(self, names: Names) -> None:
@@ -101,7 +104,9 @@ class Thesaurus:
         new = [word for word in words if word not in self._alike]
         unknown = [word for word in new if word not in self.ids]
         for word in unknown:
-            if kin := self._by_root.get(root(word)):
+            if root(word) not in self._by_root:
+                self._meant[word] = meant(word, self.words, self.ids, self._is_word)
+            if kin := self._kin(word):
                 total = self.vectors[kin].sum(axis=0)
                 self.strangers[word] = total / np.linalg.norm(total)
         if unknown := [word for word in unknown if word not in self.strangers]:
@@ -110,8 +115,18 @@ class Thesaurus:
         for part, likeness in zip(parts, in_threads(self._compare, parts), strict=True):
             self.remember(part, likeness)
 
+    def _is_word(self, word: str) -> bool:
+        """A model in training cannot say, so with one, nothing is taken for a slip."""
+        encoder = self._encoder
+        return not isinstance(encoder, Encoder) or any(map(encoder.knows, (word, f"{word}s")))
+
+    def _kin(self, word: str) -> list[int]:
+        """The known words with the same root, or else those that it may be a slip for."""
+        return self._by_root.get(root(word)) or self._meant.get(word, [])
+
     def forget(self) -> None:
         """Drop the strangers, whose likeness depends in its last bit on what they were met with."""
+        self._meant.clear()
         while self.strangers:
             self._alike.pop(self.strangers.popitem()[0], None)
 
@@ -135,7 +150,7 @@ class Thesaurus:
         cosines = vectors @ self.vectors.T
         swaps = self._swaps[own[own >= 0]].tocoo()
         swapped = np.flatnonzero(own >= 0)[swaps.row] * count + swaps.col
-        kin = [r * count + c for r, w in enumerate(words) for c in self._by_root.get(root(w), ())]
+        kin = [r * count + c for r, w in enumerate(words) for c in self._kin(w)]
         cells = np.concatenate([highest(cosines, NEIGHBOURS), swapped, np.array(kin, np.int64)])
         row, column = np.divmod(cells := np.unique(cells), count)
         texts = [words[r] for r in row.tolist()], [self.words[c] for c in column.tolist()]
