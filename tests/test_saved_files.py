@@ -15,6 +15,7 @@ from ontograft.dataset.sheet import Proposal, extend_sheet, read_sentences
 from ontograft.errors import InputError
 from ontograft.files import write_bytes
 from ontograft.link.examples import read_examples
+from ontograft.link.sheets import read_texts
 from ontograft.place.sheet import read_new_terms
 from ontograft.review.uploads import MAX_UPLOAD, Upload
 from ontograft.sparql.logs import read_log
@@ -80,6 +81,11 @@ def test_a_lone_na_is_a_name_and_inch_marks_join_no_rows(saved):
 def test_what_is_no_table_does_not_pass_for_a_list(saved, name, text, cause):
     with pytest.raises(InputError, match=cause):
         read_new_terms(saved(name, text))
+
+
+def test_a_nested_record_is_no_text_to_link(saved):
+    with pytest.raises(InputError, match="'text' holds a nested record"):
+        read_texts(saved("a.json", '[{"text": {"en": "tea"}}]'))
 
 
 def test_a_table_of_gaps_is_refused_before_it_fills_the_memory(saved, monkeypatch):

@@ -1,7 +1,6 @@
 """Where derived data is kept, and how to count and clear it. What is missing is made again."""
 
 import hashlib
-import io
 import json
 import logging
 import os
@@ -16,7 +15,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ontograft.errors import OntograftError
-from ontograft.files import write_bytes
+from ontograft.files import atomic_path
 
 logger = logging.getLogger(__name__)
 Arrays = Mapping[str, np.ndarray]
@@ -29,7 +28,7 @@ _KINDS = {
     "graphs": ("Compiled encoders", rf"{_KEY}(-trusted|\.\w+)?\.v\d+-[0-9a-f]{{8}}\.blob"),
     "tokenizers": ("Converted tokenizers", rf"{_KEY}\.json"),
     "digests": ("Digests of model files", _KEY),
-    "rankers": ("Fitted placement rankers", rf"{_KEY}\.npz"),
+    "rankers": ("Placement rankers, and indexed ontologies", rf"{_KEY}\.npz"),
     "linkers": ("Fitted linking rankers", rf"{_KEY}\.npz"),
     "words": ("Word vectors for linking", rf"{_KEY}\.npz"),
     "runs": ("Finished parts of stopped runs", rf"rows-from-\d+-{_KEY}\.json"),
@@ -127,9 +126,8 @@ def load_arrays(path: Path) -> Arrays | None:
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:
-    stream = io.BytesIO()
-    np.savez(stream, allow_pickle=False, **arrays)
-    write_bytes(path, stream.getvalue())
+    with atomic_path(path) as scratch, scratch.open("wb") as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
 
 
 def cached_arrays(name: str, key: str, compute: Callable[[], Arrays]) -> Arrays:

@@ -58,6 +58,7 @@ def _read(path: Path, column: str, encoding: str | None) -> list[str]:
 
     table = read_table(path, expected=[column], encoding=encoding, on_disk=True)
     index = table.require(column)
+    table.require_text(index)
     cells, empty = [] if isinstance(table.rows, list) else spool(), []
     for at, row in enumerate(table.rows):
         cells.append(text := row[index].strip())

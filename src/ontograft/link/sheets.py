@@ -18,7 +18,6 @@ MENTION_COLUMNS = (
     *("row", "start", "end", "mention", "term_id", "term_label", "confidence"),
     *("negated", "nested", "matched_name"),
 )
-# The status of a text that could not be linked.
 _DOCUMENTS = ("txt", "text", "md", "rst")
 _OPENING_BYTES = 1 << 16
 
@@ -65,6 +64,7 @@ def read_texts(
         return None if at is None else _Column(table, at)
 
     at = 0 if len(table.columns) == 1 and not text else table.require(*names)
+    table.require_text(at)
     return Texts(table, _Column(table, at), column(context, "context"), column(doc, "doc"))
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import Stemmer
 
-from ontograft.cache import Arrays, cache_folder, cached_arrays, digest, load_arrays
+from ontograft.cache import Arrays, cache_folder, cached_arrays, digest, load_arrays, save_arrays
 from ontograft.encoding import Encoder
 from ontograft.errors import OntograftError
-from ontograft.files import atomic_path
 from ontograft.ontology import Ontology, Term
 from ontograft.place.comparison import Comparison
 from ontograft.place.hierarchy import NONE, number_terms
@@ -95,8 +94,8 @@ class Engine:
             del stored  # One of them at a time is enough memory.
             stored = {**Profile(self.terms, self.models).to_arrays(), "key": np.array(key)}
             # Without room for it, the next run makes it again.
-            with suppress(OntograftError), atomic_path(path) as scratch:
-                np.savez(scratch, allow_pickle=False, **stored)
+            with suppress(OntograftError):
+                save_arrays(path, stored)
         return Profile(self.terms, self.models, stored)
 
     def _key(self, *more: object) -> str:
