@@ -2,7 +2,7 @@
 
 python tests/fuzz/test_fuzz.py obo|tables|logs|keys FOLDER -max_total_time=600 -rss_limit_mb=1024
 
-tries millions, and leaves in FOLDER one input for each kind of fault.
+goes on for ten minutes, and leaves in FOLDER one input for each kind of fault.
 """
 
 import logging
