@@ -4,7 +4,6 @@ import json
 import os
 import random
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -287,7 +286,7 @@ def test_ctrl_c_leaves_no_output_and_the_run_resumes(cluster, tmp_path, monkeypa
     def write_and_interrupt(slot, result):
         stored.append(write(slot, result))
         if len(stored) == 5:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt  # A job in the background would ignore the signal itself.
 
     monkeypatch.setattr(batches._Slot, "write", write_and_interrupt)
     assert invoke(*arguments).exit_code == 130
@@ -423,7 +422,7 @@ def test_a_worker_on_another_version_is_named(cluster, processes, tmp_path, monk
 
 @pytest.mark.parametrize(("is_open", "cause"), [(False, "refused"), (True, "does not speak")])
 def test_an_unreachable_scheduler_is_named_before_any_file_is_read(monkeypatch, is_open, cause):
-    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 1)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if is_open:

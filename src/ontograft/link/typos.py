@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Container, Sequence
 
-from rapidfuzz.distance import OSA, Hamming
+from rapidfuzz.distance import OSA, Hamming, Prefix
 from rapidfuzz.process import extract
 
 # A shorter word is too often an abbreviation, or one letter from several others.
@@ -35,9 +35,9 @@ def meant(
 
 def _tells_apart(word: str, other: str, words: Sequence[str], known: Container[str]) -> bool:
     """Whether two known words differ as these two do, in one letter and before the same ones."""
-    if len(word) != len(other) or len(changes := Hamming.editops(word, other)) > 1:
+    if len(word) != len(other) or Hamming.distance(word, other) > 1:
         return False
-    at = changes[0].src_pos
+    at = Prefix.similarity(word, other)
     own, theirs = (f"{text}$"[at : at + _WINDOW] for text in (word, other))
     ended = (f"{text}$" for text in words if theirs.rstrip("$") in text)
     return any(theirs in text and text.replace(theirs, own)[:-1] in known for text in ended)
