@@ -39,5 +39,6 @@ def _tells_apart(word: str, other: str, words: Sequence[str], known: Container[s
         return False
     at = Prefix.similarity(word, other)
     own, theirs = (f"{text}$"[at : at + _WINDOW] for text in (word, other))
-    ended = (f"{text}$" for text in words if theirs.rstrip("$") in text)
+    letters = theirs.rstrip("$")
+    ended = [f"{text}$" for text in words if letters in text]
     return any(theirs in text and text.replace(theirs, own)[:-1] in known for text in ended)

@@ -129,13 +129,23 @@ def delimited_lines(
     # ROBOT's CSV reader keeps an opening backslash only within quotes.
     openings = r" \\" if titles else r" \\#"
     needs_quotes = re.compile(rf'["\r\n\t{separator}]|\A[{openings}]').search
-    needs_care = re.compile(rf"""["\r\n\t{separator}]|\A[\s\\#'=+@-]""").search
+    risky = r"[\s\\#'=+@-]"
+    needs_care = re.compile(rf'["\r\n\t{separator}]|\A{risky}').search
+    mark = re.escape(separator)
+    opens_riskily = re.compile(rf"{mark}(?!{mark}){risky}").search
+    special = '"\r\n\t'.replace(separator, "")
 
     def careful(text: str) -> str:
         text = _GUARD.sub("'", text)
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
     for row in rows:
+        # Nearly every row is plain, and one look at all of it costs half of a look at each cell.
+        line = separator.join(map(str, row))
+        is_plain = line.count(separator) == len(row) - 1 and not opens_riskily(separator + line)
+        if line and is_plain and not any(map(line.__contains__, special)):
+            yield line + newline
+            continue
         cells = [
             (careful(cell) if needs_care(cell) else cell) if isinstance(cell, str) else str(cell)
             for cell in row
