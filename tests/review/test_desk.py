@@ -152,6 +152,10 @@ def test_a_long_session_learns_a_lesson_when_a_similar_text_comes_up(curator, mo
     curator.accept("stinky wheel", "blue cheese")
     assert curator.labels("lemons") == ["lemon"] and not lessons
     assert curator.labels("stinky wheels") == ["blue cheese", "apple"]
+    curator.accept("lemons", "lemon")
+    curator.desk.bench.linker()
+    curator.reject("stinky wheel")
+    assert curator.labels("stinky wheels") == ["apple"]
 
 
 def test_annotating_follows_accepted_and_rejected_links(curator):

@@ -145,8 +145,8 @@ def _can_wait(
 ) -> bool:
     if about is None or len(examples) <= _LEARNT_AT_ONCE:
         return False
-    known = set(map(id, taught))
-    recent = [example.text for example in examples if id(example) not in known and example.terms]
+    changed = set(map(id, taught)) ^ set(map(id, examples))  # Added, or undone.
+    recent = [each.text for each in (*examples, *taught) if id(each) in changed and each.terms]
     return not process.extractOne(
         about, recent, scorer=fuzz.token_sort_ratio, processor=fold, score_cutoff=_ALIKE
     )
