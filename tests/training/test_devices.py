@@ -50,3 +50,4 @@ if __name__ == "__main__":
 
     assert Devices().count == 2
     run(*sys.argv[1:])
+    os._exit(0)  # On a busy machine, the second process can abort as Python shuts down.

@@ -1,6 +1,5 @@
 """The device, its precision, and the other processes when Accelerate launches several."""
 
-import atexit
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -20,8 +19,6 @@ class Devices:
         self.device = state.device
         self.rank, self.count = state.process_index, state.num_processes
         self.is_main = self.rank == 0
-        if self.count > 1:  # Its threads abort the process if they are still there as Python ends.
-            atexit.register(state.destroy_process_group)
         if self.device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             self.precision = torch.bfloat16 if native else torch.float16
