@@ -88,10 +88,7 @@ def _entries(kind: str) -> Iterator[Path]:
 
 def _received(model: Path) -> list[Path]:
     """A model's files may have any name, so they are ours only if the folder's is their digest."""
-    files = {}
-    for path in filter(Path.is_file, sorted(model.rglob("*"))):
-        with path.open("rb") as stream:
-            files[path] = hashlib.file_digest(stream, "sha256").hexdigest()
+    files = {path: file_digest(path) for path in sorted(model.rglob("*")) if path.is_file()}
     named = {path.relative_to(model).as_posix(): content for path, content in files.items()}
     return list(files) if digest(named) == model.name else []
 
@@ -114,6 +111,11 @@ def cache_folder(name: str) -> Path:
 def digest(*parts: object) -> str:
     """A file name that changes with any of some JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def load_arrays(path: Path) -> Arrays | None:

@@ -3,10 +3,9 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import file_digest
 from pathlib import Path
 
-from ontograft.cache import cache_folder, digest
+from ontograft.cache import cache_folder, digest, file_digest
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,6 @@ class Folder:
 
 
 def _content(path: Path) -> str:
-    with suppress(OSError), path.open("rb") as stream:
-        return file_digest(stream, "sha256").hexdigest()
+    with suppress(OSError):
+        return file_digest(path)
     return ""

@@ -36,17 +36,12 @@ class Outcome:
     """What a function gave, or raised, and warned of. Nothing is raised to Dask, which logs it."""
 
     value: Any
-    error: tuple[type[Exception], tuple[Any, ...], dict[str, Any]] | None
+    error: OntograftError | None
     warnings: list[str]
 
     def result(self) -> Any:
         """The value, or the error."""
-        if not self.error:
-            return self.value
-        kind, arguments, attributes = self.error
-        error = kind.__new__(kind, *arguments)  # Its constructor may take other arguments.
-        vars(error).update(attributes)
-        return error
+        return self.error or self.value
 
 
 class _Warnings(logging.Handler):
@@ -74,9 +69,9 @@ def _outcome(function: Callable[..., Any], *arguments: Any) -> bytes:
     try:
         value = function(*arguments)
     except OntograftError as own:
-        error = type(own), own.args, vars(own)
+        error = own
     except Exception as other:
-        error = OntograftError, (cause_of(other),), {}
+        error = OntograftError(cause_of(other))
     finally:
         logger.removeHandler(warnings)
     return pickle.dumps(Outcome(value, error, warnings.messages))

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cache, partial
-from hashlib import file_digest
 from pathlib import Path
 from typing import Any
 
 from ontograft.batches import run_batch, running_on
-from ontograft.cache import digest
+from ontograft.cache import digest, file_digest
 from ontograft.cluster import Cluster
 from ontograft.defaults import TRAINING_MINUTES
 from ontograft.errors import OntograftError
@@ -121,9 +120,5 @@ def _values(settings: Iterable[Any]) -> list[Any]:
 
 def _content(path: Path) -> str:
     """Changes when a file does, or one of a folder's own files."""
-    digests = []
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb") as stream:
-                digests.append(file_digest(stream, "sha256").hexdigest())
-    return digest(digests)
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return digest([file_digest(file) for file in files if file.is_file()])
