@@ -18,6 +18,11 @@ settings.register_profile("quick", max_examples=50, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time they were made, and xdist needs the same ids in every process."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["ONTOGRAFT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
