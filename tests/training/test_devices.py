@@ -1,8 +1,10 @@
+import atexit
 import os
 import socket
 import subprocess
 import sys
 from itertools import count
+from pathlib import Path
 
 from ontograft.encoding import Encoder
 from ontograft.training import Budget, Example, InfoNCE, Job, Stage, train
@@ -46,8 +48,14 @@ def test_two_processes_train_the_model_that_one_does(tiny_model, tmp_path):
 
 
 if __name__ == "__main__":
+
+    @atexit.register  # Before the product's own, so that it runs after it.
+    def no_thread_outlives_python():
+        names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+        if any("gloo" in name for name in names):
+            os._exit(3)
+
     from ontograft.training.devices import Devices
 
     assert Devices().count == 2
     run(*sys.argv[1:])
-    os._exit(0)  # On a busy machine, the second process can abort as Python shuts down.

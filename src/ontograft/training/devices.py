@@ -1,14 +1,22 @@
 """The device, its precision, and the other processes when Accelerate launches several."""
 
+import atexit
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
+import torch.distributed.nn  # Imported once there is a process group, it would keep that alive.
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, reduce
 from torch import Tensor
 
 T = TypeVar("T")
+
+
+def _leave() -> None:
+    """A thread of the process group that outlives Python aborts the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 class Devices:
@@ -19,6 +27,8 @@ class Devices:
         self.device = state.device
         self.rank, self.count = state.process_index, state.num_processes
         self.is_main = self.rank == 0
+        if self.count > 1:
+            atexit.register(_leave)
         if self.device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             self.precision = torch.bfloat16 if native else torch.float16
