@@ -5,8 +5,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -19,7 +20,32 @@ MAX_WORKERS = 4
 
 @cache
 def _libraries() -> ThreadpoolController:
+    import numpy  # noqa: F401  A controller knows only the libraries that are loaded by then.
+
     return ThreadpoolController()
+
+
+class _OneBlasThread:
+    """The limit holds for the whole process, so the last thread to leave is the one to lift it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
+"""Around matrix products whose last bits must not depend on the cores, or on other threads."""
 
 
 @contextmanager
@@ -43,7 +69,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, with a few items in hand at once and one BLAS thread for each."""
     workers = min(_cores(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
+    with one_blas_thread, ThreadPoolExecutor(workers) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > workers:

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from ontograft.batches import Task, Workers, cause_of, stream_batch
 from ontograft.cache import cache_folder, digest
 from ontograft.errors import OntograftError
+from ontograft.parallel import one_blas_thread
 from ontograft.progress import watched
 
 logger = logging.getLogger(__name__)
@@ -78,7 +77,7 @@ def reported(results: Iterable[Any]) -> Iterator[Any]:
 
 
 def _results(work: Work, rows: Sequence[Any]) -> list[Any]:
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         try:
             return list(work(rows))
         except (OSError, MemoryError):

@@ -1,6 +1,7 @@
 """The application: its routes, behind one guard and with one form of error."""
 
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
@@ -10,6 +11,7 @@ from fastapi.responses import JSONResponse
 from ontograft.decisions import ConflictError, Store
 from ontograft.errors import OntograftError
 from ontograft.export.typeset import markdown_text
+from ontograft.parallel import one_blas_thread
 from ontograft.review import Desk, Workbench
 from ontograft.review.cards import file_name
 from ontograft.web.api import api
@@ -42,6 +44,7 @@ def create_app(
         description=f"Answers from {about}.",
         docs_url=None,
         redoc_url=None,
+        lifespan=_steady,
     )
     app.include_router(api(bench))
     app.include_router(docs)
@@ -55,6 +58,13 @@ def create_app(
     if store:
         add_review(app, Desk(bench, store))
     return app
+
+
+@asynccontextmanager
+async def _steady(app: FastAPI) -> AsyncIterator[None]:
+    """Or an answer's last digits would depend on whether another request holds that limit."""
+    with one_blas_thread:
+        yield
 
 
 def _cannot_be_done(request: Request, error: OntograftError) -> JSONResponse:

@@ -1,0 +1,17 @@
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from ontograft.parallel import in_threads
+
+
+def blas_threads():
+    found = (own for own in threadpool_info() if "numpy" in own["filepath"])
+    return {own["num_threads"] for own in found if own["user_api"] == "blas"}
+
+
+def test_overlapping_work_keeps_one_blas_thread_until_the_last_ends():
+    with threadpool_limits(2, "blas"):
+        first, second = in_threads(abs, [1, 2]), in_threads(abs, [3, 4])
+        assert (next(first), next(second), list(first)) == (1, 3, [2])
+        assert blas_threads() == {1}
+        assert list(second) == [4]
+        assert blas_threads() == {2}
