@@ -43,6 +43,11 @@ def extension(path: FilePath) -> str:
     return Path(str(path).lower().removesuffix(".gz")).suffix.removeprefix(".")
 
 
+def is_folder(path: FilePath | None) -> bool:
+    """Whether a path is a folder's, or asks for a new one with a final slash."""
+    return bool(path) and (str(path).endswith("/") or Path(path or "").is_dir())
+
+
 def read_bytes(path: FilePath, *, allow_empty: bool = False) -> bytes:
     """The content of a file, or of standard input for "-", with gzip or bzip2 undone."""
     name = source_name(path)
@@ -136,6 +141,8 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
 @contextmanager
 def atomic_path(path: FilePath) -> Iterator[Path]:
     """A scratch path that replaces `path` once the block ends without an error."""
+    if str(path).endswith("/"):
+        raise OntograftError(f"cannot write {path}: this output is a file, not a folder")
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:

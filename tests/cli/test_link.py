@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from ontograft import InputError, Ontology
+from ontograft import InputError, OntograftError, Ontology
 from ontograft.cli.app import app
 
 ONTOLOGY = """format-version: 1.4
@@ -53,6 +53,15 @@ def test_link_keeps_columns_rows_and_empty_texts(run):
         ("2", "old", "empty", ""),
         ("3", "x", "match", "EX:2"),
     ]
+
+
+def test_a_final_slash_asks_for_a_folder(run, tmp_path):
+    run("annotate o.obo t.csv --fast -o new/", t_csv="text\npears\n")
+    assert [part.suffix for part in (tmp_path / "new").iterdir()] == [".parquet"]
+    for format in ("tsv", "html"):
+        with pytest.raises(OntograftError, match="folder"):
+            run(f"annotate o.obo t.csv --fast -o other/ --format {format}")
+    assert not (tmp_path / "other").exists()
 
 
 @pytest.mark.parametrize("command", ["link o.obo t.csv", "annotate o.obo t.csv --fast"])

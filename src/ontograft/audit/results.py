@@ -13,7 +13,7 @@ from ontograft.audit.sections import sections
 from ontograft.audit.triplets import Triplet
 from ontograft.errors import OntograftError
 from ontograft.export.typeset import latex_table, markdown_table, markdown_text
-from ontograft.files import FilePath, extension
+from ontograft.files import FilePath, extension, is_folder
 from ontograft.tables import TABLE_FORMATS, Cell, write_output, write_table
 
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ def audit_format(path: FilePath | None, format: str | None = None) -> str:
     """
     name = format.lower() if format else extension(path or "")
     target = Path(path) if path and str(path) != "-" and not format else None
-    if target and (target.is_dir() or not (name or target.exists())):
+    if target and (is_folder(path) or not (name or target.exists())):
         return FOLDER
     name = _OTHER_NAMES.get(name, name)
     if name not in _FORMATS:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ontograft.errors import OntograftError
-from ontograft.files import PART_SUFFIX, FilePath, atomic_path, extension
+from ontograft.files import PART_SUFFIX, FilePath, atomic_path, extension, is_folder
 from ontograft.tables import parquet, table_format, write_output
 
 _GROUP_ROWS = 16_384
@@ -20,11 +20,10 @@ def vector_format(path: FilePath, format: str | None = None) -> str:
     >>> vector_format("vectors.npy.gz"), vector_format("vectors")
     ('npy', 'npy')
     """
-    is_folder = Path(path).is_dir() or str(path).endswith("/")
-    name = (format or ("parquet" if is_folder else extension(path) or "npy")).lower()
+    name = (format or ("parquet" if is_folder(path) else extension(path) or "npy")).lower()
     if name in ("parquet", "parq") and str(path) != "-":
         return table_format(path, name)
-    if name != "npy" or is_folder:
+    if name != "npy" or is_folder(path):
         raise OntograftError(f"cannot write {path}: vectors are written as .npy, or as Parquet")
     return name
 

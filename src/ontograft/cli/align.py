@@ -165,7 +165,7 @@ def export_marked(
     source: "Ontology",
     target: "Ontology | None",
     sheet: "Table",
-    output: Path | None,
+    output: str | None,
     format: str | None,
 ) -> None:
     """What `ontograft export` does with a review sheet."""

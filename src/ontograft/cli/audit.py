@@ -33,7 +33,7 @@ def audit(
         ),
     ] = None,
     outputs: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option(
             "-o",
             "--output",
@@ -66,7 +66,7 @@ def audit(
     from ontograft.audit.transfer import read_transfer
     from ontograft.files import check_outputs
 
-    targets: list[Path | None] = [*outputs] if outputs else [None]
+    targets: list[str | None] = [*outputs] if outputs else [None]
     for target in targets:
         audit_format(target, format)
     sets = read_transfer(transfer) if transfer else {}

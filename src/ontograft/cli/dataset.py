@@ -176,6 +176,6 @@ def build(
     steps.build(ontology, inputs, output, test_size=test_size, seed=seed, encoding=encoding)
 
 
-def _format(output: Path | None, format: str | None, piped: str) -> str | None:
+def _format(output: str | None, format: str | None, piped: str) -> str | None:
     """A step writes to standard output only if it is given a format."""
     return format if output or wants_view(output, format) else format or piped

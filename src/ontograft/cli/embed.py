@@ -20,7 +20,7 @@ def embed(
         Path, Argument(metavar="TEXTS", help="A table or a list of texts; - for standard input.")
     ],
     output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE", help="Write here: .npy, or Parquet.")
+        str, Option("-o", "--output", metavar="FILE", help="Write here: .npy, or Parquet.")
     ],
     column: Annotated[
         str, Option("--text-column", "--column", help="The column of texts.")

@@ -99,7 +99,7 @@ def evaluate_annotate(
 
 
 def _check(
-    output: Path | None, format: str | None, errors: Path | None, inputs: list[Path | None]
+    output: str | None, format: str | None, errors: Path | None, inputs: list[Path | None]
 ) -> None:
     from ontograft.files import check_outputs
     from ontograft.tables import table_format
@@ -110,7 +110,7 @@ def _check(
 
 
 def _report(
-    evaluation: "Evaluation", output: Path | None, format: str | None, errors: Path | None
+    evaluation: "Evaluation", output: str | None, format: str | None, errors: Path | None
 ) -> None:
     from ontograft.tables import write_table
 

@@ -11,7 +11,7 @@ With = Annotated[
     Option("--with", metavar="FILE", help="Merge another ontology in. May be repeated."),
 ]
 Output = Annotated[
-    Path | None,
+    str | None,  # A path would lose the final slash that asks for a folder.
     Option("-o", "--output", metavar="FILE", help="Write here; the extension picks the format."),
 ]
 Format = Annotated[

@@ -2,10 +2,9 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 
-def wants_view(output: Path | None, format: str | None) -> bool:
+def wants_view(output: str | None, format: str | None) -> bool:
     return output is None and format is None and sys.stdout.isatty()
 
 

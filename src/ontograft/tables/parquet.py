@@ -12,7 +12,15 @@ from typing import IO, Any, cast
 from urllib.parse import unquote
 
 from ontograft.errors import InputError, MissingExtraError, OntograftError
-from ontograft.files import MAX_BYTES, PART_SUFFIX, FilePath, check_size, extension, source_name
+from ontograft.files import (
+    MAX_BYTES,
+    PART_SUFFIX,
+    FilePath,
+    check_size,
+    extension,
+    is_folder,
+    source_name,
+)
 from ontograft.tables.cells import cell_text
 from ontograft.tables.spool import NewList, spool
 from ontograft.tables.table import Table, check_cells
@@ -160,8 +168,7 @@ def is_folder_output(path: FilePath | None) -> bool:
     """Whether Parquet goes to `path` in parts: it is a folder, or is new and has no extension."""
     if path is None or str(path) == "-":
         return False
-    new = not Path(path).exists() and (not extension(path) or str(path).endswith("/"))
-    return new or Path(path).is_dir()
+    return is_folder(path) or not (extension(path) or Path(path).exists())
 
 
 def check_folder(path: FilePath) -> None:

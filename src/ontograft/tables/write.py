@@ -5,10 +5,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 
 from ontograft.errors import OntograftError
-from ontograft.files import FilePath, extension, write_bytes
+from ontograft.files import FilePath, extension, is_folder, write_bytes
 from ontograft.tables import parquet
 from ontograft.tables.cells import Typed, split_cell
 from ontograft.tables.delimited import delimited_lines
@@ -27,7 +26,7 @@ def table_format(path: FilePath | None, format: str | None = None) -> str:
     >>> table_format(None), table_format("places.CSV.gz"), table_format("places.txt", "json")
     ('tsv', 'csv', 'json')
     """
-    folder = bool(path) and (Path(path or "").is_dir() or str(path).endswith("/"))
+    folder = is_folder(path)
     name = format.lower() if format else "parquet" if folder else extension(path or "")
     name = _OTHER_NAMES.get(name, name)
     if name not in TABLE_FORMATS:
