@@ -263,6 +263,21 @@ def test_two_tabs_are_told_of_a_conflict_and_a_dead_server_loses_nothing_silentl
     site.keeps("1 accepted · 1 waiting")
 
 
+def test_a_late_reply_does_not_replace_the_item_on_show(site):
+    tab, late = site.tab(), []
+    tab.start("open", FINDINGS)
+    tab.shows("#card h1", "pesto")
+    tab.press("f")
+    tab.page.route("**/items/1", lambda route: late.append(route))
+    with tab.page.expect_request("**/items/1"):
+        tab.page.fill("#filter-text", "pesto")
+    tab.page.fill("#filter-text", "lime")
+    tab.shows("#card h1", "lime")
+    late[0].continue_()
+    tab.page.wait_for_selector('#card[aria-busy="false"]')
+    assert "lime" in tab.page.inner_text("#card h1")
+
+
 def test_a_failed_job_shows_its_reason_and_the_next_one_runs(site):
     tab = site.tab()
     tab.start("place", "colour\tsize\nred\t1\n")

@@ -42,7 +42,8 @@ export async function openBatch(server) {
   $("card").focus();
 }
 
-let loads = 0;
+// Replies may come in any order, and only the latest request's counts.
+let loads = 0, shows = 0;
 
 export async function reload() {
   const load = ++loads;
@@ -54,7 +55,10 @@ export async function reload() {
 
 /** Show an item, which need not be in the queue; with none, that the queue is done. */
 export async function show(id) {
-  session.card = id ? await api.get(`/items/${id}`) : null;
+  const turn = ++shows;
+  const card = id ? await api.get(`/items/${id}`) : null;
+  if (turn !== shows) return;
+  session.card = card;
   const at = session.queue.findIndex((entry) => entry.id === id);
   if (at >= 0 || !id) session.at = at;
   if (at >= 0) session.queue[at].state = session.card.state;
