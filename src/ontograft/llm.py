@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from typing import Any, TypeVar
 
@@ -131,6 +132,12 @@ class LanguageModel(_ServedModel):
         # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
         self._limit = {"max_completion_tokens" if self._official else "max_tokens": max_tokens}
         self._cache = ReplyCache(self.server)
+
+    def __reduce__(self) -> tuple[Callable[..., "LanguageModel"], tuple[str, str]]:
+        """The key stays behind: whoever unpickles it reads one from their own environment."""
+        [max_tokens] = self._limit.values()
+        again = partial(LanguageModel, max_tokens=max_tokens, workers=self._workers)
+        return again, (str(self.server), self.model)
 
     @property
     def identity(self) -> str:

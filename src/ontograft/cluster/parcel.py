@@ -12,7 +12,6 @@ import cloudpickle
 
 from ontograft.cluster.folders import Folder
 from ontograft.encoding import Encoder
-from ontograft.llm import LanguageModel
 from ontograft.parallel import no_garbage_collection
 
 logger = logging.getLogger(__name__)
@@ -33,16 +32,7 @@ class Parcel(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Encoder):
             self.folders.append(Folder.of(obj.folder))
-            options = {
-                "pooling": obj.settings.pooling,
-                "prompt": obj.settings.prompts,
-                "max_tokens": obj.settings.max_tokens,
-                "trust_remote_code": obj._source.trust_remote_code,
-                "precision": "fp32" if obj._exact else "auto",
-            }
-            return _encoder, (self.folders[-1], options, obj.fingerprint)
-        if isinstance(obj, LanguageModel):  # The worker reads the key from its own environment.
-            return _language_model, (str(obj.server), obj.model, *obj._limit.values(), obj._workers)
+            return _encoder, (self.folders[-1], obj.options, obj.fingerprint)
         if isinstance(obj, _LOCK):
             return _lock, ()
         if isinstance(obj, _MEMO) and ismethod(obj.__wrapped__):
@@ -55,10 +45,6 @@ def _encoder(folder: Folder, options: dict[str, Any], fingerprint: str) -> Encod
     if encoder.fingerprint != fingerprint:
         logger.warning("Its processor is of another kind, so confidences may differ a little")
     return encoder
-
-
-def _language_model(url: str, model: str, max_tokens: int, workers: int) -> LanguageModel:
-    return LanguageModel(url, model, max_tokens=max_tokens, workers=workers)
 
 
 def _lock() -> Any:

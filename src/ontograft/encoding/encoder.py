@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from threading import Lock
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -81,6 +81,17 @@ class Encoder:
     def of(model: "Encoder | FilePath | None") -> "Encoder":
         """The encoder itself, or the one that an id or folder names."""
         return model if isinstance(model, Encoder) else Encoder(model)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that make the same encoder from the same files."""
+        return {
+            "pooling": self.settings.pooling,
+            "prompt": self.settings.prompts,
+            "max_tokens": self.settings.max_tokens,
+            "trust_remote_code": self._source.trust_remote_code,
+            "precision": "fp32" if self._exact else "auto",
+        }
 
     @property
     def precision(self) -> str:

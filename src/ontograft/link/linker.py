@@ -61,7 +61,7 @@ class Linker:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self._model if isinstance(self._model, Encoder) else Encoder(self._model)
+        return Encoder.of(self._model)
 
     @cached_property
     def matcher(self) -> Matcher:
