@@ -52,6 +52,8 @@ class Cluster:
                 )
         except Exception as error:
             cause = cause_of(error.__cause__ or error).rpartition(">: ")[2]
+            if isinstance(error.__cause__, TimeoutError):  # Dask keeps its last try's error alone.
+                cause = "the connection was refused, or got no reply"
             raise OntograftError(f"no Dask scheduler answers at {self.address}: {cause}") from error
         try:
             self._check_scheduler()
