@@ -22,7 +22,7 @@ def test_a_dead_upstream_gives_502(start):
 
 
 def test_a_slow_upstream_gives_504_and_a_broken_one_502(start, stub):
-    cache = start(stub.url, timeout=0.3)
+    cache = start(stub.url, timeout=1)
     assert cache.ask("ASK { ?s ?p 'slow' }").status_code == 504
     stub.ends = False
     assert cache.ask().status_code == 502

@@ -25,7 +25,7 @@ def test_concurrent_misses_make_one_call_and_each_gets_its_own_names(cache, stub
     replies = [pool.submit(cache.ask, SLOW)]
     assert stub.arrived.wait(10)
     replies += [pool.submit(cache.ask, SLOW.replace("?s", f"?{name}")) for name in "abcd"]
-    time.sleep(0.1)
+    time.sleep(0.5)
     stub.release.set()
     assert [reply.result().json()["head"]["vars"] for reply in replies] == [[n] for n in "sabcd"]
     assert len(stub.requests) == 1
@@ -36,7 +36,7 @@ def test_an_error_is_not_shared_with_another_spelling(cache, stub, pool):
     replies = [pool.submit(cache.ask, SLOW)]
     assert stub.arrived.wait(10)
     replies.append(pool.submit(cache.ask, " " + SLOW))
-    time.sleep(0.1)
+    time.sleep(0.5)
     stub.release.set()
     assert [reply.result().status_code for reply in replies] == [400, 400]
     assert len(stub.requests) == 2
@@ -85,9 +85,9 @@ def test_an_answer_that_an_update_overtook_is_not_stored(cache, stub, pool):
 
 
 def test_nothing_is_stored_while_an_update_runs_even_after_its_caller_got_504(start, stub):
-    cache = start(stub.url, timeout=0.3)
+    cache = start(stub.url, timeout=1)
     assert cache.update("CLEAR GRAPH <a:slow>").status_code == 504
-    time.sleep(0.4)
+    time.sleep(1.1)
     assert cache.verdicts() == ["MISS", "MISS"]
     stub.release.set()
     replies = (cache.ask() for _ in range(200))

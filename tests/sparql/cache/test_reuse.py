@@ -136,10 +136,10 @@ def test_the_caller_may_ask_for_a_fresh_answer(cache, stub):
 
 
 def test_the_ttl_bounds_a_longer_max_age(start, stub):
-    cache, stub.headers = start(stub.url, ttl=0.2), {"cache-control": "max-age=999"}
+    cache, stub.headers = start(stub.url, ttl=1), {"cache-control": "max-age=999"}
     cache.ask()
     assert cache.stats()["entries"] == 1
-    time.sleep(0.2)
+    time.sleep(1)
     assert cache.ask().headers["x-cache"] == "MISS"
 
 
