@@ -20,7 +20,7 @@ DENSE, LEXICAL = 16, 24
 # A phrase whose words come this near to a name's is not also searched for by its vector.
 _NEAR = 0.55
 _SHARE_OF_BEST, _LEVELS = 0.35, 0xFFFF
-_LONGEST_COMPOSED, _SEARCHED_AXES = 10, 128
+_LONGEST_COMPOSED, _SEARCHED_AXES, _FEW_NAMES = 10, 128, 256
 
 
 def encoded(text: str) -> str:
@@ -129,6 +129,8 @@ class Index:
     @cached_property
     def _projection(self) -> tuple[np.ndarray, np.ndarray]:
         """The axes along which the names differ most, which are enough to find candidates."""
+        if len(self.vectors) <= _FEW_NAMES:  # Finding the axes would cost more than it saves.
+            return np.eye(self.vectors.shape[1], dtype=np.float32), self.vectors
         axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1][:, -_SEARCHED_AXES:]
         return axes, self.vectors @ axes
 
