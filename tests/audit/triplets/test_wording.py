@@ -1,3 +1,4 @@
+import re
 from itertools import chain, combinations
 
 import pytest
@@ -82,3 +83,12 @@ def test_any_label_can_be_said_or_is_skipped(label, relation):
     fact = Fact("ex:1", "some", "ex:2", "ex:p")
     if {"ex:1", "ex:p"} <= names.of.keys():
         assert "{0} tree" in say(fact, frames(fact, "test")[0][0], names)
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_a_class_and_not_its_instance_is_called_a_kind(split):
+    names = Names(Ontology([Term("A:1", "pine kernels"), Term("A:2", "seed")]))
+    fact = Fact("A:1", "subClassOf", "A:2")
+    said = [say(fact, template, names) for frame in frames(fact, split) for template in frame]
+    of_kinds = [text.lower() for text in said if re.search("(kind|type|form)s? of seed", text)]
+    assert of_kinds and not [text for text in of_kinds if "an instance" in text]

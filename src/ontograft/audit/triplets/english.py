@@ -79,11 +79,13 @@ def noun_forms(name: str, english: bool = True) -> dict[str, str]:
         noun, kind, mass = f"instance of {quoted}", quoted, False
     else:
         noun = kind = name
+    some = noun if mass else indefinite(noun)
     return {
         "": noun,
         "kind": kind,
+        "sort": quoted if kind == quoted else some,
         "name": quoted,
-        "a": noun if mass else indefinite(noun),
+        "a": some,
         "every": f"{'all' if mass else 'every'} {noun}",
         "each": f"{'all' if mass else 'each'} {noun}",
         "one": f"{'some' if mass else 'at least one'} {noun}",
