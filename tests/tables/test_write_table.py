@@ -124,3 +124,15 @@ def test_a_windows_table_is_saved_byte_for_byte(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
     save_table(read_table(tmp_path / name, expected=["id"]), tmp_path / f"new-{name}")
     assert (tmp_path / f"new-{name}").read_bytes() == text.encode()
+
+
+@given(cell=st.text("a\\|\n", min_size=1).filter(lambda text: text == text.strip()))
+@example(cell="a\\")
+@example(cell="a\\|a\n|\\|")
+def test_a_markdown_table_keeps_backslashes_and_bars(tmp_path_factory, cell):
+    path = tmp_path_factory.getbasetemp() / "markdown.csv"
+    path.write_text("| id | label | note |\n| 1 | tea | hot |\n")
+    table = read_table(path, expected=["id", "label"])
+    table.rows[0][table.columns.index("label")] = cell
+    save_table(table, path)
+    assert read_table(path, expected=["id", "label"]).rows == table.rows

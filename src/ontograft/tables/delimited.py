@@ -60,9 +60,9 @@ def _fill(
     grid: Table, blocks: Iterable[str], separator: str, new: NewList, *, quoted: bool, guarded: bool
 ) -> None:
     # StringIO would take four bytes a letter.
-    lines = (line[0] for block in blocks for line in _LINE.finditer(block))
-    if separator == "|":  # Markdown escapes a bar in a cell. No text holds a NUL to stand for it.
-        lines = (line.replace("\\|", "\0") if line[0] == "|" else line for line in lines)
+    lines: Iterable[str] = (line[0] for block in blocks for line in _LINE.finditer(block))
+    if separator == "|":  # No text holds a NUL.
+        lines = _replace_escaped_bars(lines, "\0")
     reader = csv.reader(
         lines,
         delimiter=separator,
@@ -84,6 +84,11 @@ def _fill(
     except csv.Error as error:
         cause = "a quoted cell is not closed, or text follows its closing quote"
         raise InputError(grid.source, cause, f"line {line}") from error
+
+
+def _replace_escaped_bars(lines: Iterable[str], by: str) -> Iterator[str]:
+    """In a row of Markdown, which opens with a bar, a backslash makes a bar part of its cell."""
+    return (line.replace("\\|", by) if line[0] == "|" else line for line in lines)
 
 
 def _swallows_rows(row: Row) -> bool:
@@ -128,12 +133,14 @@ def delimited_lines(
     """Each row as a line of CSV or TSV. No cell is a formula, and only titles are comments."""
     # ROBOT's CSV reader keeps an opening backslash only within quotes.
     openings = r" \\" if titles else r" \\#"
-    needs_quotes = re.compile(rf'["\r\n\t{separator}]|\A[{openings}]').search
+    escape = "\\" * (separator == "|")
+    unsafe = re.escape(separator + escape)
+    needs_quotes = re.compile(rf'["\r\n\t{unsafe}]|\A[{openings}]').search
     risky = r"[\s\\#'=+@-]"
-    needs_care = re.compile(rf'["\r\n\t{separator}]|\A{risky}').search
+    needs_care = re.compile(rf'["\r\n\t{unsafe}]|\A{risky}').search
     mark = re.escape(separator)
     opens_riskily = re.compile(rf"{mark}(?!{mark}){risky}").search
-    special = '"\r\n\t'.replace(separator, "")
+    special = '"\r\n\t'.replace(separator, "") + escape
 
     def careful(text: str) -> str:
         text = _GUARD.sub("'", text)
@@ -150,4 +157,5 @@ def delimited_lines(
             (careful(cell) if needs_care(cell) else cell) if isinstance(cell, str) else str(cell)
             for cell in row
         ]
-        yield ('""' if cells == [""] else separator.join(cells)) + newline
+        line = ('""' if cells == [""] else separator.join(cells)) + newline
+        yield "".join(_replace_escaped_bars(_LINE.findall(line), "\\\\|")) if escape else line
