@@ -47,6 +47,19 @@ def test_unscored_positions_follow_in_first_stage_order():
     assert _ranks(ranking, {(3, 0)}, np.ones(4, int), True) == [3]
 
 
+@pytest.mark.parametrize("columns", ["query_id,parent_id", "query_id,parent_id,child_id"])
+def test_a_query_with_no_position_is_named_and_not_scored(food, tmp_path, caplog, columns):
+    queries, gold = tmp_path / "q.csv", tmp_path / "gold.csv"
+    queries.write_text("id,label\nN:1,oolong tea\nN:2,quince\n")
+    gold.write_text(f"{columns}\nN:1,{food.find('tea').id}\n")
+    found = evaluate_place(given_split(food, queries, gold))
+    assert "not scored: N:2" in caplog.text
+    assert (found.scores["ontograft", "all"]["count"], list(found.tallies)) == (1, ["N:1"])
+    gold.write_text(f"{columns}\n")
+    with pytest.raises(OntograftError, match="no query has a position"):
+        given_split(food, queries, gold)
+
+
 def test_a_given_split(food, tmp_path):
     queries, gold = tmp_path / "q.csv", tmp_path / "gold.csv"
     queries.write_text("id,label\nN:1,oolong tea\n")

@@ -74,9 +74,10 @@ def evaluate_place(
         ranks = [_ranks(r, g, slots, split.parents_only) for r, g in zip(ranked, gold, strict=True)]
         if method == METHOD:
             for query, own in zip(split.queries, ranks, strict=True):
-                tallies[query.id] = float(scaled_reciprocals(own).sum()), float(len(own))
+                if own:
+                    tallies[query.id] = float(scaled_reciprocals(own).sum()), float(len(own))
         for group, members in groups.items():
-            if rows := np.flatnonzero(members).tolist():
+            if rows := [row for row in np.flatnonzero(members).tolist() if gold[row]]:
                 found = {"count": len(rows), **ranking_metrics([ranks[row] for row in rows])}
                 if method == METHOD:
                     confidence = [ranked[row].confidence[0] for row in rows]

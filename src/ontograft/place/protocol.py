@@ -1,5 +1,6 @@
 """The published protocol of taxonomy completion: held-out terms, and where they belong."""
 
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -8,9 +9,12 @@ import numpy as np
 from ontograft.errors import InputError, OntograftError
 from ontograft.files import FilePath, source_name
 from ontograft.ontology import Ontology, Term
+from ontograft.ontology.notes import listing
 from ontograft.place.hierarchy import NONE, number_terms
 from ontograft.place.sheet import read_new_terms
 from ontograft.tables import read_table
+
+logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT = 1000
@@ -136,8 +140,11 @@ def given_split(
             if id not in allowed:
                 raise InputError(table.source, f"the id {id!r} is unknown", table.place(index))
         positions[query].add((parent, child))
+    if not any(positions.values()):
+        raise InputError(table.source, "no query has a position")
     if missing := [term.id for term in terms if not positions[term.id]]:
-        raise InputError(table.source, f"no position for the query {missing[0]}")
+        message = "%s: queries with no position, which are not scored: %s"
+        logger.warning(message, table.source, listing(missing))
     leaves = ids - {p for some in positions.values() for p, _ in some}
     return Split(ontology, terms, positions, leaves & _leaves(positions), together, together)
 
