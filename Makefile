@@ -38,5 +38,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/extras: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,llm,pandas,serve,train,test]'
+	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,fit,llm,pandas,serve,train,test]'
 	touch $@ .venv/base

@@ -2,7 +2,7 @@
 
 A job keeps its `weights.json` beside the code that computes its features. Each model in it names
 the features that it weighs, and loading compares those with the ones that the job computes, so a
-feature cannot be renamed, dropped or moved unnoticed. An MLP's layers are in `weights.npz`.
+feature cannot be renamed, dropped or moved unnoticed. MLPs and trees are in `weights.npz`.
 """
 
 import json
@@ -15,6 +15,7 @@ import numpy as np
 from ontograft.errors import InputError
 from ontograft.ranking.linear import LinearRanker
 from ontograft.ranking.mlp import MLP
+from ontograft.ranking.trees import BoostedTrees
 
 VERSION = 1
 
@@ -29,7 +30,7 @@ class ModelWeights:
         set_directly: The weights of a fitted model that the fit did not decide alone, each with
             what was done to it.
         weights: A linear model's weights, by feature.
-        inputs: An MLP's features, in order.
+        inputs: The features of an MLP or of boosted trees, in order.
     """
 
     description: str
@@ -65,21 +66,21 @@ class WeightFile:
         models = {name: ModelWeights(**model) for name, model in stored.pop("models").items()}
         return cls(path, models=models, **stored)
 
-    def save(self, mlps: Mapping[str, MLP] | None = None) -> None:
-        """Write the file, and beside it the layers of its `mlps`, in half precision."""
+    def save(self, arrays_of: Mapping[str, MLP | BoostedTrees] | None = None) -> None:
+        """Write the file, and beside it the arrays of these models; an MLP's in half precision."""
         stored = {"version": VERSION, **asdict(self)}
         del stored["path"]
         for name, model in stored["models"].items():
             stored["models"][name] = {key: value for key, value in model.items() if value}
         text = json.dumps(stored, indent=2, ensure_ascii=False)
         self.path.write_text(f"{text}\n", "utf-8", newline="\n")
-        if mlps:
-            layers = {
-                key: layer.astype(np.float16)
-                for name, mlp in mlps.items()
-                for key, layer in mlp.to_arrays(name).items()
+        if arrays_of:
+            arrays = {
+                key: array.astype(np.float16) if isinstance(model, MLP) else array
+                for name, model in arrays_of.items()
+                for key, array in model.to_arrays(name).items()
             }
-            np.savez(self.path.with_suffix(".npz"), allow_pickle=False, **layers)
+            np.savez_compressed(self.path.with_suffix(".npz"), allow_pickle=False, **arrays)
 
     def linear(self, name: str, features: Collection[str]) -> LinearRanker:
         """A linear model, which may leave some of the `features` out.
@@ -98,16 +99,31 @@ class WeightFile:
         Raises:
             InputError: It was fitted on other features, or on another order of them.
         """
+        arrays = self._arrays(name, features)
+        mlp = MLP.from_arrays({k: v.astype(np.float32) for k, v in arrays.items()}, name)
+        self._check_width(name, mlp.input_size, features)
+        return mlp
+
+    def trees(self, name: str, features: Sequence[str]) -> BoostedTrees:
+        """Boosted trees that take these `features`, in this order.
+
+        Raises:
+            InputError: They were fitted on other features, or on another order of them.
+        """
+        return BoostedTrees.from_arrays(self._arrays(name, features), name)
+
+    def _arrays(self, name: str, features: Sequence[str]) -> dict[str, np.ndarray]:
         inputs = self.models[name].inputs
         for stored, computed in zip(inputs, features, strict=False):
             if stored != computed:
                 raise self._mismatch(name, f"takes {stored!r} where {computed!r} is computed")
+        self._check_width(name, len(inputs), features)
         with np.load(self.path.with_suffix(".npz"), allow_pickle=False) as arrays:
-            mlp = MLP.from_arrays({k: v.astype(np.float32) for k, v in arrays.items()}, name)
-        for width in (len(inputs), mlp.input_size):
-            if width != len(features):
-                raise self._mismatch(name, f"takes {width} features, not {len(features)}")
-        return mlp
+            return {key: arrays[key] for key in arrays if key.startswith(f"{name}.")}
+
+    def _check_width(self, name: str, width: int, features: Sequence[str]) -> None:
+        if width != len(features):
+            raise self._mismatch(name, f"takes {width} features, not {len(features)}")
 
     def _mismatch(self, name: str, cause: str) -> InputError:
         remedy = f"run `{self.command}`" if self.command else "edit the file"
