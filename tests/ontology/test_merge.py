@@ -54,3 +54,14 @@ def test_imports_come_from_the_catalog_and_from_the_folder(write, turtle, edges)
     assert edges(ontology) == {("A", "B"), ("B", "C")}
     assert len(ontology.sources) == 3
     assert not any("import" in warning for warning in ontology.warnings)
+
+
+def test_the_edges_that_a_later_file_states_are_known(write):
+    own = write("own.obo", "[Term]\nid: X:1\nis_a: X:2\nis_a: X:3\n\n[Term]\nid: X:2\n")
+    other = write(
+        "other.obo",
+        "[Term]\nid: X:1\nis_a: X:3\nintersection_of: X:4\nintersection_of: part_of X:2\n\n"
+        "[Term]\nid: X:3\n\n[Term]\nid: X:4\n",
+    )
+    term = Ontology.load(own, other).terms["X:1"]
+    assert (term.parents, term.imported_parents) == (("X:2", "X:3", "X:4"), ("X:3", "X:4"))

@@ -50,6 +50,7 @@ _PLAIN_TERM_FIELDS = {
     "disjoint_with",
     "equivalent_to",
     "unread",
+    "imported_parents",
 }
 
 

@@ -65,6 +65,7 @@ class Term:
         unread: Each name in its axioms that are too complex for this model, with the property
             that leads to it, if any.
         implied_by_unread: Whether a general class axiom, which the model leaves out, leads to it.
+        imported_parents: The parents that an import, or any other file but the first, states.
 
     >>> Term("EX:2", "oolong", parents=("EX:1",)).parents
     ('EX:1',)
@@ -90,6 +91,7 @@ class Term:
     defined_as: tuple[Expression, ...] = ()
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
+    imported_parents: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
