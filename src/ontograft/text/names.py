@@ -22,7 +22,7 @@ Words = tuple[str, ...]
 T = TypeVar("T")
 
 # Two names are compared word with word, so only this many characters of a name count.
-_MAX_CHARACTERS = 4000
+MAX_CHARACTERS = 4000
 # Shorter names are too often different words once their spaces are gone.
 _MIN_UNSPACED_LETTERS = 6
 # A file could give every order of the same words, and each would be compared with all the others.
@@ -62,7 +62,7 @@ class NormalizedName(NamedTuple):
     def from_words(cls, text: str, words: Sequence[str]) -> "NormalizedName":
         """From a text's `name_words`, of which the caller may have respelt some."""
         kept = tuple([word for word in words if word not in ENGLISH.ignored_in_names])
-        inversion = _INVERSION.search(text, 1, _MAX_CHARACTERS)
+        inversion = _INVERSION.search(text, 1, MAX_CHARACTERS)
         before_inversion = words[: len(name_words(text[: inversion.start()]))] if inversion else ()
         before_of = _counts_before_of(words) if "of" in words else ()
         return cls(
@@ -81,7 +81,7 @@ class NormalizedName(NamedTuple):
 
     def unspaced(self) -> list[str]:
         """It without its spaces, as written and as normalised. Two numbers keep theirs."""
-        forms = [_SPACE_NOT_BETWEEN_DIGITS.sub("", self.text[:_MAX_CHARACTERS].lower())]
+        forms = [_SPACE_NOT_BETWEEN_DIGITS.sub("", self.text[:MAX_CHARACTERS].lower())]
         if (joined := "".join(self.words)).isalpha():
             forms.append(joined)
         return [form for form in forms if len(form) >= _MIN_UNSPACED_LETTERS]
@@ -100,7 +100,7 @@ def _counts_before_of(words: Sequence[str]) -> tuple[int, ...]:
 
 def name_words(text: str) -> list[str]:
     """The normal forms of a name's words, which may be joined by CamelCase or underscores."""
-    return normalized_words(humanize(text[:_MAX_CHARACTERS]))
+    return normalized_words(humanize(text[:MAX_CHARACTERS]))
 
 
 @lru_cache(maxsize=1 << 12)
@@ -242,7 +242,7 @@ class SameNameIndex(Generic[T]):
 def _blocking_keys(text: str) -> dict[str, None]:
     """Its words run together, in order and sorted, and the text without its spaces."""
     words = [word for word in name_words(text) if word not in ENGLISH.ignored_in_names]
-    unspaced = "".join(text[:_MAX_CHARACTERS].lower().split())
+    unspaced = "".join(text[:MAX_CHARACTERS].lower().split())
     return dict.fromkeys(["".join(words), "".join(sorted(words)), unspaced])
 
 

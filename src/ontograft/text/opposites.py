@@ -1,0 +1,216 @@
+"""Which words exclude each other: by lists, and by the affixes that oppose or negate one stem.
+
+A word has a position on each of some axes. "Hypokalemia" is low on the axis of amounts, and has
+the second prefix on the axis of "hyper-" and "hypo-" before "kalemia". Two words are opposites if
+they have different positions on one axis.
+
+All languages' lists apply at once. Two words must be in one set to be opposed, so those of
+different languages seldom meet, and a file need not say which language it is in.
+"""
+
+# ruff: noqa: RUF001
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import combinations
+
+from ontograft.text.languages import ENGLISH
+from ontograft.text.tokens import fold
+from ontograft.text.words import normalize_word, root
+
+Axis = tuple[str, ...]
+
+# Sets are parted by spaces, their positions by "/", and the words at one position by ",".
+_ENGLISH_WORDS = """
+    increased,elevated,raised,high,higher,excess,excessive/decreased,reduced,low,diminished
+    increase,increasing,elevation,gain/decrease,decreasing,reduction,loss  excess/deficiency
+    large,larger,big,enlarged,giant/small,smaller,little,tiny  fast,rapid,quick,accelerated/slow
+    long,longer,tall,elongated/short,shorter,shortened  wide,broad,widened/narrow,narrowed
+    thick,thickened/thin,thinned  heavy/light  dark/light,pale  hard/soft  strong/weak  rough/smooth
+    deep/shallow  convex/concave  horizontal/vertical  above,over/below,under  inside/outside
+    upper,superior/lower,inferior  inner,internal,interior/outer,external,exterior  cranial/caudal
+    apical/basal  central/peripheral  rostral/caudal  flexion,flexor/extension,extensor
+    systolic/diastolic  arterial,artery/venous,vein  sensory/motor  dominant/recessive
+    maternal/paternal  masculine/feminine  congenital,inherited,hereditary/acquired
+    partial/complete,total  mild/moderate/severe  focal,localized/generalized,diffuse
+    early,premature/late,delayed  young,juvenile/old,adult  new/used  present/absent  true/false
+    active/passive  static/dynamic  analog,analogue/digital  natural/artificial,synthetic
+    manual/automatic  urban/rural  domestic/foreign  wholesale/retail  senior/junior  full/empty
+    activation,activator,stimulation/inhibition,inhibitor,suppression,repression  agonist/antagonist
+    synthesis,biosynthesis,biosynthetic,anabolic/degradation,breakdown,catabolism,catabolic
+    oxidation/reduction  acid,acidic,acidosis/alkaline,alkalosis  anion/cation  anode/cathode
+    donor/acceptor,recipient  source/sink,target,destination  heating/cooling  warm/cool,cold
+    dilation,dilatation/constriction,stenosis  forward/backward,reverse  up/down  max/min
+    buy,buying,purchase/sell,selling,sale  credit/debit  asset/liability  profit/loss  supply/demand
+    send,sent,sender/receive,received,receiver  request/response  push/pull  entry,entrance/exit
+    success/failure  accept,accepted,acceptance/reject,rejected,rejection  allow/deny  add/remove
+    day/night  raw/cooked  sweet/sour/bitter  solid/liquid/gaseous  landlord/tenant  cis/trans
+    red/green/blue/yellow/black/white/brown/purple/pink  single/double/triple  half/whole
+"""
+_OTHER_WORDS = """
+    link/recht  ober/unter  inner/ausser  vorder/hinter  hoch,hoh,erhoht/niedrig,erniedrigt,tief
+    gross/klein  lang/kurz  akut/chronisch  gutartig/bosartig  mannlich/weiblich  fruh/spat
+    warm,heiss/kalt  positiv/negativ  primar/sekundar  herren/damen  nord/sud/ost/west
+    linker/rechter  hoog,hoge,verhoogd/laag,lage,verlaagd  groot,grote/klein  acuut,acut/chronisch
+    gauche/droit  superieur/inferieur  anterieur/posterieur  haut,eleve/bas,basse,faible
+    grand/petit  aigu/chronique  benin,benigne/malin,maligne  chaud/froid  homme/femme
+    positif,positive/negatif,negative  augmentation/diminution
+    maternel,maternelle/paternel,paternelle
+    izquierd/derech  alt,elevad/baj  grande/pequen  agud/cronic  benign/malign  mayor/menor
+    masculin/femenin,feminin  hombre/mujer  caliente/fri  aumento/disminucion,diminuicao
+    intern/extern  matern/patern  primari/secundari,secondari  compra/venta,venda
+    sinistr/destr  superiore/inferiore  anteriore/posteriore  alt/bass  acut/cronic  uomo/donna
+    esquerd/direit  alt/baix  maior/menor
+    лев/прав  верхн/нижн  передн/задн  внутренн/наружн,внешн  остр/хроническ  мужск/женск
+    высок,повышенн/низк,пониженн  больш/мал  доброкачественн/злокачественн  ранн/поздн
+    положительн/отрицательн  первичн/вторичн
+"""
+# The endings by which those languages' adjectives agree with their nouns.
+_AGREEMENT = "- e er es en em s a o as os i ый ий ой ая яя ое ее ые ие ого его ей ых их ом ем"
+
+# These prefixes place any word on the axis of a listed word: "hypokalemia" is low, as "low" is.
+_GRADING_PREFIXES = {
+    "high": "hyper hiper iper гипер",
+    "low": "hypo hipo ipo гипо",
+    "large": "macro makro mega макро",
+    "small": "micro mikro микро",
+    "fast": "tachy taqui tachi тахи",
+    "slow": "brady bradi бради",
+}
+_PREFIXES = """
+    hyper,hiper,iper/hypo,hipo,ipo/normo,eu  micro,mikro/macro,makro,mega,megalo/normo
+    tachy,taqui,tachi/brady,bradi  pre,prae,pra,ante/post,pos/peri  intra/extra/inter
+    endo/exo,ecto,ekto/meso  supra,super/infra,sub  over/under  up/down  in/out  in,im/ex,e
+    in,en/de  ab/ad  af/ef  pro/anti  homo/hetero  auto/hetero/allo  ipsi/contra  cis/trans
+    antero,ante/postero,retro  dextro/levo  dorso/ventro  fore/hind  oligo/poly,poli  brachy/dolicho
+    mono,mon,uni/bi,di/tri/tetra,quadri/penta/hexa/poly,poli,multi  hemi/para/tetra,quadri  eu/dys
+    milli/centi/kilo/micro/nano/mega/giga  north/south  ferro/ferri  cata/ana  sym,syn/anti
+    uber/unter  ober/unter  ein/aus  auf/ab  vor/nach  vorder/hinter  innen/aussen  hoch/nieder,tief
+    links/rechts  gross/klein,einzel  herren/damen  fruh/spat  boven/onder  sur/sous  sobre/sub
+    гипер/гипо  микро/макро  тахи/бради  эндо/экзо  внутри/вне  пред,до/после,пост  над/под
+"""
+_SUFFIXES = """
+    ful/less  philic,phile,philia/phobic,phobe,phobia  penia/cytosis,philia,osis  fugal/petal
+    er,or/ee  ate/ite/ide  ane/ene/yne  genesis/lysis  ectomy/otomy/ostomy/oplasty/oscopy
+    blast/clast  haltig,voll/frei,los  geber/nehmer
+"""
+# Each negating affix, with the fewest letters of a stem that it is believed on.
+_NEGATING_PREFIXES = {
+    **dict.fromkeys(["un", "nicht", "не", "без", "бес"], 3),
+    **dict.fromkeys(["anti", "анти", "dis", "dys", "mis", "mal", "an"], 4),
+    **dict.fromkeys(["a", "ab", "de", "des", "il", "im", "in", "ir", "on", "non"], 5),
+}
+_NEGATING_SUFFIXES = dict.fromkeys(["less", "free", "frei", "los", "lose", "loos", "vrij"], 3)
+_MIN_STEM_LETTERS = 3
+# An affix of this many letters counts inside a word too: "pseudo-hypo-aldosteronism".
+_MIN_INFIX_LETTERS = 4
+_MAX_WORD_LETTERS = 60
+
+
+def _positions(sets: str) -> Iterator[tuple[str, str, int]]:
+    """Each member of some sets, with its set and its position there."""
+    for members in sets.split():
+        for position, words in enumerate(members.split("/")):
+            yield from ((fold(word), members, position) for word in words.split(","))
+
+
+@cache
+def _listed_words() -> Mapping[str, dict[Axis, int]]:
+    english = " ".join([_ENGLISH_WORDS, *map("/".join, ENGLISH.contrast_sets)])
+    axes: dict[str, dict[Axis, int]] = defaultdict(dict)
+    for sets, endings in ((english, "-"), (_OTHER_WORDS, _AGREEMENT)):
+        for word, members, position in _positions(sets):
+            for ending in endings.split():
+                axes[normalize_word(word + ending.strip("-"))][members,] = position
+    return dict(axes)
+
+
+@cache
+def _affixes(sets: str) -> Mapping[str, list[tuple[str, int]]]:
+    places = defaultdict(list)
+    for affix, members, position in _positions(sets):
+        places[affix].append((members, position))
+    return dict(places)
+
+
+@cache
+def _infixes() -> re.Pattern[str]:
+    long = [affix for affix in _affixes(_PREFIXES) if len(affix) >= _MIN_INFIX_LETTERS]
+    return re.compile("|".join(sorted(long, key=len, reverse=True)))
+
+
+@lru_cache(maxsize=1 << 16)
+def axes(word: str) -> Mapping[Axis, int]:
+    """A normal form's position on each axis that it has one on."""
+    found = dict(_listed_words().get(word, {}))
+    if len(word) > _MAX_WORD_LETTERS:
+        return found
+    for listed, prefixes in _GRADING_PREFIXES.items():
+        if word.startswith(tuple(prefixes.split())):
+            found |= _listed_words()[listed]
+    for cut in range(1, len(word) - _MIN_STEM_LETTERS + 1):
+        for members, position in _affixes(_PREFIXES).get(word[:cut], ()):
+            found[members, "", root(word[cut:])] = position
+        for members, position in _affixes(_SUFFIXES).get(word[-cut:], ()):
+            found[members, word[:-cut]] = position
+    for infix in _infixes().finditer(word, _MIN_STEM_LETTERS):
+        for members, position in _affixes(_PREFIXES)[infix[0]]:
+            found[members, word[: infix.start()], root(word[infix.end() :])] = position
+    return found
+
+
+@lru_cache(maxsize=1 << 16)
+def negated_roots(word: str) -> frozenset[str]:
+    """The roots of the words that a normal form would negate, if its affix is one.
+
+    >>> root("typical") in negated_roots("atypical"), root("wire") in negated_roots("wireless")
+    (True, True)
+    """
+    stems = [
+        (word.removeprefix(prefix), letters)
+        for prefix, letters in _NEGATING_PREFIXES.items()
+        if word.startswith(prefix)
+    ]
+    stems += [
+        (word.removesuffix(suffix), letters)
+        for suffix, letters in _NEGATING_SUFFIXES.items()
+        if word.endswith(suffix)
+    ]
+    return frozenset(root(stem) for stem, letters in stems if len(stem) >= letters)
+
+
+def are_opposites(first: str, second: str) -> bool:
+    """Whether two normal forms exclude each other, or one negates the other.
+
+    >>> are_opposites("macrocytic", "microcytic"), are_opposites("anaerobic", "aerobic")
+    (True, True)
+    >>> are_opposites("elevated", "hypokalemia"), are_opposites("renal", "kidney")
+    (True, False)
+    """
+    own, theirs = axes(first), axes(second)
+    return (
+        any(own[axis] != theirs[axis] for axis in own.keys() & theirs.keys())
+        or root(first) in negated_roots(second)
+        or root(second) in negated_roots(first)
+    )
+
+
+def opposite_pairs(words: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The pairs of opposites among some normal forms: listed ones, and those with one stem.
+
+    >>> sorted(opposite_pairs({"left", "right", "organic", "inorganic", "sect", "insect"}))
+    [('left', 'right'), ('organic', 'inorganic')]
+    """
+    by_axis: dict[Axis, list[tuple[int, str]]] = defaultdict(list)
+    by_root = defaultdict(list)
+    for word in words:
+        by_root[root(word)].append(word)
+        for axis, position in axes(word).items():
+            if len(axis) > 1 or word in _listed_words():
+                by_axis[axis].append((position, word))
+    for members in by_axis.values():
+        yield from ((a, b) for (i, a), (j, b) in combinations(sorted(members), 2) if i != j)
+    for word in words:
+        yield from ((plain, word) for own in negated_roots(word) for plain in by_root.get(own, ()))

@@ -1,0 +1,114 @@
+"""What changes a meaning, and what does not."""
+
+# ruff: noqa: RUF001
+
+import pytest
+
+from ontograft.text.meaning import contrast, contrast_with_term
+
+DIFFERENT = {
+    "SIGN": """
+        HER2- breast cancer | HER2+ breast cancer
+        Rh negative blood | Rh+ blood
+        ER+/PR- tumour | ER-/PR+ tumour
+        F# developer | F developer
+        C++ programming | C# programming
+        (-)-menthol | (+)-menthol
+        BMI <30 | BMI >= 30
+        age under 18 | age > 18
+        grade A- | grade A+""",
+    "OPPOSITE": """
+        macrocytic anemia | microcytic anaemia
+        hyponatremia | elevated blood sodium
+        pseudohypoaldosteronism | pseudohyperaldosteronism
+        photoautotroph | photoheterotroph
+        hydrophobic coating | hydrophilic coating
+        hip abduction | hip adduction
+        sodium nitrite | sodium nitrate
+        carbon monoxide | carbon dioxide
+        lower limb weakness | upper extremity weakness
+        wholesale trade | retail trade
+        upload speed | download speed
+        linke Herzkammer | rechte Herzkammer
+        Unterkiefer | Oberkiefer
+        Arbeitnehmer | Arbeitgeber
+        hipotensión arterial | hipertensión arterial
+        insuficiencia renal aguda | insuficiencia renal crónica
+        ventricule gauche | ventricule droit
+        острый бронхит | хронический бронхит""",
+    "NEGATION": """
+        non-small cell lung cancer | small cell lung carcinoma
+        nonferrous metal | ferrous metal
+        asymptomatic infection | symptomatic infection
+        unsalted butter | salted butter
+        cordless drill | corded drill
+        gluten-free flour | gluten flour
+        migraine without aura | migraine with aura
+        tea w/o sugar | tea with sugar
+        Kaffee ohne Milch | Kaffee mit Milch
+        agua sin gas | agua con gas
+        неорганическая химия | органическая химия""",
+    "SUBTYPE": """
+        type 2 diabetes | diabetes mellitus type I
+        hepatitis B | hepatitis C
+        vitamin B6 | vitamin B12
+        interferon beta | interferon-γ
+        factor XI deficiency | factor XII deficiency""",
+    "DIRECTION": """
+        flights to Paris | flights from Paris
+        conversion of sugar to starch | starch to sugar conversion
+        AC to DC converter | DC to AC converter
+        Einfuhr aus China | Einfuhr nach China""",
+    "ORDER": "milk chocolate | chocolate milk",
+    "NARROWER": """
+        hepatitis A | hepatitis
+        vitamin a deficiency | vitamin deficiency
+        Sotos syndrome 3 | Sotos syndrome""",
+    "WIDER": "influenza virus | influenza B virus",
+}
+ALIKE = """
+    ER- breast cancer | ER-negative breast carcinoma
+    PR-/ER+ tumour | ER+/PR- tumour
+    age over 65 | age >65
+    E. coli | Escherichia coli
+    type II diabetes | diabetes mellitus type 2
+    trisomy 21 | Down syndrome
+    non-functional kidney | kidney that is not functional
+    sugar-free gum | gum without sugar
+    no teeth | missing teeth
+    left ventricular dysfunction | abnormal left ventricular function
+    hypokalemia | low blood potassium
+    NO synthase | nitric oxide synthase
+    response to stress | stress response
+    conversion of starch to sugar | starch to sugar conversion
+    absence of a kidney | absent kidney
+    α-synuclein | alpha synuclein"""
+
+
+def pairs(lines):
+    return [tuple(line.strip().split(" | ")) for line in lines.strip().splitlines()]
+
+
+@pytest.mark.parametrize("kind", DIFFERENT)
+def test_each_kind_of_contrast_is_found(kind):
+    found = {pair: contrast(*pair) for pair in pairs(DIFFERENT[kind])}
+    assert {pair: each for pair, each in found.items() if not each or each.kind.name != kind} == {}
+
+
+def test_a_conflict_holds_both_ways():
+    for pair in (pair for lines in DIFFERENT.values() for pair in pairs(lines)):
+        assert contrast(*pair).is_conflict == contrast(*reversed(pair)).is_conflict
+
+
+def test_other_words_for_one_thing_have_no_contrast():
+    assert [pair for pair in pairs(ALIKE) if contrast(*pair) or contrast(*reversed(pair))] == []
+
+
+def test_a_word_of_one_letter_is_no_subtype_in_its_language():
+    assert contrast("compras y ventas", "compras, ventas", "es") is None
+    assert contrast("chromosome y deletion", "chromosome deletion").kind.name == "NARROWER"
+
+
+def test_a_text_that_is_one_of_a_terms_names_has_no_contrast_with_it():
+    assert contrast_with_term("Carney complex 1", ["Carney complex"])
+    assert not contrast_with_term("Carney complex 1", ["Carney complex", "Carney Complex 1"])
