@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ontograft.ontology import Label, Ontology, Synonym, Term
+from ontograft.ontology import Expression, Label, Ontology, Restriction, Synonym, Term
 
 OBSOLETE = "obsolete "
 
@@ -39,7 +39,9 @@ class Changes:
     """New terms, and edits to existing terms. Each field is kept sorted and without repeats.
 
     Attributes:
-        new_terms: The terms to create, each with its `parents`.
+        new_terms: The terms to create. Each has its `parents`, and may have `restrictions`, a
+            logical definition in `defined_as`, translations in `labels` and `foreign_synonyms`,
+            `definition_sources`, a `comment`, `xrefs`, a `namespace` and `annotations`.
         added: New edges of existing terms. A move is an added edge and a deleted one.
         deleted: The edges to remove.
         merged: The duplicates to make obsolete.
@@ -119,6 +121,15 @@ class Changes:
         relation = ontology.relation_label(ontology.relation) if ontology.relation else "is a"
         return f" {' '.join(relation.split())} ".join(names)
 
+    def in_words(self, expression: Restriction | Expression, ontology: Ontology) -> str:
+        """A relation or a logical definition by its labels, as "hair and part of some sepal"."""
+        if isinstance(expression, Restriction):
+            relation = " ".join(ontology.relation_label(expression.property).split())
+            return f"{relation} some {self.label(expression.filler, ontology) or expression.filler}"
+        genera = (self.label(id, ontology) or id for id in expression.classes)
+        links = (self.in_words(link, ontology) for link in expression.restrictions)
+        return " and ".join((*genera, *links))
+
     def applied_to(self, ontology: Ontology) -> Ontology:
         """A copy of the ontology with these changes made."""
         terms = ontology.terms | self.new
@@ -137,9 +148,39 @@ class Changes:
 
     @classmethod
     def creating(cls, ontology: Ontology) -> "Changes":
-        """The changes that create every term of an ontology, with which to convert it."""
-        obsolete = (replace(term, parents=()) for term in ontology.obsolete.values())
-        return cls(new_terms=(*ontology.terms.values(), *obsolete))
+        """The changes that create every term of an ontology, with which to convert it.
+
+        A conversion holds names, definitions and one hierarchy.
+        """
+        terms = (
+            Term(
+                term.id,
+                term.label,
+                term.definition,
+                tuple(Synonym(synonym.text, synonym.scope) for synonym in term.synonyms),
+                parents=() if term.obsolete else term.parents,
+                obsolete=term.obsolete,
+                replaced_by=term.replaced_by,
+            )
+            for term in (*ontology.terms.values(), *ontology.obsolete.values())
+        )
+        return cls(new_terms=tuple(terms))
+
+
+def translations(term: Term) -> list[Label]:
+    """A new term's labels in other languages."""
+    return [label for label in term.labels if label.language]
+
+
+def links_of(term: Term) -> list[Restriction]:
+    """A term's relations, and those in its logical definitions."""
+    return [*term.restrictions, *(link for each in term.defined_as for link in each.restrictions)]
+
+
+def named_terms(term: Term) -> list[str]:
+    """The ids of the other terms that a new or edited term's statements name."""
+    genera = (id for expression in term.defined_as for id in expression.classes)
+    return [*term.parents, *genera, *(link.filler for link in links_of(term)), *term.replaced_by]
 
 
 def by_child(edges: Iterable[Edge]) -> dict[str, list[str]]:

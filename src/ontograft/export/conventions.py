@@ -10,21 +10,63 @@ from collections.abc import Iterable
 
 from ontograft.export.changes import Changes
 from ontograft.ontology import Ontology
-from ontograft.ontology.ids import OBO, prefix_of
+from ontograft.ontology.ids import OBO, STANDARD_PREFIXES, local_name, prefix_of
 from ontograft.ontology.messages import count_warning
+from ontograft.ontology.vocabulary import OIO, RDF, RDFS, SKOS
 
 logger = logging.getLogger(__name__)
 
-DEFINITION = "IAO:0000115"
-REPLACED_BY = "IAO:0100001"
+PREFIXES = {**STANDARD_PREFIXES, "IAO": f"{OBO}IAO_", "dcterms": "http://purl.org/dc/terms/"}
+"""The vocabularies in which new terms are described, whatever prefixes the ontology declares."""
+TYPE = RDF + "type"
+XREF = OIO + "hasDbXref"
+DEFINITION = OBO + "IAO_0000115"
+REPLACED_BY = OBO + "IAO_0100001"
+TRACKER_ITEM = OBO + "IAO_0000233"
+CONTRIBUTOR = PREFIXES["dcterms"] + "contributor"
+DATE = PREFIXES["dcterms"] + "date"
+# What people call the annotations of a new term, where the end of the IRI does not say it.
+_PROPERTY_NAMES = {
+    RDFS + "label": "translated label",
+    SKOS + "prefLabel": "translated label",
+    DEFINITION: "translated definition",
+    SKOS + "definition": "translated definition",
+    SKOS + "altLabel": "exact synonyms",
+    OIO + "hasExactSynonym": "exact synonyms",
+    OIO + "hasBroadSynonym": "broad synonyms",
+    OIO + "hasNarrowSynonym": "narrow synonyms",
+    OIO + "hasRelatedSynonym": "related synonyms",
+    SKOS + "scopeNote": "comment",
+    XREF: "cross-references",
+    OIO + "hasOBONamespace": "namespace",
+    TRACKER_ITEM: "tracker item",
+}
 LANGUAGE_TAG = re.compile(r"[A-Za-z]++(?:-[A-Za-z0-9]++)*+")
 # What XML 1.0 cannot hold, not even as a character reference.
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
+def standard_curie(iri: str) -> str:
+    """An IRI under one of `PREFIXES`, if it is in such a vocabulary; or else as it is.
+
+    >>> standard_curie(DEFINITION), standard_curie("https://example.org/1")
+    ('IAO:0000115', 'https://example.org/1')
+    """
+    for prefix, namespace in PREFIXES.items():
+        name = iri.removeprefix(namespace)
+        if name != iri and name.isascii() and name.isalnum():
+            return f"{prefix}:{name}"
+    return iri
+
+
+def property_name(iri: str) -> str:
+    """What a column or a message calls an annotation property."""
+    return _PROPERTY_NAMES.get(iri, local_name(iri))
+
+
 def synonym_property(scope: str, skos: bool) -> str:
-    """The CURIE of the property that states a synonym of this scope."""
-    return "skos:altLabel" if skos else f"oboInOwl:has{scope.capitalize()}Synonym"
+    """The IRI of the property that states a synonym of this scope."""
+    return SKOS + "altLabel" if skos else f"{OIO}has{scope.capitalize()}Synonym"
 
 
 def language_tag(ontology: Ontology) -> str:

@@ -7,9 +7,13 @@ a writer.
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 
-from ontograft.export.changes import Changes, Edge
-from ontograft.export.conventions import is_obo_curie, language_tag
+from ontograft.errors import option
+from ontograft.export.changes import Changes, Edge, links_of
+from ontograft.export.conventions import is_obo_curie, language_tag, property_name
+from ontograft.export.statements import Statements, plain_text
 from ontograft.ontology import Ontology
 from ontograft.ontology.messages import short_list
 from ontograft.runtime.files import FilePath
@@ -27,7 +31,12 @@ def write_java_kgcl(changes: Changes, ontology: Ontology, path: FilePath | None)
         if comment:
             lines.append(f"# {comment}\n")
         lines.append(f"{command}\n")
+    if unstated := _unstated(changes, ontology):
+        lines.append("# KGCL has no command for these. Add them yourself:\n")
+        for id, name, text in unstated:
+            lines.append(f"#   {changes.name(id, ontology)} {name}: {' '.join(text.split())}\n")
     write_output(path, "".join(lines).encode())
+    _warn_of_unstated(unstated, "are only listed, in comments")
 
 
 def write_python_kgcl(changes: Changes, ontology: Ontology, path: FilePath | None) -> None:
@@ -35,6 +44,35 @@ def write_python_kgcl(changes: Changes, ontology: Ontology, path: FilePath | Non
     _warn_of_unescaped_text(changes)
     lines = [f"{command}\n" for _, command in _commands(changes, ontology, python=True)]
     write_output(path, "".join(lines).encode())
+    _warn_of_unstated(_unstated(changes, ontology), "are left out")
+
+
+def _unstated(changes: Changes, ontology: Ontology) -> list[tuple[str, str, str]]:
+    """What KGCL has no command for: a term's id, the name of a part of it, and that part."""
+    statements, found = Statements(changes, ontology), []
+    for term in changes.new_terms:
+        if term.definition_sources:
+            found.append((term.id, "definition source", ", ".join(term.definition_sources)))
+        for synonym in (*term.synonyms, *term.foreign_synonyms):
+            if synonym.sources:
+                sources = f"{', '.join(synonym.sources)} for {synonym.text}"
+                found.append((term.id, "synonym source", sources))
+        for statement in statements.details(replace(term, synonyms=(), foreign_synonyms=())):
+            found.append((term.id, property_name(statement.property), plain_text(statement.value)))
+        for expression in term.defined_as:
+            found.append((term.id, "logical definition", changes.in_words(expression, ontology)))
+    return found
+
+
+def _warn_of_unstated(unstated: list[tuple[str, str, str]], fate: str) -> None:
+    if unstated:
+        logger.warning(
+            "KGCL has no command for these parts of the new terms, so they %s: %s. "
+            "A ROBOT template, an OBO or Turtle patch and %s hold them all",
+            fate,
+            ", ".join(dict.fromkeys(name for _, name, _ in unstated)),
+            option("merged"),
+        )
 
 
 def _warn_of_unescaped_text(changes: Changes) -> None:
@@ -79,8 +117,11 @@ def _java_tag(tag: str) -> str:
 
 def _commands(changes: Changes, ontology: Ontology, python: bool) -> Iterator[tuple[str, str]]:
     """Pairs of a comment and a command. Terms come first, so that every edge has both its ends."""
-    tag = language_tag(ontology) if python else _java_tag(language_tag(ontology))
-    tag = f"@{tag}" if tag else ""
+
+    @cache
+    def tagged(language: str) -> str:
+        written = language if python else _java_tag(language)
+        return f"@{written}" if written else ""
 
     def node(id: str) -> str:
         plain = re.fullmatch(r"\w+:\w+", id, re.ASCII) and is_obo_curie(id, ontology)
@@ -92,6 +133,7 @@ def _commands(changes: Changes, ontology: Ontology, python: bool) -> Iterator[tu
             return "'" + text.replace("'", "\u2019") + "'"
         return "'" + re.sub(r"['\\]", r"\\\g<0>", text) + "'"
 
+    tag = tagged(language_tag(ontology))
     for term in (*changes.new_terms, *changes.edits):
         id = node(term.id)
         if term.id in changes.new:
@@ -100,8 +142,9 @@ def _commands(changes: Changes, ontology: Ontology, python: bool) -> Iterator[tu
             yield "", f"add definition {quoted(_curly_quotes(term.definition))} to {id}"
         elif term.definition:
             yield "", f"add definition {quoted(term.definition)}{tag} to {id}"
-        for synonym in term.synonyms:
-            yield "", f"create {synonym.scope} synonym {quoted(synonym.text)}{tag} for {id}"
+        for synonym in (*term.synonyms, *term.foreign_synonyms):
+            text = quoted(synonym.text) + (tagged(synonym.language) or tag)
+            yield "", f"create {synonym.scope} synonym {text} for {id}"
 
     relation = node(ontology.relation) if ontology.relation else "rdfs:subClassOf"
     new_edges = [Edge(term.id, parent) for term in changes.new_terms for parent in term.parents]
@@ -109,6 +152,11 @@ def _commands(changes: Changes, ontology: Ontology, python: bool) -> Iterator[tu
         for edge in edges:
             command = f"{verb} edge {node(edge.child)} {relation} {node(edge.parent)}"
             yield changes.describe(edge, ontology), command
+    for term in changes.new_terms:
+        # The relations in a logical definition hold of the term, and can be stated as edges.
+        for link in dict.fromkeys(links_of(term)):
+            comment = f"{changes.name(term.id, ontology)} {changes.in_words(link, ontology)}"
+            yield comment, f"create edge {node(term.id)} {node(link.property)} {node(link.filler)}"
     for merge in changes.merged:
         old, new = merge.term, merge.replacement
         comment = f"{changes.name(old, ontology)} is replaced by {changes.name(new, ontology)}"

@@ -5,11 +5,19 @@ The user's file is edited line by line, so every line that the changes do not to
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ontograft.export.changes import OBSOLETE, Changes, Edge, by_child
+from ontograft.export.changes import (
+    OBSOLETE,
+    Changes,
+    Edge,
+    by_child,
+    links_of,
+    named_terms,
+    translations,
+)
 from ontograft.export.conventions import deletion_note, is_obo_curie
-from ontograft.ontology import Ontology, Term
+from ontograft.ontology import Annotation, Ontology, Restriction, Synonym, Term
 from ontograft.ontology.ids import OBO, prefix_of
 from ontograft.runtime.files import FilePath
 from ontograft.tables import write_output
@@ -49,7 +57,12 @@ def convert_to_obo(ontology: Ontology, path: FilePath) -> None:
 def obo_text(changes: Changes, ontology: Ontology) -> str:
     """A stanza for each new term, and one with the added lines for each existing term."""
     terms = [*changes.new_terms, *changes.edits]
-    ids = (id for term in terms for id in (term.id, *term.parents, *term.replaced_by))
+    named = {id for term in terms for id in named_terms(term)}
+    relations = {link.property for term in terms for link in links_of(term)}
+    if ontology.relation:
+        relations.add(ontology.relation)
+    properties = {ontology.id(each.property) for term in terms for each in term.annotations}
+    ids = {*(term.id for term in terms), *named, *relations, *properties}
     idspaces = {prefix_of(id) for id in ids if not is_obo_curie(id, ontology)} - {""}
     header = ["format-version: 1.4"]
     for prefix in sorted(idspaces):
@@ -57,19 +70,12 @@ def obo_text(changes: Changes, ontology: Ontology) -> str:
     # Strict parsers take no comment in the header.
     header += [f"remark: {_escaped(line)}" for line in deletion_note(changes, ontology)]
     header.append(f"ontology: {_ontology_id(changes, ontology)}")
-    stanzas = [header, *_stanzas(terms, changes, ontology)]
+    blocks = [header, *term_stanzas(terms, changes, ontology)]
     # They also need a stanza for each term that another names.
-    named = {id for term in terms for id in (*term.parents, *term.replaced_by)}
     for id in sorted(named.difference(term.id for term in terms)):
-        stanzas.append(["[Term]", f"id: {_reference(id, changes, ontology)}"])
-    if ontology.relation:
-        name = _relation_name(ontology)
-        label = _escaped(ontology.relation_label(ontology.relation))
-        typedef = ["[Typedef]", f"id: {name}", f"name: {label}"]
-        if name != ontology.relation:
-            typedef.append(f"xref: {ontology.relation}")
-        stanzas.append(typedef)
-    return "\n\n".join("\n".join(stanza) for stanza in stanzas) + "\n"
+        blocks.append(["[Term]", f"id: {_reference(id, changes, ontology)}"])
+    blocks += (_typedef(relation, ontology) for relation in sorted(relations))
+    return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
 
 
 def edit_obo(changes: Changes, ontology: Ontology, path: FilePath) -> set[Edge]:
@@ -98,11 +104,11 @@ def edit_obo(changes: Changes, ontology: Ontology, path: FilePath) -> set[Edge]:
         if id in renamed:
             stanza[:] = [_NAME_TAG.sub(rf"\g<0>{OBSOLETE}", line) for line in stanza]
         if id in edits:
-            for line in _added_lines(edits.pop(id), changes, ontology):
+            for line in added_lines(edits.pop(id), changes, ontology):
                 stanza.insert(_insertion_index(line, stanza), line + newline)
 
     # What is left in `edits` belongs to terms that other files declare.
-    added = _stanzas([*changes.new_terms, *edits.values()], changes, ontology)
+    added = term_stanzas([*changes.new_terms, *edits.values()], changes, ontology)
     end = _end_of_clauses(last_term)
     last_term[end:end] = [line + newline for stanza in added for line in ("", *stanza)]
     write_output(path, "".join(line for stanza in stanzas for line in stanza).encode())
@@ -128,7 +134,10 @@ def _ontology_id(changes: Changes, ontology: Ontology) -> str:
     return max(sorted(prefixes), key=prefixes.__getitem__, default="ontology").lower()
 
 
-def _stanzas(terms: list[Term], changes: Changes, ontology: Ontology) -> Iterator[list[str]]:
+def term_stanzas(
+    terms: Iterable[Term], changes: Changes, ontology: Ontology
+) -> Iterator[list[str]]:
+    """The lines of a stanza for each of some new or edited terms, in the format's order of tags."""
     renamed = changes.obsolete_labels(ontology)
     for term in terms:
         label = renamed[term.id][1].text if term.id in renamed else term.label
@@ -136,28 +145,74 @@ def _stanzas(terms: list[Term], changes: Changes, ontology: Ontology) -> Iterato
             lines = [f"id: {_escaped_id(term.id)}", f"name: {_escaped(label)}"]
         else:
             lines = [f"id: {_reference(term.id, changes, ontology)}"]
+        if term.namespace:
+            lines.append(f"namespace: {_escaped_id(term.namespace)}")
         if term.definition:
-            lines.append(f"def: {_quoted(term.definition)} []")
-        yield ["[Term]", *lines, *_added_lines(term, changes, ontology)]
+            lines.append(f"def: {_quoted(term.definition)} {_sources(term.definition_sources)}")
+        if term.comment:
+            lines.append(f"comment: {_escaped(term.comment)}")
+        yield ["[Term]", *lines, *added_lines(term, changes, ontology)]
 
 
-def _added_lines(term: Term, changes: Changes, ontology: Ontology) -> Iterator[str]:
-    """The clauses for a term's synonyms, parents and obsoletion."""
-    yield from (f"synonym: {_quoted(s.text)} {s.scope.upper()} []" for s in term.synonyms)
-    tag = f"relationship: {_relation_name(ontology)}" if ontology.relation else "is_a:"
-    for parent in term.parents:
-        yield f"{tag} {_reference(parent, changes, ontology)}"
+def added_lines(term: Term, changes: Changes, ontology: Ontology) -> Iterator[str]:
+    """The clauses that follow the comment, which are all that an existing term can gain."""
+
+    def linked(link: Restriction) -> str:
+        filler = _reference(link.filler, changes, ontology)
+        return f"{_escaped_id(ontology.relation_name(link.property))} {filler}"
+
+    yield from _synonym_lines(term)
+    yield from (f"xref: {_escaped_source(xref)}" for xref in term.xrefs)
+    yield from (_property_value(annotation, ontology) for annotation in term.annotations)
+    links = set(term.restrictions)
+    if ontology.relation:
+        links.update(Restriction(ontology.relation, parent) for parent in term.parents)
+    else:
+        yield from (f"is_a: {_reference(id, changes, ontology)}" for id in term.parents)
+    for expression in term.defined_as:
+        for genus in expression.classes:
+            yield f"intersection_of: {_reference(genus, changes, ontology)}"
+        yield from sorted(f"intersection_of: {linked(link)}" for link in expression.restrictions)
+    yield from sorted(f"relationship: {linked(link)}" for link in links)
     if term.obsolete:
         yield "is_obsolete: true"
     for id in term.replaced_by:
         yield f"replaced_by: {_reference(id, changes, ontology)}"
 
 
-def _relation_name(ontology: Ontology) -> str:
-    """The followed relation, as OBO files name it."""
-    id = ontology.relation or ""
-    shorthand = ontology.properties[id].shorthand if id in ontology.properties else ""
-    return shorthand or id
+def _synonym_lines(term: Term) -> Iterator[str]:
+    """OBO has no language tags, so a translation is a synonym with its language as a qualifier."""
+    labels = (Synonym(label.text, "exact", label.language) for label in translations(term))
+    for synonym in (*term.synonyms, *term.foreign_synonyms, *labels):
+        text, sources = _quoted(synonym.text), _sources(synonym.sources)
+        yield f"synonym: {text} {synonym.scope.upper()} {sources}{_language(synonym.language)}"
+
+
+def _property_value(annotation: Annotation, ontology: Ontology) -> str:
+    property = ontology.id(annotation.property)
+    if annotation.is_iri:
+        return f"property_value: {property} {_escaped_id(annotation.value)}"
+    value = f"{_quoted(annotation.value)} {annotation.datatype or 'xsd:string'}"
+    return f"property_value: {property} {value}{_language(annotation.language)}"
+
+
+def _language(tag: str) -> str:
+    return f' {{language="{tag}"}}' if tag else ""
+
+
+def _sources(sources: Iterable[str]) -> str:
+    return f"[{', '.join(map(_escaped_source, sources))}]"
+
+
+def _escaped_source(source: str) -> str:
+    return re.sub(r"[,\[\]]", r"\\\g<0>", _escaped_id(source))
+
+
+def _typedef(relation: str, ontology: Ontology) -> list[str]:
+    name = ontology.relation_name(relation)
+    label = _escaped(ontology.relation_label(relation))
+    lines = ["[Typedef]", f"id: {_escaped_id(name)}", f"name: {label}"]
+    return lines if name == relation else [*lines, f"xref: {relation}"]
 
 
 def _reference(id: str, changes: Changes, ontology: Ontology) -> str:
@@ -195,7 +250,8 @@ def _parent(line: str, ontology: Ontology) -> str:
     if not ontology.relation:
         return value if tag == "is_a" else ""
     name, _, filler = value.partition(" ")
-    follows = tag == "relationship" and name in (ontology.relation, _relation_name(ontology))
+    names = ontology.relation, ontology.relation_name(ontology.relation)
+    follows = tag == "relationship" and name in names
     return filler if follows else ""
 
 

@@ -67,6 +67,11 @@ def convert_to_rdf(ontology: Ontology, path: FilePath) -> None:
     _write_patched([], {}, Changes.creating(ontology), ontology, path)
 
 
+def change_triples(changes: Changes, ontology: Ontology) -> list[Quad]:
+    """The triples that the changes add, with their restrictions and annotated axioms."""
+    return list(parse(turtle_text(changes, ontology, notes=False), RdfFormat.TURTLE, lenient=True))
+
+
 def _is_turtle(ontology: Ontology) -> bool:
     """Turtle that opens with a plain triple is taken for N-Triples, so the name counts too."""
     is_named_so = extension(ontology.sources[0]) == "ttl"
@@ -115,7 +120,7 @@ def _make_patch(quads: list[Quad], changes: Changes, ontology: Ontology) -> _Pat
     turtle = turtle_text(changes, ontology, notes=False)
     skos_triples = []
     if ontology.skos and not ontology.relation:
-        skos_triples = index.implied_skos(list(parse(turtle, RdfFormat.TURTLE, lenient=True)))
+        skos_triples = index.implied_skos(change_triples(changes, ontology))
     return _Patch(turtle, skos_triples, removed_triples, removed_edges)
 
 

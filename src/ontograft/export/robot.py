@@ -3,21 +3,27 @@
 It has a row of names for people, a row of template strings for ROBOT, and then a row for each term.
 """
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ontograft.export.changes import Changes, by_child
 from ontograft.export.conventions import (
-    DEFINITION,
     REPLACED_BY,
+    XREF,
     is_obo_curie,
-    language_tag,
+    property_name,
+    standard_curie,
     synonym_property,
 )
-from ontograft.ontology import Ontology, Term
+from ontograft.export.statements import Statements, Text
+from ontograft.ontology import Expression, Ontology, Term
 from ontograft.ontology.ids import local_name, prefix_of
 from ontograft.runtime.files import FilePath, extension
 from ontograft.tables import looks_like_formula, write_table
+
+_Cells = dict[str, list[str]]
+"""The values in a column, by the term's id."""
 
 
 class _Column(NamedTuple):
@@ -46,7 +52,7 @@ def _columns(changes: Changes, ontology: Ontology) -> list[_Column]:
     renamed = changes.obsolete_labels(ontology)
 
     def ids(values: Iterable[str]) -> str:
-        return "|".join(id if is_obo_curie(id, ontology) else ontology.iri(id) for id in values)
+        return "|".join(_name(id, ontology) for id in values)
 
     def labels(values: Iterable[str]) -> str:
         return "|".join(changes.label(id, ontology) for id in values)
@@ -60,21 +66,19 @@ def _columns(changes: Changes, ontology: Ontology) -> list[_Column]:
     def parents_to_remove(term: Term) -> str:
         return "; ".join(changes.name(id, ontology) for id in deleted_parents.get(term.id, ()))
 
-    tag = language_tag(ontology)
-    if ontology.skos:
-        label = _annotation("skos:prefLabel", tag)
-        definition = _annotation("skos:definition", tag)
-    else:
-        label = _annotation("rdfs:label", tag) if tag else "LABEL"
-        definition = _annotation(DEFINITION, tag)
-    scopes = {"exact", *(synonym.scope for term in changes.new_terms for synonym in term.synonyms)}
+    statements = Statements(changes, ontology)
+    label = _annotation(statements.label_property, statements.tag)
+    definition = _annotation(statements.definition_property, statements.tag)
     columns = [
         _Column("ID", "ID", lambda term: ids([term.id])),
-        _Column("Label", label, new_label),
+        _Column("Label", "LABEL" if label == "A rdfs:label" else label, new_label),
         _Column("Parent", f"{_parent_template(ontology)} SPLIT=|", lambda term: ids(term.parents)),
         _Column("Parent label", "", lambda term: labels(term.parents)),
         _Column("Definition", definition, lambda term: term.definition),
-        *(_synonym_column(changes, scope, tag, skos=ontology.skos) for scope in sorted(scopes)),
+        *_source_column("Definition", {t.id: t.definition_sources for t in changes.new_terms}),
+        *_annotation_columns(changes, statements),
+        *_relation_columns(changes, ontology),
+        *_equivalence_columns(changes, ontology),
         # Without it, ROBOT takes the type of any entity with the same label, such as a property.
         _Column("Type", "TYPE", lambda term: "skos:Concept" if ontology.skos else "owl:Class"),
     ]
@@ -84,7 +88,11 @@ def _columns(changes: Changes, ontology: Ontology) -> list[_Column]:
         deprecated = "AT owl:deprecated^^xsd:boolean"
         columns += [
             _Column("Obsolete", deprecated, lambda term: "true" if term.obsolete else ""),
-            _Column("Replaced by", f"AI {REPLACED_BY}", lambda term: ids(term.replaced_by)),
+            _Column(
+                "Replaced by",
+                f"AI {standard_curie(REPLACED_BY)}",
+                lambda term: ids(term.replaced_by),
+            ),
             _Column("Replacement label", "", lambda term: labels(term.replaced_by)),
         ]
     if renamed:
@@ -97,16 +105,58 @@ def _columns(changes: Changes, ontology: Ontology) -> list[_Column]:
     return columns
 
 
+def _name(id: str, ontology: Ontology) -> str:
+    return id if is_obo_curie(id, ontology) else ontology.iri(id)
+
+
 def _parent_template(ontology: Ontology) -> str:
-    relation = ontology.relation
-    if relation and ontology.skos:
-        return f"AI {relation if prefix_of(relation) == 'skos' else ontology.iri(relation)}"
-    if relation:
-        return f"SC {_property_name(relation, ontology)} some %"
+    if ontology.relation:
+        return _relation_template(ontology.relation, ontology)
     return "AI skos:broader" if ontology.skos else "SC %"
 
 
-def _property_name(id: str, ontology: Ontology) -> str:
+def _relation_template(relation: str, ontology: Ontology) -> str:
+    if ontology.skos:
+        return f"AI {relation if prefix_of(relation) == 'skos' else ontology.iri(relation)}"
+    return f"SC {_relation_name(relation, ontology)} some %"
+
+
+def _relation_columns(changes: Changes, ontology: Ontology) -> Iterator[_Column]:
+    """For each relation of the new terms, a column of ids and one of labels."""
+    ids: dict[str, _Cells] = defaultdict(dict)
+    labels: dict[str, _Cells] = defaultdict(dict)
+    for term in changes.new_terms:
+        for link in term.restrictions:
+            ids[link.property].setdefault(term.id, []).append(_name(link.filler, ontology))
+            labels[link.property].setdefault(term.id, []).append(
+                changes.label(link.filler, ontology)
+            )
+    for relation in sorted(ids):
+        name = ontology.relation_label(relation)
+        yield _split_column(name, _relation_template(relation, ontology), ids[relation])
+        yield _split_column(f"{name} label", "", labels[relation])
+
+
+def _equivalence_columns(changes: Changes, ontology: Ontology) -> Iterator[_Column]:
+    """Each new term's logical definition, in Manchester syntax and in words."""
+
+    def manchester(expression: Expression) -> str:
+        genera = (_name(id, ontology) for id in expression.classes)
+        links = (
+            f"({_relation_name(link.property, ontology)} some {_name(link.filler, ontology)})"
+            for link in expression.restrictions
+        )
+        return f"({' and '.join((*genera, *links))})"
+
+    def in_words(term: Term) -> str:
+        return "".join(changes.in_words(each, ontology) for each in term.defined_as[:1])
+
+    if any(term.defined_as for term in changes.new_terms):
+        yield _Column("Equivalent to", "EC %", lambda t: "".join(map(manchester, t.defined_as[:1])))
+        yield _Column("Equivalent to, in words", "", in_words)
+
+
+def _relation_name(id: str, ontology: Ontology) -> str:
     """ROBOT finds a property by its quoted label or short name, or by an id with no quotes."""
     label, is_curie = ontology.relation_label(id), is_obo_curie(id, ontology)
     is_short_name = label == local_name(id) and label != id and not is_curie
@@ -115,25 +165,62 @@ def _property_name(id: str, ontology: Ontology) -> str:
     return id if is_curie else ontology.iri(id)
 
 
-def _annotation(property: str, tag: str) -> str:
-    """The template string of an annotation, with a language tag if there is one."""
-    return f"AL {property}@{tag}" if tag else f"A {property}"
+def _annotation(property: str, tag: str = "", datatype: str = "") -> str:
+    """The template string of an annotation, with its language tag or datatype if it has one."""
+    name = standard_curie(property)
+    if datatype:
+        return f"AT {name}^^{datatype}"
+    return f"AL {name}@{tag}" if tag else f"A {name}"
 
 
-def _synonym_column(changes: Changes, scope: str, tag: str, *, skos: bool) -> _Column:
-    """The synonyms of one scope, between separators that none of them holds."""
-    texts = {
-        term.id: [synonym.text for synonym in term.synonyms if synonym.scope == scope]
-        for term in (*changes.new_terms, *changes.edits)
-    }
+def _annotation_columns(changes: Changes, statements: Statements) -> Iterator[_Column]:
+    """Columns for the synonyms, the translations and all other annotations.
+
+    A column of sources annotates every value of the cell on its left, so a term's values with
+    different sources take different columns.
+    """
+    exact = synonym_property("exact", statements.ontology.skos)
+    # A column is known by its property, its template string, and its number among such columns.
+    values: dict[tuple[str, str, int], _Cells] = defaultdict(dict)
+    sources: dict[tuple[str, str, int], dict[str, Sequence[str]]] = defaultdict(dict)
+    values[exact, _annotation(exact, statements.tag), 0] = {}
+    for term in (*changes.new_terms, *changes.edits):
+        seen_sources: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+        for statement in statements.details(term):
+            if isinstance(value := statement.value, Text):
+                template = _annotation(statement.property, value.language, value.datatype)
+                text = value.text
+            else:
+                template, text = f"AI {standard_curie(statement.property)}", str(value)
+            if statement.sources not in (seen := seen_sources[template]):
+                seen.append(statement.sources)
+            key = statement.property, template, seen.index(statement.sources)
+            values[key].setdefault(term.id, []).append(text)
+            sources[key][term.id] = statement.sources
+    for key, cells in values.items():
+        property, template, _ = key
+        name = property_name(property).capitalize()
+        yield _split_column(name, template, cells)
+        yield from _source_column(name, sources[key])
+
+
+def _source_column(name: str, sources: Mapping[str, Sequence[str]]) -> list[_Column]:
+    """The column that annotates the axioms of the one on its left, if any has a source."""
+    if not any(sources.values()):
+        return []
+    return [_split_column(f"{name} source", f">{_annotation(XREF)}", sources)]
+
+
+def _split_column(name: str, template: str, texts: Mapping[str, Sequence[str]]) -> _Column:
+    """A column with several texts in a cell, between separators that none of them holds."""
     all_texts = "\n".join(text for values in texts.values() for text in values)
     separator = "|"
     while separator in all_texts:
         separator = f"~{separator}~"
     return _Column(
-        name=f"{scope.capitalize()} synonyms",
-        template=f"{_annotation(synonym_property(scope, skos), tag)} SPLIT={separator}",
-        cell=lambda term: separator.join(texts.get(term.id, ())),
+        name,
+        template and f"{template} SPLIT={separator}",
+        lambda term: separator.join(texts.get(term.id, ())),
     )
 
 

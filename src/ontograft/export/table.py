@@ -6,11 +6,13 @@ The user's CSV, TSV or list is edited as text, so that only the changed cells an
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 from ontograft.errors import InputError, OutputError, option
 from ontograft.export.changes import Changes, Edge
-from ontograft.export.conventions import escape_formula, warn_of_formulas
+from ontograft.export.conventions import escape_formula, property_name, warn_of_formulas
+from ontograft.export.statements import Statements, plain_text
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.table_layout import COLUMN_NAMES
 from ontograft.runtime.files import FilePath, extension
@@ -35,7 +37,7 @@ _QUOTED = r' *+"(?:[^"]|"")*+"'
 
 
 def change_rows(changes: Changes, ontology: Ontology) -> list[list[str]]:
-    """A row under `CHANGE_COLUMNS` for each synonym, new or deleted edge, and merge."""
+    """A row under `CHANGE_COLUMNS` for each synonym, edge, merge and other part of a new term."""
 
     def row(change: str, id: str, **cells: str) -> list[str]:
         cells |= {"change": change, "term_id": id, "term_label": changes.label(id, ontology)}
@@ -53,13 +55,31 @@ def change_rows(changes: Changes, ontology: Ontology) -> list[list[str]]:
             evidence=changes.evidence.get(id, ""),
         )
 
+    statements = Statements(changes, ontology)
     rows = [row("add synonym", each.term, synonyms=each.text) for each in changes.synonyms]
     for term in changes.new_terms:
         rows += (row_with_target("new term", term.id, parent) for parent in term.parents or [""])
+        for link in term.restrictions:
+            change = f"add {ontology.relation_label(link.property)}"
+            label = changes.label(link.filler, ontology)
+            rows.append(row(change, term.id, target_id=link.filler, target_label=label))
+        for name, text in _details(term, statements, changes):
+            rows.append(row(f"add {name}", term.id, target_label=text))
     rows += (row_with_target("add parent", edge.child, edge.parent) for edge in changes.added)
     rows += (row_with_target("remove parent", edge.child, edge.parent) for edge in changes.deleted)
     rows += (row_with_target("merge into", each.term, each.replacement) for each in changes.merged)
     return rows
+
+
+def _details(term: Term, statements: Statements, changes: Changes) -> Iterator[tuple[str, str]]:
+    """The name and text of each part of a new term that has no column."""
+    for expression in term.defined_as:
+        yield "logical definition", changes.in_words(expression, statements.ontology)
+    yield from (("definition source", source) for source in term.definition_sources)
+    notable = tuple(s for s in term.synonyms if s.scope != "exact" or s.sources)
+    for statement in statements.details(replace(term, synonyms=notable)):
+        sources = f" [{', '.join(statement.sources)}]" if statement.sources else ""
+        yield property_name(statement.property), plain_text(statement.value) + sources
 
 
 def convert_to_table(ontology: Ontology, path: FilePath) -> None:

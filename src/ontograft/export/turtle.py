@@ -5,24 +5,17 @@ It is written as text, and not by an RDF library, so that each id has its label 
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from ontograft.export.changes import Changes
-from ontograft.export.conventions import (
-    DEFINITION,
-    REPLACED_BY,
-    deletion_note,
-    language_tag,
-    synonym_property,
-    valid_tag,
-)
-from ontograft.ontology import Ontology, Term
-from ontograft.ontology.ids import OBO, STANDARD_PREFIXES
+from ontograft.export.conventions import PREFIXES, TYPE, XREF, deletion_note, standard_curie
+from ontograft.export.statements import Statement, Statements, Text, Value
+from ontograft.ontology import Expression, Ontology, Restriction, Term
+from ontograft.ontology.vocabulary import OWL
 from ontograft.runtime.files import FilePath
 from ontograft.tables import write_output
 
 _PREFIXED_NAME = re.compile(r"([A-Za-z]\w*):(\w[\w-]*)", re.ASCII)
-_OWN_PREFIXES = {**STANDARD_PREFIXES, "IAO": f"{OBO}IAO_"}
 
 
 def write_turtle_patch(changes: Changes, ontology: Ontology, path: FilePath | None) -> None:
@@ -46,79 +39,85 @@ class _TermWriter:
     def __init__(self, changes: Changes, ontology: Ontology) -> None:
         self.changes = changes
         self.ontology = ontology
-        self.tag = language_tag(ontology)
-        self.renamed = changes.obsolete_labels(ontology)
+        self.statements = Statements(changes, ontology)
         self.prefixes: dict[str, str] = {}
 
     def block(self, term: Term) -> str:
-        """All the statements about one term."""
-        statements = list(self._statements(term))
-        lines = [self._node(term.id) + ("" if term.label else self._comment(term.id))]
-        for index, (property, value, about) in enumerate(statements, 1):
+        """All the statements about one term, and an `owl:Axiom` for each that has sources."""
+        subject = self._node(term.id)
+        statements = self.statements.of(term)
+        heading = subject + ("" if term.label else self._comment(term.id))
+        blocks = [self._paragraph(heading, statements)]
+        for statement in statements:
+            if statement.sources:
+                blocks.append(self._paragraph("[]", _reified(term.id, statement)))
+        return "\n\n".join(blocks)
+
+    def _paragraph(self, heading: str, statements: Sequence[Statement]) -> str:
+        lines = [heading]
+        for index, statement in enumerate(statements, 1):
+            property = "a" if statement.property == TYPE else self._node(statement.property)
             end = "." if index == len(statements) else ";"
-            lines.append(f"    {property} {value} {end}{self._comment(about)}")
+            value = statement.value
+            lines.append(f"    {property} {self._value(value)} {end}{self._comment(value)}")
         return "\n".join(lines)
 
-    def _statements(self, term: Term) -> Iterator[tuple[str, str, str]]:
-        """Each property and value, and the id of the term that the value names."""
-        skos = self.ontology.skos
-        yield "a", self._use("skos:Concept" if skos else "owl:Class"), ""
-        label = "skos:prefLabel" if skos else "rdfs:label"
-        if term.label:
-            yield self._use(label), self._literal(term.label), ""
-        elif term.id in self.renamed:
-            _, new = self.renamed[term.id]
-            yield self._use(label), _tagged_literal(new.text, valid_tag(new.language)), ""
-        if term.definition:
-            property = self._use("skos:definition" if skos else DEFINITION)
-            yield property, self._literal(term.definition), ""
-        for synonym in term.synonyms:
-            yield self._use(synonym_property(synonym.scope, skos)), self._literal(synonym.text), ""
-        for parent in term.parents:
-            yield *self._edge(parent), parent
-        if term.obsolete:
-            yield self._use("owl:deprecated"), "true", ""
-        for id in term.replaced_by:
-            yield self._use(REPLACED_BY), self._node(id), id
-
-    def _edge(self, parent: str) -> tuple[str, str]:
-        """The property and value that state a parent along the followed relation."""
-        relation = self.ontology.relation
-        target = self._node(parent)
-        if self.ontology.skos:
-            return self._node(relation) if relation else self._use("skos:broader"), target
-        if relation:
-            target = (
-                f"[ a {self._use('owl:Restriction')} ; owl:onProperty {self._node(relation)} ; "
-                f"owl:someValuesFrom {target} ]"
-            )
-        return self._use("rdfs:subClassOf"), target
+    def _value(self, value: Value) -> str:
+        match value:
+            case Text("true", datatype="xsd:boolean"):
+                return "true"
+            case Text(text, language, datatype):
+                # JSON's escapes are a subset of Turtle's.
+                literal = json.dumps(text, ensure_ascii=False)
+                if datatype:
+                    return f"{literal}^^{self._use(datatype)}"
+                return f"{literal}@{language}" if language else literal
+            case Restriction(property, filler):
+                return (
+                    f"[ a {self._use('owl:Restriction')} ; owl:onProperty {self._node(property)} ; "
+                    f"owl:someValuesFrom {self._node(filler)} ]"
+                )
+            case Expression(_, classes, restrictions):
+                parts = " ".join([*map(self._node, classes), *map(self._value, restrictions)])
+                return f"[ a {self._use('owl:Class')} ; owl:intersectionOf ( {parts} ) ]"
+            case _:
+                return self._node(value)
 
     def _use(self, curie: str) -> str:
         """A CURIE of a standard vocabulary, whose prefix is noted for declaring."""
         prefix = curie.partition(":")[0]
-        self.prefixes[prefix] = _OWN_PREFIXES[prefix]
+        self.prefixes[prefix] = PREFIXES[prefix]
         return curie
 
     def _node(self, id: str) -> str:
-        """An id as a prefixed name if Turtle can write it so, or else as an IRI."""
+        """An id or IRI as a prefixed name if Turtle can write it so, or else as an IRI."""
         iri = self.ontology.iri(id)
+        if (curie := standard_curie(iri)) != iri:
+            return self._use(curie)
+        id = self.ontology.id(id)
         if name := _PREFIXED_NAME.fullmatch(id):
             namespace = iri.removesuffix(name[2])
-            if _OWN_PREFIXES.get(name[1], namespace) == namespace:
+            if PREFIXES.get(name[1], namespace) == namespace:
                 self.prefixes[name[1]] = namespace
                 return id
         return f"<{iri}>"
 
-    def _literal(self, text: str) -> str:
-        return _tagged_literal(text, self.tag)
+    def _comment(self, value: Value) -> str:
+        """The label of a term, or a class expression in words."""
+        words = ""
+        if isinstance(value, str):
+            words = self.changes.label(value, self.ontology)
+        elif not isinstance(value, Text):
+            words = self.changes.in_words(value, self.ontology)
+        return f"  # {words}" if words else ""
 
-    def _comment(self, id: str) -> str:
-        label = self.changes.label(id, self.ontology)
-        return f"  # {label}" if label else ""
 
-
-def _tagged_literal(text: str, tag: str) -> str:
-    # JSON's escapes are a subset of Turtle's.
-    literal = json.dumps(text, ensure_ascii=False)
-    return f"{literal}@{tag}" if tag else literal
+def _reified(id: str, statement: Statement) -> list[Statement]:
+    """What is said of the `owl:Axiom` that gives a statement its sources."""
+    return [
+        Statement(TYPE, OWL + "Axiom"),
+        Statement(OWL + "annotatedSource", id),
+        Statement(OWL + "annotatedProperty", statement.property),
+        Statement(OWL + "annotatedTarget", statement.value),
+        *(Statement(XREF, Text(source)) for source in statement.sources),
+    ]

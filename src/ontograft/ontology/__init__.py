@@ -10,11 +10,20 @@
 
 from typing import Any
 
-from ontograft.ontology.model import Expression, Label, Property, Restriction, Synonym, Term
+from ontograft.ontology.model import (
+    Annotation,
+    Expression,
+    Label,
+    Property,
+    Restriction,
+    Synonym,
+    Term,
+)
 from ontograft.ontology.ontology import Branches, Ontology
 from ontograft.ontology.summary import summarise
 
 __all__ = [
+    "Annotation",
     "Branches",
     "Expression",
     "Label",

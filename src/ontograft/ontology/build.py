@@ -5,6 +5,7 @@ property ranks first.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -71,6 +72,8 @@ def build_term(id: str, facts: Facts, language: str) -> Term:
         fields["xrefs"] = _sorted_unique([*facts.get("xrefs", ()), *facts["mapped_to"]])
     if "implied_by_unread" in facts:
         fields["implied_by_unread"] = True
+    if "namespace" in facts:
+        fields["namespace"] = sys.intern(facts["namespace"][0])
     if "comments" in facts:
         fields["comment"] = _preferred_text(facts["comments"], language)[0]
     return Term(id, obsolete="obsolete" in facts, **fields, **_text_fields(id, facts, language))

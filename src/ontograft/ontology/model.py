@@ -17,12 +17,33 @@ class Label:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Synonym:
-    """Another name of a term, with its OBO scope and type, such as "abbreviation"."""
+    """Another name of a term, with its OBO scope and type, such as "abbreviation".
+
+    `sources` are references such as "PMID:1". Only the synonyms of new terms have them.
+    """
 
     text: str
     scope: Scope = "exact"
     language: str = ""
     type: str = ""
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Annotation:
+    """A statement about a term that has no field of its own, such as its contributor.
+
+    Attributes:
+        property: An IRI.
+        datatype: A CURIE such as "xsd:dateTime", if the value is a typed literal.
+        is_iri: Whether the value names a thing, and is no literal.
+    """
+
+    property: str
+    value: str
+    language: str = ""
+    datatype: str = ""
+    is_iri: bool = False
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -62,6 +83,9 @@ class Term:
         alt_ids: The ids that were merged into it.
         consider: For an obsolete term, terms that might serve in its place.
         defined_as: The class expressions that it is equivalent to.
+        namespace: Its namespace in OBO files, such as "plant_anatomy".
+        definition_sources, annotations: What a request gives for a new term. They are not read
+            from an ontology's files.
         unread: Each name in its axioms that are too complex for this model, with the property
             that leads to it, if any.
         implied_by_unread: Whether a general class axiom, which the model leaves out, leads to it.
@@ -89,6 +113,9 @@ class Term:
     disjoint_with: tuple[str, ...] = ()
     equivalent_to: tuple[str, ...] = ()
     defined_as: tuple[Expression, ...] = ()
+    namespace: str = ""
+    definition_sources: tuple[str, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
     imported_parents: tuple[str, ...] = field(default=(), compare=False)

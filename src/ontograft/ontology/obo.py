@@ -30,6 +30,7 @@ _IRI_AS_ID = re.compile(
     r"|disjoint_from|equivalent_to|domain|range|inverse_of|property_value: \S{1,200}Match)"
     r"[ :][^\n!{]*://"
 )
+_LANGUAGE = re.compile(r'[{ ]language="([A-Za-z0-9-]++)"')
 _SCOPES = {"EXACT": "exact", "BROAD": "broad", "NARROW": "narrow", "RELATED": "related"}
 _ID_TAGS = {
     "is_a": "parents",
@@ -260,8 +261,10 @@ def _synonym_reader(default_scope: str) -> Callable[[Facts, str], None]:
         if scope:
             del words[0]
         type = words[0] if words and words[0][0] not in "{!" else ""
+        tagged = _LANGUAGE.search(rest) if "{" in rest else None
         if text:
-            facts["synonyms"].append((text, scope or default_scope, "", type))
+            language = tagged[1].lower() if tagged else ""
+            facts["synonyms"].append((text, scope or default_scope, language, type))
 
     return read
 
@@ -307,6 +310,7 @@ _CLAUSES: dict[str, Callable[[Facts, str], None]] = {
     "def": _read_definition,
     "comment": _read_comment,
     "synonym": _synonym_reader("related"),
+    "namespace": lambda facts, value: facts["namespace"].append(_unquoted_value(value)),
     "xref": _read_xref,
     "xref_analog": _read_xref,
     "property_value": lambda facts, value: facts["property_values"].append(value),

@@ -335,6 +335,10 @@ class Ontology:
         """A relation's label or, if it is not declared, the last part of its id."""
         return self.properties[id].label if id in self.properties else local_name(id)
 
+    def relation_name(self, id: str) -> str:
+        """A relation as OBO files name it: by its shorthand, such as part_of, or else its id."""
+        return (id in self.properties and self.properties[id].shorthand) or id
+
     def _find_relation(self, text: str) -> str:
         def names(id: str) -> set[str]:
             shorthand = self.properties[id].shorthand if id in self.properties else ""

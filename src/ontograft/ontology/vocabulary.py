@@ -72,7 +72,11 @@ REFERENCES = {
     SKOS + "exactMatch": "mapped_to",
     **{schema + "supersededBy": "consider" for schema in _SCHEMA},
 }
-_PLAIN = {OIO + "hasDbXref": "xrefs", OIO + "shorthand": "shorthand"}
+_PLAIN = {
+    OIO + "hasDbXref": "xrefs",
+    OIO + "shorthand": "shorthand",
+    OIO + "hasOBONamespace": "namespace",
+}
 _DEPRECATED = OWL + "deprecated"
 ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED})
 
