@@ -35,6 +35,17 @@ def link(
     k: Annotated[
         int, Option("-k", min=1, max=1000, help="How many terms to give for each text.")
     ] = 5,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="A text whose best term is less sure gets no match.")
+    ] = 0.5,
+    prefixes: Annotated[
+        list[str] | None,
+        Option(
+            "--prefix",
+            metavar="PREFIX",
+            help="Link only to terms with this id prefix. May be repeated.",
+        ),
+    ] = None,
     text_column: TextColumn = None,
     context_column: ContextColumn = None,
     doc_column: DocColumn = None,
@@ -45,7 +56,8 @@ def link(
 ) -> None:
     """Rank the terms that each phrase names, or that each sentence is about.
 
-    It writes a table (tsv, csv, xlsx, json, jsonl, parquet), or each text's best term as SSSOM
+    Each text gets a verdict: match (the same thing), broader (it is a kind of the term) or no
+    match. It writes a table (tsv, csv, xlsx, json, jsonl, parquet), or each text's verdict as SSSOM
     (.sssom.tsv).
     """
     from ontograft import Linker
@@ -72,10 +84,11 @@ def link(
             ontology,
             encoder.load(),
             under=grounding.under,
+            prefixes=prefixes or (),
             examples=reading.load_examples(grounding.examples),
             seed=grounding.seed,
         )
-        links = linker.link(given, k, cluster=workers, lazy=True)
+        links = linker.link(given, k, min_confidence=min_confidence, cluster=workers, lazy=True)
         if output.wants_view:
             _show_links(links)
         else:
@@ -84,8 +97,8 @@ def link(
 
 def _show_links(links: Iterable["Link"]) -> None:
     rows = []
-    for found in links:
-        start = [found.text, "" if found.status == "match" else found.status]
+    for found in (value for link in links for value in link.values):
+        start = [found.text, f"{found.status}: {found.reason}" if found.reason else found.status]
         if not found.candidates:
             rows.append([*start, "", "", "", ""])
         for candidate in found.candidates:
@@ -96,13 +109,13 @@ def _show_links(links: Iterable["Link"]) -> None:
                 [
                     *start,
                     f"{candidate.confidence:.0%}",
-                    candidate.term_label,
+                    candidate.term_label + (f" ({candidate.path})" if candidate.path else ""),
                     candidate.term_id,
                     name,
                 ]
             )
             start = ["", ""]
-    show_table(["text", "", "confidence", "term", "id", "matched name"], rows)
+    show_table(["text", "status", "confidence", "term", "id", "matched name"], rows)
 
 
 def annotate(

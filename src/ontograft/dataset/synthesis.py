@@ -213,8 +213,8 @@ def _from_model(
 def _is_linked(term: Term, link: Link) -> bool:
     """Whether the term is the sentence's match, or likely one of its other terms."""
     return any(
-        candidate.confidence >= _MIN_CONFIDENCE or (rank == 0 and link.status == "match")
-        for rank, candidate in enumerate(link.candidates)
+        candidate.confidence >= _MIN_CONFIDENCE or candidate.term_id == link.linked_id
+        for candidate in link.candidates
         if candidate.term_id == term.id
     )
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
+from ontograft.core.scope import is_own
 from ontograft.errors import InputError, UnknownTermError
 from ontograft.grounding.names import Name, NameKind, ontology_names
 from ontograft.ontology import Branches, Ontology
@@ -284,13 +285,23 @@ def load_examples(examples: Examples, ontology: Ontology) -> list[LabelledText]:
 
 
 def known_names(
-    ontology: Ontology, under: Branches, examples: Sequence[LabelledText]
+    ontology: Ontology,
+    under: Branches,
+    examples: Sequence[LabelledText],
+    prefixes: Sequence[str] = (),
 ) -> list[Name]:
-    """The names of the terms in some branches, or of all, with the texts labelled with them."""
+    """The names of the terms in some branches, or of all, with the texts labelled with them.
+
+    With `prefixes`, only the terms whose ids have one of them count.
+    """
     if not (terms := set(ontology.branches(under))):
         raise InputError("the ontology", "it has no terms to link to")
-    from_examples = (name for name in _example_names(examples) if name.term in terms)
-    return [*ontology_names(ontology, dict.fromkeys(sorted(terms))), *from_examples]
+    prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
+    if not (own := {id for id in terms if is_own(id, prefixes)}):
+        cause = f"no term to link to has the prefix {' or '.join(prefixes)}; one id is {min(terms)}"
+        raise InputError("the ontology", cause)
+    from_examples = (name for name in _example_names(examples) if name.term in own)
+    return [*ontology_names(ontology, dict.fromkeys(sorted(own))), *from_examples]
 
 
 def _example_names(examples: Sequence[LabelledText]) -> Iterator[Name]:

@@ -1,5 +1,6 @@
 """An ontology made ready for grounding: its names, their index, and a ranker fitted to them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from ontograft.encoding import Encoder
@@ -22,6 +23,7 @@ class Grounder:
         ontology: The terms to ground texts in.
         model: An encoder, or the id or folder of one.
         under: Only these terms, by id or label, and those below them are candidates.
+        prefixes: Only terms whose ids have one of these prefixes are candidates.
         examples: Labelled texts, or a file of them. Each becomes a name of its term.
         seed: Picks the synonyms that the ranker is fitted on.
     """
@@ -32,12 +34,13 @@ class Grounder:
         model: FilePath | Encoder | None = None,
         *,
         under: Branches = None,
+        prefixes: Sequence[str] = (),
         examples: Examples = None,
         seed: int = 0,
     ) -> None:
         self.ontology = ontology
         self.examples = load_examples(examples, ontology)
-        self.names = known_names(ontology, under, self.examples)
+        self.names = known_names(ontology, under, self.examples, prefixes)
         self._model = model
         self._seed = seed
 

@@ -157,6 +157,8 @@ def write_text_mappings(
             rows[text, NO_TERM] = shared | {"object_id": NO_TERM}
         for option, is_right in item.verdicts():
             row = shared | {"object_id": option.id, "object_label": one_line(option.label)}
+            if option.predicate and not is_sentence(text):
+                row["predicate_id"] = option.predicate
             if not is_right:
                 row["predicate_modifier"] = "Not"
             elif item.bulk:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from ontograft.grounding.examples import LabelledText
 from ontograft.grounding.matcher import Matcher
 from ontograft.grounding.names import Name, NameKind
-from ontograft.link.results import Candidate, Link
+from ontograft.link.results import ABOUT, Candidate, Link
 from ontograft.text.names import Words
 
 _MAX_CONFIDENCE = 0.999
@@ -69,7 +69,7 @@ class LinkFeedback:
             )
             for id, text in accepted.items()
         ]
-        if not learnt and similar.status == "match":
+        if not learnt and similar.linked_id:
             learnt = list(similar.candidates[: k if link.sentence else 1])
         if not learnt:
             return link
@@ -88,7 +88,9 @@ class LinkFeedback:
                 total = min(round(first.confidence + found.confidence, 3), _MAX_CONFIDENCE)
                 best[found.term_id] = replace(first, confidence=total)
         ranked = sorted(best.values(), key=lambda candidate: -candidate.confidence)
-        return replace(link, status="match", candidates=tuple(ranked[:k]))
+        if link.sentence:
+            return replace(link, status="broader", candidates=tuple(ranked[:k]), reason=ABOUT)
+        return replace(link, status="match", candidates=tuple(ranked[:k]), reason="")
 
 
 def _odds(candidates: Iterable[Candidate]) -> float:

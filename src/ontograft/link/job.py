@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 from operator import attrgetter
 from threading import Lock
@@ -10,6 +10,7 @@ from typing import Any
 
 from ontograft.core.inputs import Inputs, Texts, as_inputs
 from ontograft.core.job import RankingJob
+from ontograft.core.threshold import require_threshold
 from ontograft.encoding import Encoder
 from ontograft.errors import OptionError, option
 from ontograft.grounding.documents import DocumentContexts
@@ -20,7 +21,7 @@ from ontograft.grounding.holdout import is_tuned
 from ontograft.grounding.matcher import PhraseQuery
 from ontograft.link.feedback import LinkFeedback
 from ontograft.link.ranking import link_queries
-from ontograft.link.results import Candidate, Link, Links
+from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link, Links
 from ontograft.ontology import Branches, Ontology
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.parallel import no_garbage_collection
@@ -33,6 +34,15 @@ _CANDIDATES_REMEMBERED = 500_000
 _candidate_values = attrgetter(*(field.name for field in fields(Candidate)))
 
 
+@dataclass(frozen=True)
+class _Request:
+    """What one call of `Linker.link` asks for, and the feedback that held when it was made."""
+
+    k: int
+    min_confidence: float
+    feedback: LinkFeedback | None
+
+
 class Linker(Grounder, RankingJob[Link]):
     """Links texts to the terms of an ontology. Keep it for later calls; threads may share it.
 
@@ -40,12 +50,13 @@ class Linker(Grounder, RankingJob[Link]):
         ontology: The terms to link to.
         model: An encoder, or the id or folder of one.
         under: Only these terms, by id or label, and those below them are candidates.
+        prefixes: Only terms whose ids have one of these prefixes are candidates.
         examples: Labelled texts, or a file of them. They count at once, with no training.
         seed: Picks the synonyms that the ranker is fitted on.
 
     Raises:
         UnknownTermError: `under` names no term.
-        InputError: The file of examples cannot be read.
+        InputError: The file of examples cannot be read, or no term has one of the `prefixes`.
 
     Example:
         >>> from ontograft import Ontology, example
@@ -63,10 +74,13 @@ class Linker(Grounder, RankingJob[Link]):
         model: FilePath | Encoder | None = None,
         *,
         under: Branches = None,
+        prefixes: Sequence[str] = (),
         examples: Examples = None,
         seed: int = 0,
     ) -> None:
-        Grounder.__init__(self, ontology, model, under=under, examples=examples, seed=seed)
+        Grounder.__init__(
+            self, ontology, model, under=under, prefixes=prefixes, examples=examples, seed=seed
+        )
         RankingJob.__init__(self, ontology, model, seed=seed)
         self._learnt: Sequence[LabelledText] = ()
         self._feedback: LinkFeedback | None = None
@@ -94,6 +108,7 @@ class Linker(Grounder, RankingJob[Link]):
         texts: Texts,
         k: int = _DEFAULT_K,
         *,
+        min_confidence: float = MIN_CONFIDENCE,
         contexts: Iterable[Any] | None = None,
         docs: Iterable[Any] | None = None,
         columns: Mapping[str, str] | None = None,
@@ -107,6 +122,7 @@ class Linker(Grounder, RankingJob[Link]):
         Args:
             texts: One text, a sequence or column of texts, a data frame, or a table's `Path`.
             k: How many terms to give for each text.
+            min_confidence: A text whose first term is less sure than this gets "no match".
             contexts: The sentence that each text is from. A frame's `context` column also serves.
             docs: The id of each text's document, within which abbreviations and the subject are
                 shared. A frame's `doc` column also serves.
@@ -119,11 +135,12 @@ class Linker(Grounder, RankingJob[Link]):
 
         Raises:
             InputError: A frame or table has no column of texts.
-            OptionError: `k` is below 1, or `contexts` or `docs` is not as long as `texts`.
+            OptionError: `k` is below 1, `min_confidence` is not from 0 to 1, or `contexts` or
+                `docs` is not as long as `texts`.
             ModelError: The model cannot be found or run.
         """
         inputs = as_inputs(texts, contexts=contexts, docs=docs, columns=columns)
-        results = self._results(inputs, k, cluster)
+        results = self._results(inputs, k, require_threshold(min_confidence), cluster)
         return Links(self.ontology, results if lazy else results.compute(), inputs=inputs)
 
     def stream(self, texts: Texts, k: int = _DEFAULT_K, **options: Any) -> Iterator[Link]:
@@ -136,45 +153,56 @@ class Linker(Grounder, RankingJob[Link]):
     def predict(self, texts: Sequence[str]) -> Iterator[Link]:
         return self.stream(texts)
 
-    def _results(self, inputs: Inputs, k: int, cluster: WorkerPool | None) -> RowResults[Link]:
+    def _results(
+        self, inputs: Inputs, k: int, min_confidence: float, cluster: WorkerPool | None
+    ) -> RowResults[Link]:
         texts = inputs.texts
         if k < 1:
             raise OptionError(f"{option('k')} must be at least 1, not {k}")
         with self._busy:
             self.prepare()  # Here, so that no worker has to.
-            feedback, learnt = self._feedback, self._learnt
-
-        def decode(row: int, value: Any) -> Link:
-            status, is_sentence, candidates = value
-            return Link(texts[row], status, tuple(Candidate(*c) for c in candidates), is_sentence)
+            request, learnt = _Request(k, min_confidence, self._feedback), self._learnt
 
         job = RowJob(
             "Linking",
-            work=partial(self._link_values, k, feedback),
-            fingerprint=lambda: [self.name, k, learnt, *self.fingerprint()],
-            decode=decode,
-            on_failure=lambda row, _cause: Link(texts[row], "error", ()),
+            work=partial(self._link_values, request),
+            fingerprint=lambda: [self.name, k, min_confidence, learnt, *self.fingerprint()],
+            decode=lambda row, value: _decode(texts[row], value),
+            on_failure=lambda row, cause: Link(texts[row], "error", (), reason=cause),
             weight=math.ceil(k / _DEFAULT_K),
         )
         return map_rows(job, texts, contexts=inputs.contexts, docs=inputs.docs, cluster=cluster)
 
-    def _link_values(
-        self, k: int, feedback: LinkFeedback | None, rows: Sequence[Cells]
-    ) -> Iterator[Any]:
+    def _link_cells(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
+        """A link for each text as the user gave it."""
+        links = self._link_texts(queries, request)
+        return [link.at_least(request.min_confidence) for link in links]
+
+    def _link_texts(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
+        """A link for each text, which is taken to be one value."""
+        return link_queries(
+            queries,
+            self.matcher,
+            self.ranker,
+            request.k,
+            min_confidence=request.min_confidence,
+            tuned=is_tuned(self.encoder),
+            feedback=request.feedback,
+        )
+
+    def _link_values(self, request: _Request, rows: Sequence[Cells]) -> Iterator[Any]:
         """Each row's link, as JSON. A huge document comes whole, so it is cut up further here."""
         self.clear_word_cache()
-        ranker, matcher = self.prepare()
-        tuned = is_tuned(self.encoder)
 
         def text_in_context(row: int) -> str:
             text, context, _ = rows[row]
             return context if text in context else f"{text}\n\n{context}"
 
         docs = [doc for _, _, doc in rows]
-        documents = DocumentContexts(text_in_context, docs, matcher.dictionary)
+        documents = DocumentContexts(text_in_context, docs, self.matcher.dictionary)
         values: dict[Cells, Any] = {}
-        for part in _parts(rows, k):
-            if len(values) * k > _CANDIDATES_REMEMBERED:
+        for part in _parts(rows, request.k):
+            if len(values) * request.k > _CANDIDATES_REMEMBERED:
                 values.clear()
             new = {rows[row]: row for row in part if rows[row] not in values}
             queries = [
@@ -182,13 +210,21 @@ class Linker(Grounder, RankingJob[Link]):
                 for (text, context, doc), row in new.items()
             ]
             with no_garbage_collection():
-                links = link_queries(queries, matcher, ranker, k, tuned=tuned, feedback=feedback)
+                links = self._link_cells(queries, request)
                 values.update(zip(new, map(_encode, links), strict=True))
             yield from (values[rows[row]] for row in part)
 
 
 def _encode(link: Link) -> Any:
-    return link.status, link.sentence, list(map(_candidate_values, link.candidates))
+    candidates = list(map(_candidate_values, link.candidates))
+    parts = [(part.text, _encode(part)) for part in link.parts]
+    return link.status, candidates, link.sentence, link.reason, parts
+
+
+def _decode(text: str, value: Any) -> Link:
+    status, candidates, is_sentence, reason, parts = value
+    found = tuple(Candidate(*candidate) for candidate in candidates)
+    return Link(text, status, found, is_sentence, reason, tuple(_decode(*part) for part in parts))
 
 
 def _parts(rows: Sequence[Cells], k: int) -> Iterator[range]:

@@ -21,6 +21,7 @@ from ontograft.core.sheets import (
 from ontograft.decisions import Item, Option, Subject
 from ontograft.errors import InputError
 from ontograft.errors import option as option_name
+from ontograft.export.sssom import BROAD
 from ontograft.grounding.examples import LabelledText, Tag, read_examples
 from ontograft.grounding.kind import TextKind, name_evidence, write_text_mappings
 from ontograft.link.results import Link
@@ -36,11 +37,13 @@ logger = logging.getLogger(__name__)
 class LinkSheet(Sheet[Link]):
     """A row for each candidate of each text, after that text's own row of the input.
 
-    Any column that is not one of `columns` is the user's, whatever it is called.
+    A text with several values has such rows for each. Any column that is not one of `columns` is
+    the user's, whatever it is called.
     """
 
     columns = (
-        *("status", "rank", "term_id", "term_label", "confidence", "matched_name", "via", "accept"),
+        *("status", "linked_id", "rank", "term_id", "term_label", "term_path", "confidence"),
+        *("matched_name", "via", "reason", "read_as", "accept"),
     )
     required_columns = ("matched_name", "term_id")
     short_columns = ("text", "term_id", "term_label", "confidence", "matched_name", "accept")
@@ -51,12 +54,16 @@ class LinkSheet(Sheet[Link]):
         return [text, id, label, confidence, "", mark]
 
     def cells(self, result: Link, position: int) -> list[list[Cell]]:
-        if not result.candidates:
-            return [[result.status, *[""] * (len(self.columns) - 1)]]
-        return [
-            [result.status, rank, c.term_id, c.term_label, c.confidence, c.matched_name, c.via, ""]
-            for rank, c in enumerate(result.candidates, 1)
-        ]
+        rows: list[list[Cell]] = []
+        for link in result.values:
+            start = [link.status, link.linked_id]
+            end = [link.reason, link.text if result.parts else "", ""]
+            candidates: list[list[Cell]] = [
+                [rank, c.term_id, c.term_label, c.path, c.confidence, c.matched_name, c.via]
+                for rank, c in enumerate(link.candidates, 1)
+            ]
+            rows += ([*start, *cells, *end] for cells in candidates or [[""] * 7])
+        return rows
 
     def header(self, inputs: Inputs | None) -> list[str]:
         """An input column with the name of one of ours is kept, as `input_NAME`."""
@@ -109,7 +116,7 @@ class LinkSheet(Sheet[Link]):
         return rows
 
     def key(self, row: Row) -> Hashable:
-        text = one_line(row["text"])
+        text = one_line(_linked_text(row))
         return (text, row["context"], row["doc"]) if text else None
 
     def input_key(self, row: Row) -> Hashable:
@@ -118,40 +125,35 @@ class LinkSheet(Sheet[Link]):
     def subject(self, rows: Sequence[Row]) -> Subject:
         row = rows[0]
         status = row["status"].casefold()
-        return Subject(row["text"], status=status, doc=row["doc"], context=row["context"])
+        return Subject(_linked_text(row), status=status, doc=row["doc"], context=row["context"])
 
     def option(self, row: Row) -> Option:
-        evidence = name_evidence(row["matched_name"], row["via"])
+        evidence = _evidence(row["matched_name"], row["via"], row["term_path"])
         confidence = read_fraction(row["confidence"])
-        return Option(row["term_id"], row["term_label"], confidence, evidence, origin=row.origin)
+        predicate = _predicate(row["status"].casefold())
+        term = row["term_id"], row["term_label"]
+        return Option(*term, confidence, evidence, predicate=predicate, origin=row.origin)
 
     def added_cells(self, option: Option) -> dict[str, str]:
-        blank = dict.fromkeys(("rank", "confidence", "matched_name", "via"), "")
+        blank = dict.fromkeys(("rank", "term_path", "confidence", "matched_name", "via"), "")
         return blank | {"term_id": option.id, "term_label": option.label}
 
 
 class LinkKind(TextKind[Link]):
-    """The results of `link`. An accepted phrase becomes an exact synonym of its term."""
+    """The results of `link`. A phrase that is accepted as the same thing becomes a synonym."""
 
     name = "link"
     sheet = LinkSheet()
     writers = MappingProxyType({"sssom": write_text_mappings})
 
     def questions(self, result: Link, position: int, inputs: Inputs | None) -> Iterable[Question]:
-        if not result.text.strip():
-            return []
         given = {name: column[position].strip() for name, column in _given_columns(inputs).items()}
-        subject = Subject(
-            result.text.strip(),
-            status=result.status,
-            doc=given.get("doc", ""),
-            context=given.get("context", ""),
-        )
-        options = [
-            Option(c.term_id, c.term_label, c.confidence, name_evidence(c.matched_name, c.via))
-            for c in result.candidates
+        doc, context = given.get("doc", ""), given.get("context", "")
+        return [
+            (Subject(text, status=link.status, doc=doc, context=context), _options(link))
+            for link in result.values
+            if (text := link.text.strip())
         ]
-        return [(subject, options)]
 
     def subject_key(self, subject: Subject) -> Hashable:
         return one_line(subject.text), subject.context, subject.doc
@@ -168,14 +170,49 @@ class LinkKind(TextKind[Link]):
             for item in items
             for option, is_right in item.verdicts()
         }
-        sentences = set()
+        sentences, narrower = set(), set()
         for (text, term), (item, option, is_right) in latest.items():
             if is_right and is_sentence(text):
                 sentences.add(text)
+            elif is_right and option.predicate == BROAD:
+                narrower.add(text)
             elif is_right:
                 yield AddSynonym(item.origin(option), term, item.subject.text)
         if sentences:
             logger.warning("left out, as sentences and so no synonyms: %d", len(sentences))
+        if narrower:
+            logger.warning(
+                "left out, as kinds of their terms and so no synonyms: %d, such as %r; "
+                "for one that is the same thing, change its status from broader to match",
+                len(narrower),
+                min(narrower),
+            )
+
+
+def _linked_text(row: Row) -> str:
+    return row["read_as"] or row["text"]
+
+
+def _predicate(status: str) -> str:
+    """What it means to accept a term for a text with this status. Empty is the same thing."""
+    return BROAD if status == "broader" else ""
+
+
+def _evidence(matched_name: str, via: str, path: str) -> str:
+    return "; ".join(filter(None, [path and f"in {path}", name_evidence(matched_name, via)]))
+
+
+def _options(link: Link) -> list[Option]:
+    return [
+        Option(
+            c.term_id,
+            c.term_label,
+            c.confidence,
+            _evidence(c.matched_name, c.via, c.path),
+            predicate=_predicate(link.status),
+        )
+        for c in link.candidates
+    ]
 
 
 def _given_columns(inputs: Inputs | None) -> dict[str, Sequence[str]]:

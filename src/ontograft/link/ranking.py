@@ -12,14 +12,11 @@ import numpy as np
 from ontograft.grounding.matcher import Matcher, PhraseQuery
 from ontograft.grounding.ranker import LinkRanker, RankedShortlists
 from ontograft.link.feedback import LinkFeedback
-from ontograft.link.results import Candidate, Link, Status
+from ontograft.link.results import ABOUT, MIN_CONFIDENCE, Candidate, Link
 from ontograft.link.sentences import sentence_terms
 from ontograft.ranking.calibration import sigmoid
 from ontograft.text.sentences import is_sentence, windows
 
-# The least probability of the best term, for the status "match". They were set directly.
-_PHRASE_MATCH = 0.5
-_SENTENCE_MATCH = 0.3
 # The best candidate is in doubt if it has less than this share of its list.
 _SURE_SHARE = 0.5
 # A long text that covers this much of a name, and the name of it, is a phrase all the same.
@@ -32,18 +29,19 @@ def link_queries(
     ranker: LinkRanker,
     k: int,
     *,
+    min_confidence: float = MIN_CONFIDENCE,
     tuned: bool = False,
     feedback: LinkFeedback | None = None,
 ) -> list[Link]:
     """The `k` best terms for each query. `tuned` says that `train link` made the encoder."""
     if feedback is None:
-        return _link(queries, matcher, ranker, k, tuned)
+        return _link(queries, matcher, ranker, k, min_confidence, tuned)
     queries = [replace(query, rejected=feedback.rejected(query.text)) for query in queries]
-    links = _link(queries, matcher, ranker, k, tuned)
+    links = _link(queries, matcher, ranker, k, min_confidence, tuned)
     similar = [Link(query.text, "no match", ()) for query in queries]
     if feedback.matcher:
         alone = [PhraseQuery(query.text, rejected=query.rejected) for query in queries]
-        similar = _link(alone, feedback.matcher, LinkRanker.default(), k)
+        similar = _link(alone, feedback.matcher, LinkRanker.default(), k, min_confidence)
     return [feedback.apply(*pair, k) for pair in zip(links, similar, strict=True)]
 
 
@@ -52,9 +50,10 @@ def _link(
     matcher: Matcher,
     ranker: LinkRanker,
     k: int,
+    min_confidence: float,
     tuned: bool = False,
 ) -> list[Link]:
-    links = [Link(q.text, "no match" if q.text.strip() else "empty", ()) for q in queries]
+    links = [_wordless(query.text) for query in queries]
     rows, pieces = _cut_into_windows(queries, matcher)
     if not pieces:
         return links
@@ -78,13 +77,17 @@ def _link(
             )
             if name >= 0
         )
-        status: Status = "match" if match[at] >= _PHRASE_MATCH else "no match"
-        links[row] = Link(piece.text, status, candidates)
+        links[row] = Link(piece.text, "match", candidates)
     for row, votes in sentence_terms(queries, pieces, windows_of, ranking, matcher, ranker):
         candidates = tuple(_candidate(matcher, name, vote, exact=False) for vote, name in votes[:k])
-        status = "match" if candidates[0].confidence >= _SENTENCE_MATCH else "no match"
-        links[row] = Link(queries[row].text, status, candidates, sentence=True)
-    return links
+        links[row] = Link(queries[row].text, "broader", candidates, sentence=True, reason=ABOUT)
+    return [link.at_least(min_confidence) for link in links]
+
+
+def _wordless(text: str) -> Link:
+    if not text.strip():
+        return Link(text, "empty", ())
+    return Link(text, "no match", (), reason="the text has no word")
 
 
 def _cut_into_windows(

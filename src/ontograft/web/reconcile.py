@@ -210,12 +210,13 @@ def _results(query: ReconciliationQuery, link: Link, ontology: Ontology) -> list
 
     def result(candidate: Candidate) -> Json:
         term = ontology.terms[candidate.term_id]
-        is_sure = link.status == "match" and candidate.confidence >= MIN_CONFIDENCE
+        is_match = link.status == "match" and len(link.values) == 1
+        is_sure = is_match and candidate.confidence >= MIN_CONFIDENCE
         parents = [{"id": id, "name": ontology.terms[id].label} for id in term.parents]
         return _entity(term) | {
             "score": round(100 * candidate.confidence, 1),
-            # OpenRefine applies a match without asking. A sentence has terms, and is none of them.
-            "match": is_sure and not link.sentence,
+            # OpenRefine applies a match without asking, and takes only one.
+            "match": is_sure,
             # It also preselects the commonest first type, which must not hide any term.
             "type": [ANY_TERM, *parents],
             "features": [{"id": "exact_name", "value": candidate.exact}],
