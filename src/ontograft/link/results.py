@@ -74,7 +74,7 @@ class Link:
     sentence: bool = False
     reason: str = ""
     parts: tuple["Link", ...] = ()
-    linked_id: str = field(init=False)
+    linked_id: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
         linked_id = self.candidates[0].term_id if self.status in LINKED else ""
