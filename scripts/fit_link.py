@@ -121,7 +121,7 @@ def mention_examples(sentences, matcher, ranker):
     texts = [sentence.text for sentence in sentences]
     documents = DocumentContexts(texts.__getitem__, [s.doc for s in sentences], matcher.dictionary)
     rows = range(0, len(texts), len(texts) // MAX_SENTENCES + 1)
-    passages = [Passage(texts[r], matcher.names.plurals, documents[r].abbreviations) for r in rows]
+    passages = [Passage(texts[r], matcher.names.forms, documents[r].abbreviations) for r in rows]
     spans, ranking = ranked_spans(
         passages, [documents[row] for row in rows], matcher, ranker, MIN_PARAPHRASE_SIMILARITY
     )

@@ -51,7 +51,7 @@ class MentionTagger:
         self._fast = fast
         self._nested = nested
         if fast:
-            self._dictionary = Dictionary(NameIndex(grounder.names))
+            self._dictionary = Dictionary(NameIndex(grounder.names, grounder.ontology.language))
         else:
             self._dictionary = grounder.matcher.dictionary
         self._names = self._dictionary.names
@@ -80,7 +80,7 @@ class MentionTagger:
             own = windows(text, self._ontology.language) or windows("")
             for window in own:
                 piece = text[window.start : window.end]
-                passage = Passage(piece, self._names.plurals, abbreviations)
+                passage = Passage(piece, self._names.forms, abbreviations)
                 batch.append(_TextWindow(passage, document, window, ends_text=window is own[-1]))
                 if len(batch) == _WINDOWS_AT_ONCE:
                     yield batch
@@ -141,7 +141,7 @@ class MentionTagger:
         for example in self._grounder.examples:
             if example.spans is None:
                 continue
-            passage = Passage(example.text, self._names.plurals, {})
+            passage = Passage(example.text, self._names.forms, {})
             for places, names in self._dictionary.find(passage):
                 start, end = passage.offsets(places)
                 around = {(s.start, s.end) for s in example.spans if s.start <= start < s.end}

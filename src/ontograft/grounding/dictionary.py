@@ -11,9 +11,10 @@ from itertools import accumulate, pairwise
 
 from ontograft.grounding.names import NameIndex, NameKind
 from ontograft.text.abbreviations import abbreviation_uses, expand_abbreviations
+from ontograft.text.forms import WordForms
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import NormalizedName, Words
-from ontograft.text.words import FUNCTION_WORDS, WORD, is_sign, normalize_word
+from ontograft.text.words import FUNCTION_WORDS, is_sign
 
 Places = tuple[int, ...]
 """Indices of words in a passage, in rising order."""
@@ -32,7 +33,7 @@ class Passage:
 
     Args:
         text: A sentence, or a short text.
-        plurals: `NameIndex.plurals`.
+        forms: `NameIndex.forms`.
         defined: The long forms of its document's abbreviations.
 
     Attributes:
@@ -43,9 +44,9 @@ class Passage:
         gaps: What stands before each word; a space, if that only separates two words.
     """
 
-    def __init__(self, text: str, plurals: Mapping[str, str], defined: Mapping[str, str]) -> None:
+    def __init__(self, text: str, forms: WordForms, defined: Mapping[str, str]) -> None:
         self.text = text
-        parts = WORD.split(text)  # A gap, a word, a gap, and so on.
+        parts = forms.split(text)  # A gap, a word, a gap, and so on.
         offsets = list(accumulate(map(len, parts)))
         self.starts, self.ends = offsets[:-1:2], offsets[1::2]
         self.written = parts[1::2]
@@ -54,8 +55,9 @@ class Passage:
             for gap in parts[:-1:2]
         ]
         for start, end, long in reversed(abbreviation_uses(text, defined)):
-            self._expand_abbreviation(start, end, WORD.findall(expand_abbreviations(long, defined)))
-        self.words = [plurals.get(word, word) for word in map(normalize_word, self.written)]
+            long_words = forms.split(expand_abbreviations(long, defined))[1::2]
+            self._expand_abbreviation(start, end, long_words)
+        self.words = forms.normalize(self.written)
 
     def _expand_abbreviation(self, start: int, end: int, long: list[str]) -> None:
         """Put the words of a long form in the place of those between two offsets."""
@@ -94,6 +96,8 @@ class Passage:
         if self.starts[at - 1] == self.starts[at]:  # Within an abbreviation.
             return False
         if self.gaps[at]:
+            return True
+        if self.written[at - 1][0].isalpha() and self.written[at].isalpha():  # Within a compound.
             return True
         # "CD4+CD8+" names CD4 and CD8, but no name starts at one of its signs.
         return is_end if is_sign(self.written[at]) else is_sign(self.written[at - 1])

@@ -71,7 +71,7 @@ class DocumentContext:
         """How often it uses each unambiguous name, in each spelling."""
         counts: Counter[tuple[int, str]] = Counter()
         for text in self._texts:
-            passage = Passage(text, self._dictionary.names.plurals, self.defined)
+            passage = Passage(text, self._dictionary.names.forms, self.defined)
             for places, names in self._dictionary.find(passage):
                 if len(names) == 1:
                     counts[names[0], passage.phrase(places)] += 1

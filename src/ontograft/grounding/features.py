@@ -19,7 +19,6 @@ from ontograft.ontology import Ontology
 from ontograft.ranking.topk import top_k_by_group
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.names import NormalizedName, order_changes_meaning
-from ontograft.text.words import normalized_words, root
 
 # Of a phrase, which is the "text", and a candidate's best name. Words count by their weight, and a
 # similar word counts in part.
@@ -117,8 +116,9 @@ class CandidateFinder:
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
         self._parents = _incidence(parents, len(terms))
         self._roots: dict[str, int] = {}
+        self._root = index.names.forms.root
         own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
-        defined = [self._root_ids(normalized_words(term.definition)) for term in terms]
+        defined = [self._root_ids(index.names.forms.words(term.definition)) for term in terms]
         width = len(self._roots) + 1
         self._name_roots = (index.members @ _incidence(own, width)).sign()
         self._definition_roots = _incidence(defined, width)
@@ -134,7 +134,7 @@ class CandidateFinder:
 
     def _root_ids(self, words: Sequence[str]) -> set[int]:
         """Number the words' roots from 1. Column 0 stays empty, for a query's unknown roots."""
-        return {self._roots.setdefault(root(word), len(self._roots) + 1) for word in words}
+        return {self._roots.setdefault(self._root(word), len(self._roots) + 1) for word in words}
 
     def shortlists(self, phrases: Sequence[NormalizedName], k: int, composed: bool) -> Shortlists:
         """The candidates of phrases that each have a word: `k` or more, if there are so many."""
@@ -235,7 +235,7 @@ class CandidateFinder:
     ) -> Columns:
         words = queries.words
         pair, place = words.places_of(query)
-        roots = np.array([self._roots.get(root(word), 0) for word in queries.vocabulary])
+        roots = np.array([self._roots.get(self._root(word), 0) for word in queries.vocabulary])
         cell = term[pair], roots[words.word[place]]
         named = self._name_roots[cell]
         label = self.index.labels[term]

@@ -71,7 +71,7 @@ class Grounder:
     @cached_property
     def _cache_key(self) -> str:
         names = [(name.text, name.term, name.kind, name.via) for name in self.names]
-        return digest(_CACHE_VERSION, self.encoder.fingerprint, names)
+        return digest(_CACHE_VERSION, self.encoder.fingerprint, self.ontology.language, names)
 
     @cached_property
     def ranker(self) -> LinkRanker:

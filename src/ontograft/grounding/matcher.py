@@ -66,7 +66,7 @@ class Matcher:
         cache_key: str = "",
     ) -> None:
         self.ontology = ontology
-        self.names = NameIndex(names)
+        self.names = NameIndex(names, ontology.language)
         if not any(self.names.by_key):
             raise InputError("the ontology", "no name in it has a word")
         self.dictionary = Dictionary(self.names)

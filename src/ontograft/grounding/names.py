@@ -4,7 +4,7 @@ The names are labels, synonyms, the names of obsolete terms, and labelled exampl
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
@@ -12,17 +12,17 @@ from zlib import crc32
 
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.text.abbreviations import is_short_form
+from ontograft.text.forms import word_forms
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import (
     NormalizedName,
     Words,
-    name_words,
     same_name,
     without_obsolete_mark,
     without_qualifier,
 )
 from ontograft.text.tokens import humanize
-from ontograft.text.words import WORD, classical_plurals, is_sign, normalize_word
+from ontograft.text.words import WORD, is_sign, normalize_word
 
 _BUCKETS = 100
 
@@ -99,17 +99,18 @@ class NameIndex:
         is_short: For each entry, whether it is an abbreviation, whose capitals matter.
         by_key: The entries that have some sorted words.
         with_article: The keys of the names that have a "the".
-        plurals: What `classical_plurals` gives for the names' words.
+        forms: Gives words the forms that they have in these names, in their language.
         phrase: Normalises any text as the names were, and remembers the last ones.
     """
 
-    def __init__(self, names: Iterable[Name]) -> None:
-        given = [(name, name_words(name.text)) for name in names]
-        self.plurals = classical_plurals(word for _, words in given for word in words)
+    def __init__(self, names: Iterable[Name], language: str = "en") -> None:
+        given = list(names)
+        self.forms = word_forms(language, (name.text for name in given))
         self.with_article: set[Words] = set()
         groups: dict[tuple[str, Words], list[_Spelling]] = defaultdict(list)
-        for name, words in given:
-            phrase = self.normalize(name.text, words)
+        for name in given:
+            words = self.forms.name_words(name.text)
+            phrase = self.forms.name(name.text, words)
             if "the" in words:
                 self.with_article.add(phrase.key)
             if phrase.key or name.kind == NameKind.LABEL:
@@ -129,10 +130,6 @@ class NameIndex:
         self.is_short = [not is_all_capitals and _is_short(name.text) for name in self.names]
         self.phrase = lru_cache(1 << 14)(self._read_phrase)
 
-    def normalize(self, text: str, words: Sequence[str]) -> NormalizedName:
-        """A text with these `name_words`, whose classical plurals are spelt as the names' are."""
-        return NormalizedName.from_words(text, [self.plurals.get(word, word) for word in words])
-
     def spellings(self, index: int) -> tuple[NormalizedName, ...]:
         """All the names that an entry stands for."""
         return self.phrases[index], *self._other_spellings[index]
@@ -143,7 +140,7 @@ class NameIndex:
 
     def _read_phrase(self, text: str) -> NormalizedName:
         """A text that is a name but for its spaces, as "sour dough" is, gets that name's words."""
-        phrase = self.normalize(text, name_words(text))
+        phrase = self.forms.name(text)
         if phrase.key not in self.by_key:
             for unspaced in phrase.unspaced():
                 if name := self._by_unspaced.get(unspaced):

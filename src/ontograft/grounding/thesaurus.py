@@ -22,7 +22,7 @@ from ontograft.ranking.topk import top_k_unordered
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.contrasts import MinimalPairs, TermName
 from ontograft.text.lexical import incidence_matrix
-from ontograft.text.words import FUNCTION_WORDS, POLARITIES, root
+from ontograft.text.words import FUNCTION_WORDS, POLARITIES
 
 _NEAREST_WORDS = 12
 _RELATED_SIMILARITY = 0.9
@@ -89,13 +89,14 @@ class WordSimilarity:
 
     def __init__(self, names: NameIndex, encoder: TextEncoder) -> None:
         self._encoder = encoder
+        self._root = names.forms.root
         self.words = sorted({word for phrase in names.phrases for word in phrase.key})
         self.ids = {word: index for index, word in enumerate(self.words)}
         self.vectors = encoder.encode(self.words)
         self._baseline = baseline_cosine(self.vectors)
         self._by_root: dict[str, list[int]] = defaultdict(list)
         for index, word in enumerate(self.words):
-            self._by_root[root(word)].append(index)
+            self._by_root[self._root(word)].append(index)
         self._count_uses(names)
         # The caches are all that linking changes, so they alone need the lock.
         self._lock = Lock()
@@ -146,7 +147,7 @@ class WordSimilarity:
         new = [word for word in words if word not in self._similar]
         unknown = [word for word in new if word not in self.ids]
         for word in unknown:
-            if root(word) not in self._by_root:
+            if self._root(word) not in self._by_root:
                 self._corrections[word] = typo_corrections(
                     word, self.words, self.ids, self._is_word
                 )
@@ -170,7 +171,7 @@ class WordSimilarity:
 
     def _related_words(self, word: str) -> list[int]:
         """The known words with the same root, or else those that it may be a typo for."""
-        return self._by_root.get(root(word)) or self._corrections.get(word, [])
+        return self._by_root.get(self._root(word)) or self._corrections.get(word, [])
 
     def clear_cache(self) -> None:
         """Clear the out-of-vocabulary cache, so that results do not depend on batching."""

@@ -67,7 +67,9 @@ def _link(
 
     windows_of: dict[int, list[int]] = {}
     for at, (row, piece) in enumerate(zip(rows, pieces, strict=True)):
-        if piece.text != queries[row].text or (not is_near_name[at] and is_sentence(piece.text)):
+        if piece.text != queries[row].text or (
+            not is_near_name[at] and is_sentence(piece.text, matcher.names.forms)
+        ):
             windows_of.setdefault(row, []).append(at)
             continue
         candidates = tuple(

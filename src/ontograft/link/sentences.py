@@ -48,7 +48,7 @@ def sentence_terms(
         document = query.document or DocumentContext([query.text], matcher.dictionary)
         for at in own:
             text = windows[at].text
-            passages.append(Passage(text, matcher.names.plurals, document.abbreviations))
+            passages.append(Passage(text, matcher.names.forms, document.abbreviations))
             documents.append(document)
     mentions = mention_candidates(passages, documents, matcher, ranker, _MIN_PARAPHRASE_SIMILARITY)
     defined = [document.abbreviations for document in documents]

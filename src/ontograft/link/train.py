@@ -132,7 +132,7 @@ class TrainingPairs:
         records: Sequence[LabelledText],
         unseen_definitions: set[str],
     ) -> None:
-        distinct = NameIndex(hold_out_names(names, _HELD_OUT_BUCKETS)[0])
+        distinct = NameIndex(hold_out_names(names, _HELD_OUT_BUCKETS)[0], ontology.language)
         self._names: dict[str, list[str]] = defaultdict(list)
         for name, phrase in zip(distinct.names, distinct.phrases, strict=True):
             if name.kind == NameKind.LABEL or " " in name.text or not name.text.isupper():

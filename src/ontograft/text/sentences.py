@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
-from ontograft.text.words import FUNCTION_WORDS, normalized_words
+from ontograft.text.forms import WordForms
+from ontograft.text.words import FUNCTION_WORDS
 
 # sentencex takes quadratic time in a paragraph with no spaces or with open quotes, and stops all
 # other threads meanwhile. So it gets this many characters at a time.
@@ -15,6 +16,7 @@ _PIECE = 8000
 _OVERLAP = 2000
 _MIN_CONTENT_WORDS = 7
 _MIN_CONTENT_WORDS_WITH_FULL_STOP = 3
+_ENGLISH_FORMS = WordForms()
 
 
 def sentence_spans(text: str, language: str = "en") -> list[tuple[int, int]]:
@@ -91,13 +93,13 @@ def _word_edge(text: str, place: int, reach: int) -> int:
     return next((at for at in range(place, place - reach, -1) if text[at - 1].isspace()), place)
 
 
-def is_sentence(text: str) -> bool:
+def is_sentence(text: str, forms: WordForms = _ENGLISH_FORMS) -> bool:
     """Whether a text is too long to be a name, or ends as a sentence does.
 
     >>> is_sentence("Apples brown quickly."), is_sentence("absence of the middle phalanx")
     (True, False)
     """
-    words = normalized_words(text)
+    words = forms.whole_words(text)
     content_words = sum(word not in FUNCTION_WORDS and not word.isdigit() for word in words)
     if text.rstrip().endswith((".", "?", "!")):
         return content_words >= _MIN_CONTENT_WORDS_WITH_FULL_STOP
