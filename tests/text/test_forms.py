@@ -109,3 +109,23 @@ def test_function_words_do_not_make_a_name_a_sentence():
 )
 def test_the_language_of_untagged_names_is_guessed(names, language):
     assert guess_language(names) == language
+
+
+@pytest.mark.parametrize(
+    ("labels", "language"),
+    [
+        (['"Brot"@de', '"Saft"@de-AT', '"Tee"@de, "tea"@en'], "de"),
+        (['"Brot"@de, "bread"@en', '"Saft"@de', '"Tee"@de, "tea"@en'], "en"),
+        (['"хлеб"', '"сок"', '"чай"'], "ru"),
+        (['"bread"', '"juice"', '"Tee"@de'], "en"),
+    ],
+)
+def test_the_language_defaults_to_the_ontologys_own(tmp_path, labels, language):
+    skos = "http://www.w3.org/2004/02/skos/core#"
+    path = tmp_path / "food.ttl"
+    lines = (
+        f"<urn:x:{n}> a <{skos}Concept>; <{skos}prefLabel> {own} ." for n, own in enumerate(labels)
+    )
+    path.write_text("\n".join(lines), encoding="utf-8")
+    assert Ontology.load(path).language == language
+    assert Ontology.load(path, language="FR").language == "fr"

@@ -57,8 +57,12 @@ class ReadOptions(OptionGroup):
         Option("--with", metavar="FILE", help="Merge another ontology in. May be repeated."),
     ] = None
     language: Annotated[
-        str, Option(metavar="CODE", help="The language of labels and definitions.")
-    ] = "en"
+        str | None,
+        Option(
+            metavar="CODE",
+            help="The language of labels and texts. By default, the ontology's own.",
+        ),
+    ] = None
     encoding: Encoding = None
 
     def load(self, path: Path, relation: str | None = None) -> "Ontology":

@@ -6,6 +6,7 @@ property ranks first.
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from ontograft.ontology.document import Facts, RankedText, StatedSynonym
 from ontograft.ontology.ids import local_name
 from ontograft.ontology.model import Label, Property, Synonym, Term
+from ontograft.text.grammars import guess_language
 from ontograft.text.tokens import normalized
 
 _LANGUAGES = {
@@ -58,6 +60,21 @@ _PLAIN_TERM_FIELDS = {
 def has_language(term: Term, language: str) -> bool:
     """Whether the term has a label that a reader of `language` can be expected to read."""
     return any(_language_distance(label.language, language) < _ENGLISH for label in term.labels)
+
+
+def own_language(terms: Iterable[Facts]) -> str:
+    """English if half of the labelled terms have it, or else the language that most have.
+
+    The language of the labels with no tag is guessed from their words.
+    """
+    labels = [facts["labels"] for facts in terms if "labels" in facts]
+    untagged = guess_language(text for own in labels for _, text, tag in own if not tag)
+    counts = Counter(
+        code for own in labels for code in {tag.partition("-")[0] or untagged for _, _, tag in own}
+    )
+    if 2 * counts["en"] >= len(labels):
+        return "en"
+    return max(sorted(counts), key=counts.__getitem__)
 
 
 def build_term(id: str, facts: Facts, language: str) -> Term:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from ontograft.errors import OptionError, UnknownTermError
 from ontograft.ontology import graph
-from ontograft.ontology.build import build_property, build_term, has_language
+from ontograft.ontology.build import build_property, build_term, has_language, own_language
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
 from ontograft.ontology.messages import commonest_first, count_warning, short_list
 from ontograft.ontology.model import Property, Term
@@ -97,7 +97,7 @@ class Ontology:
         cls,
         path: FilePath,
         *more_paths: FilePath,
-        language: str = "en",
+        language: str | None = None,
         encoding: str | None = None,
     ) -> Ontology:
         """Read a file in any supported format, with its local imports. The network is never used.
@@ -105,7 +105,8 @@ class Ontology:
         Args:
             path: An ontology or a taxonomy table. Its content decides its format.
             *more_paths: Further files to merge in. Where files disagree, the earlier one wins.
-            language: The language of labels and definitions, where there is a choice.
+            language: The language of labels and definitions, where there is a choice. By
+                default it is English if most terms have it, or else the ontology's own.
             encoding: The code page of files that are neither UTF-8 nor UTF-16.
 
         Returns:
@@ -121,9 +122,10 @@ class Ontology:
         """
         from ontograft.ontology.loading import load_files
 
-        language = language.strip().lower().replace("_", "-")
         with no_garbage_collection():
             document, paths, import_warnings = load_files([path, *more_paths], encoding)
+            language = (language or "").strip().lower().replace("_", "-")
+            language = language or own_language(document.terms.values())
             ontology = cls(
                 (build_term(id, facts, language) for id, facts in document.terms.items()),
                 (build_property(id, facts, language) for id, facts in document.properties.items()),

@@ -3,7 +3,7 @@
 A language that is not listed here is inflected by its Snowball stemmer, if it has one.
 """
 
-# ruff: noqa: RUF001, RUF003
+# ruff: noqa: RUF001
 
 import re
 from collections import Counter
@@ -68,12 +68,12 @@ _GERMAN = Grammar(
         and: und sowie; or: oder bzw; with: mit; without: ohne; for: für fuer; in: in im ins;
         on: auf; at: an am bei beim; to: zu zum zur bis; from: aus ab; by: durch; over: über;
         under: unter; before: vor; after: nach; between: zwischen; against: gegen; as: als wie;
-        during: während; no: kein keine keinem keinen keiner keines; not: nicht nie; neither: weder;
-        nor: noch; but: aber sondern jedoch; except: außer ausgenommen; is: ist sind wird werden;
-        was: war waren wurde wurden; has: hat haben hatte hatten; can: kann können; also: auch;
-        that: dass; this: dies diese diesem diesen dieser dieses; it: es er sie; we: wir ich;
-        itself: sich; their: sein seine ihr ihre; very: sehr; only: nur; about: um; if: wenn;
-        NOT: not"""
+        during: während; no: kein keine keinem keinen keiner keines; not: nicht nie;
+        neither: weder; nor: noch; but: aber sondern jedoch; except: außer ausgenommen;
+        is: ist sind wird werden; was: war waren wurde wurden; has: hat haben hatte hatten;
+        can: kann können; also: auch; that: dass; this: dies diese diesem diesen dieser dieses;
+        it: es er sie; we: wir ich; itself: sich; their: sein seine ihr ihre; very: sehr;
+        only: nur; about: um; if: wenn; NOT: not"""
     ),
     inflection=(
         (r"(?<=[aou])(?<![aeq]u)e", ""),  # An umlaut that is typed as "ae".
@@ -93,10 +93,10 @@ _GERMAN = Grammar(
 _DUTCH = Grammar(
     glossary=_glossary(
         """the: de het een; of: van der; and: en; or: of; with: met; without: zonder; for: voor;
-        in: in; on: op; at: aan bij; to: naar tot te; from: uit; by: door; under: onder; after: na;
-        between: tussen; against: tegen; as: als; no: geen; not: niet; nor: noch; but: maar;
-        except: behalve; is: is zijn wordt worden; was: werd waren; has: heeft hebben;
-        that: dat die; this: dit deze; also: ook; there: er; BEEN: been"""
+        in: in; on: op; at: aan bij; to: naar tot te; from: uit; by: door; under: onder;
+        after: na; between: tussen; against: tegen; as: als; no: geen; not: niet; nor: noch;
+        but: maar; except: behalve; is: is zijn wordt worden; was: werd waren;
+        has: heeft hebben; that: dat die; this: dit deze; also: ook; there: er; BEEN: been"""
     ),
     gender_marks=r"\(?\bm/v(?:/x)?\b\)?",
     writes_compounds=True,
@@ -108,9 +108,10 @@ _SPANISH = Grammar(
         """the: el la los las lo un una unos unas; of: de del; and: y e; or: o u; with: con;
         without: sin; for: para; in: en; on: sobre; to: a al hasta; from: desde; by: por;
         between: entre; against: contra; during: durante; after: tras; as: como;
-        no: no ningún ninguna; nor: ni; but: pero sino; except: excepto salvo; is: es son está están;
-        was: fue fueron; has: ha han hay tiene; that: que; this: este esta estos estas;
-        their: su sus; itself: se; very: muy; more: más; also: también; other: otro otra otros otras"""
+        no: no ningún ninguna; nor: ni; but: pero sino; except: excepto salvo;
+        is: es son está están; was: fue fueron; has: ha han hay tiene; that: que;
+        this: este esta estos estas; their: su sus; itself: se; very: muy; more: más;
+        also: también; other: otro otra otros otras"""
     ),
     inflection=((r"z$", "c"), (r"(?<=...)[es]{1,4}$", "")),
     gender_marks=r"(?<=\w{3})(?:/-?as?\b|\(as?\))",
@@ -121,10 +122,10 @@ _PORTUGUESE = Grammar(
     glossary=_glossary(
         """the: o a os as um uma; of: de do da dos das; and: e; or: ou; with: com; without: sem;
         for: para; in: em no na nos nas; on: sobre; to: ao aos à às até; from: desde;
-        by: por pelo pela; between: entre; against: contra; during: durante; after: após; as: como;
-        not: não; no: nenhum nenhuma; nor: nem; but: mas; except: exceto excepto; is: é são está;
-        was: foi foram; has: tem há; that: que; this: este esta; their: seu sua seus suas;
-        itself: se; more: mais"""
+        by: por pelo pela; between: entre; against: contra; during: durante; after: após;
+        as: como; not: não; no: nenhum nenhuma; nor: nem; but: mas; except: exceto excepto;
+        is: é são está; was: foi foram; has: tem há; that: que; this: este esta;
+        their: seu sua seus suas; itself: se; more: mais"""
     ),
     inflection=(
         (r"[oa]es$", "ao"),
@@ -138,12 +139,13 @@ _PORTUGUESE = Grammar(
 
 _FRENCH = Grammar(
     glossary=_glossary(
-        """the: le la les l' un une; of: de du des d'; and: et; or: ou; with: avec; without: sans;
-        for: pour; in: en dans; on: sur; to: à au aux; at: chez; by: par; under: sous; before: avant;
-        after: après; between: entre; against: contre; during: pendant; as: comme; not: ne n' pas;
-        no: aucun aucune; nor: ni; but: mais; except: sauf hors; is: est sont; has: ont;
-        that: que qui qu'; this: ce cet cette ces; their: sa ses leur leurs; itself: se s';
-        it: il elle ils elles; we: nous; very: très; OR: or; BUT: but; AS: as"""
+        """the: le la les l' un une; of: de du des d'; and: et; or: ou; with: avec;
+        without: sans; for: pour; in: en dans; on: sur; to: à au aux; at: chez; by: par;
+        under: sous; before: avant; after: après; between: entre; against: contre;
+        during: pendant; as: comme; not: ne n' pas; no: aucun aucune; nor: ni; but: mais;
+        except: sauf hors; is: est sont; has: ont; that: que qui qu'; this: ce cet cette ces;
+        their: sa ses leur leurs; itself: se s'; it: il elle ils elles; we: nous; very: très;
+        OR: or; BUT: but; AS: as"""
     ),
     inflection=((r"(?:(?<!e)aux|ail)$", "al"), (r"(?<=...)[sx]$", "")),
     gender_marks=r"(?<=\w{3})(?:\u00b7(?:e|ne|euse|rice)s?\b|\(-?(?:e|ne|euse|rice)\))"
@@ -153,13 +155,14 @@ _FRENCH = Grammar(
 
 _ITALIAN = Grammar(
     glossary=_glossary(
-        """the: il lo la i gli le l' un uno una un'; of: di d' del dello della dei degli delle dell';
-        and: e ed; or: o oppure; with: con; without: senza; for: per;
-        in: in nel nello nella nei negli nelle nell'; on: su sul sulla sui sulle sull';
-        to: a ad al allo alla ai agli alle all'; from: da dal dalla dai dalle dall';
-        between: tra fra; against: contro; during: durante; after: dopo; as: come; not: non;
-        no: nessun nessuna; nor: né; but: ma; except: eccetto tranne; is: è sono; has: ha hanno;
-        that: che; this: questo questa; itself: si; more: più"""
+        """the: il lo la i gli le l' un uno una un';
+        of: di d' del dello della dei degli delle dell'; and: e ed; or: o oppure; with: con;
+        without: senza; for: per; in: in nel nello nella nei negli nelle nell';
+        on: su sul sulla sui sulle sull'; to: a ad al allo alla ai agli alle all';
+        from: da dal dalla dai dalle dall'; between: tra fra; against: contro; during: durante;
+        after: dopo; as: come; not: non; no: nessun nessuna; nor: né; but: ma;
+        except: eccetto tranne; is: è sono; has: ha hanno; that: che; this: questo questa;
+        itself: si; more: più"""
     ),
     inflection=((r"(?<=...)(?:(?<=[cg])h)?i?[aeio]$", ""),),
     is_head_first=True,
@@ -169,10 +172,11 @@ _RUSSIAN = Grammar(
     glossary=_glossary(
         """and: и; or: или либо; with: с со; without: без; for: для; in: в во; on: на; to: к ко;
         from: из от; by: по; at: при у; about: о об; under: под; over: над; before: до перед;
-        after: после за; between: между; against: против; through: через; as: как; not: не; no: нет;
-        nor: ни; but: но а; except: кроме; was: был была было были; is: есть является являются;
-        that: что который которая которое которые; this: это этот эта эти; their: его её ее их;
-        it: он она оно они; we: мы; also: также тоже; very: очень; only: только"""
+        after: после за; between: между; against: против; through: через; as: как; not: не;
+        no: нет; nor: ни; but: но а; except: кроме; was: был была было были;
+        is: есть является являются; that: что который которая которое которые;
+        this: это этот эта эти; their: его её ее их; it: он она оно они; we: мы;
+        also: также тоже; very: очень; only: только"""
     ),
     inflection=(
         # The endings of nouns and adjectives, in which "й" is "и". They are stripped as often as

@@ -80,7 +80,7 @@ def make_triplets(
     only_test: bool = False,
     seed: int = 0,
     merge: Sequence[FilePath] = (),
-    language: str = "en",
+    language: str | None = None,
     encoding: str | None = None,
     cluster: WorkerPool | None = None,
 ) -> TripletSet:
@@ -160,7 +160,7 @@ def _check_files(inputs: Sequence[FilePath], output: FilePath | None) -> None:
 def _load_ontologies(
     given: Sequence[Ontology | FilePath],
     merge: Sequence[FilePath],
-    language: str,
+    language: str | None,
     encoding: str | None,
 ) -> tuple[list[KnowledgeBase], list[str]]:
     """The ontologies that have a usable fact, by name, and a message for each of the others."""
