@@ -114,16 +114,16 @@ class CandidateFinder:
         self._baseline = baseline_cosine(index.vectors)
         terms = [ontology.terms[id] for id in self.terms]
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
-        self._parents = _incidence(parents, len(terms))
+        self.parents = _incidence(parents, len(terms))
         self._roots: dict[str, int] = {}
         self._root = index.names.forms.root
         own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
         defined = [self._root_ids(index.names.forms.words(term.definition)) for term in terms]
         width = len(self._roots) + 1
-        self._name_roots = (index.members @ _incidence(own, width)).sign()
-        self._definition_roots = _incidence(defined, width)
-        self._parent_roots = (self._parents @ self._name_roots).sign()
-        for matrix in (self._name_roots, self._definition_roots, self._parent_roots):
+        self.name_roots = (index.members @ _incidence(own, width)).sign()
+        self.definition_roots = _incidence(defined, width)
+        self.parent_roots = (self.parents @ self.name_roots).sign()
+        for matrix in (self.name_roots, self.definition_roots, self.parent_roots):
             matrix.sort_indices()
         own_names = ~np.isin(self._kind, (NameKind.EXAMPLE, NameKind.SENTENCE))
         self._priors = {
@@ -237,7 +237,7 @@ class CandidateFinder:
         pair, place = words.places_of(query)
         roots = np.array([self._roots.get(self._root(word), 0) for word in queries.vocabulary])
         cell = term[pair], roots[words.word[place]]
-        named = self._name_roots[cell]
+        named = self.name_roots[cell]
         label = self.index.labels[term]
 
         def share(found: np.ndarray) -> np.ndarray:
@@ -247,8 +247,8 @@ class CandidateFinder:
             "mean_cosine": self._cosines(vectors, query, self.index.centroids, term),
             "label_cosine": self._cosines(vectors, query, self.index.vectors, label),
             "in_names": share(named),
-            "in_definition": share(self._definition_roots[cell] * (1 - named)),
-            "in_parents": share(self._parent_roots[cell] * (1 - named)),
+            "in_definition": share(self.definition_roots[cell] * (1 - named)),
+            "in_parents": share(self.parent_roots[cell] * (1 - named)),
             **{feature: values[term] for feature, values in self._priors.items()},
         }
 
@@ -260,8 +260,8 @@ class CandidateFinder:
         shape = query[-1] + 1, len(self.terms)
         votes = sparse.csr_array((vote, (query, term)), shape=shape)
         return {
-            "children": np.log1p((votes @ self._parents)[query, term]),
-            "parents": np.log1p((votes @ self._parents.T)[query, term]),
+            "children": np.log1p((votes @ self.parents)[query, term]),
+            "parents": np.log1p((votes @ self.parents.T)[query, term]),
         }
 
 
