@@ -4,7 +4,7 @@ The search gives names. A quick score picks each term's best name and then each 
 and only those get the costlier features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,10 +86,14 @@ _PAIRS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Shortlists:
-    """For each phrase, its candidates' best names and features. A name of -1 is padding."""
+    """For each phrase, its candidates' best names and features. A name of -1 is padding.
+
+    `phrases` are as they were searched for, with their abbreviations written out.
+    """
 
     names: np.ndarray
     features: Columns
+    phrases: Sequence[NormalizedName] = ()
 
     def replace_rows(self, rows: np.ndarray, others: "Shortlists") -> None:
         self.names[rows] = others.names
@@ -98,7 +102,15 @@ class Shortlists:
 
 
 class CandidateFinder:
-    """Finds a phrase's candidates in an index, with the features that need no context."""
+    """Finds a phrase's candidates in an index, with the features that need no context.
+
+    Attributes:
+        terms: The ids of the terms, by their numbers in the index.
+        parents: A row for each term, which marks its parents.
+        name_roots: A row for each term, which marks the roots of the words in its names.
+        definition_roots: The same for its definition.
+        parent_roots: The same for its parents' names.
+    """
 
     def __init__(self, index: SearchIndex, ontology: Ontology) -> None:
         self.index = index
@@ -136,6 +148,10 @@ class CandidateFinder:
         """Number the words' roots from 1. Column 0 stays empty, for a query's unknown roots."""
         return {self._roots.setdefault(self._root(word), len(self._roots) + 1) for word in words}
 
+    def root_columns(self, words: Iterable[str]) -> np.ndarray:
+        """Each word's column in the matrices of roots; the empty column 0 if it has none."""
+        return np.array([self._roots.get(self._root(word), 0) for word in words], np.int64)
+
     def shortlists(self, phrases: Sequence[NormalizedName], k: int, composed: bool) -> Shortlists:
         """The candidates of phrases that each have a word: `k` or more, if there are so many."""
         self.index.thesaurus.prepare(word for phrase in phrases for word in phrase.words)
@@ -147,7 +163,7 @@ class CandidateFinder:
         batches = ((some, self.index.query_vectors(some, composed)) for some in queries)
         parts = list(thread_map(lambda batch: self._shortlists(*batch, k), batches))
         features = {f: np.concatenate([p.features[f] for p in parts]) for f in parts[0].features}
-        return Shortlists(np.concatenate([part.names for part in parts]), features)
+        return Shortlists(np.concatenate([part.names for part in parts]), features, phrases)
 
     def _shortlists(self, queries: QueryBatch, vectors: np.ndarray, k: int) -> Shortlists:
         query, name = self.index.search(queries, vectors, k)
@@ -235,7 +251,7 @@ class CandidateFinder:
     ) -> Columns:
         words = queries.words
         pair, place = words.places_of(query)
-        roots = np.array([self._roots.get(self._root(word), 0) for word in queries.vocabulary])
+        roots = self.root_columns(queries.vocabulary)
         cell = term[pair], roots[words.word[place]]
         named = self.name_roots[cell]
         label = self.index.labels[term]

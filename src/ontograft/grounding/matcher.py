@@ -112,7 +112,7 @@ class Matcher:
         features = {name: values[rows] for name, values in found.features.items()}
         features |= {name: np.zeros_like(features["cosine"]) for name in CONTEXT_FEATURES}
         features["guessed"][list(guesses)] = 1
-        lists = Shortlists(found.names[rows], features)
+        lists = Shortlists(found.names[rows], features, [found.phrases[row] for row in rows])
         for row, query in enumerate(queries):
             if row in as_written:
                 self._add_as_written(lists, row, found, row_of[query.text])

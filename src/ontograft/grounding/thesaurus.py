@@ -111,8 +111,8 @@ class WordSimilarity:
             for name, phrase in zip(names.names, names.phrases, strict=True)
         ]
         is_phrase = [name.kind != NameKind.SENTENCE for name in names.names]
-        self._minimal_pairs = MinimalPairs(compress(entries, is_phrase), self.ids)
-        self._optional = np.sqrt(self._minimal_pairs.omitted / (self._minimal_pairs.uses + 3))
+        self.minimal_pairs = MinimalPairs(compress(entries, is_phrase), self.ids)
+        self._optional = np.sqrt(self.minimal_pairs.omitted / (self.minimal_pairs.uses + 3))
 
         # The weight is the inverse document frequency, with each term's names as one document.
         uses = np.array([(self.ids[word], term) for key, term, _ in entries for word in key])
@@ -210,7 +210,7 @@ class WordSimilarity:
         cosines = vectors @ self.vectors.T
 
         # A pair of words is held as one number, `row * size + column`.
-        swaps = self._minimal_pairs.swaps[ids[ids >= 0]].tocoo()
+        swaps = self.minimal_pairs.swaps[ids[ids >= 0]].tocoo()
         swapped = np.flatnonzero(ids >= 0)[swaps.row] * size + swaps.col
         related = np.array(
             [row * size + id for row, word in enumerate(words) for id in self._related_words(word)],
@@ -230,8 +230,8 @@ class WordSimilarity:
         is_known = ids[row] >= 0
         known = ids[row[is_known]], column[is_known]
         synonymous, contrasting = np.zeros((2, len(row)))
-        synonymous[is_known] = self._minimal_pairs.synonymous(*known)
-        contrasting[is_known] = self._minimal_pairs.contrasting(*known)
+        synonymous[is_known] = self.minimal_pairs.synonymous(*known)
+        contrasting[is_known] = self.minimal_pairs.contrasting(*known)
         # The prior counts as two minimal pairs.
         similarity = (2 * prior + 0.95 * synonymous) / (2 + synonymous + 0.5 * contrasting)
         similarity[ids[row] == column] = 1
