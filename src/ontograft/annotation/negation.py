@@ -136,7 +136,9 @@ def negated(text: str, spans: Sequence[Span], language: str = "en") -> list[bool
         if not any(start <= cue.start() < end for start, end in taken)
     ]
     cue_ends = [cue.end() for cue in cues]
-    denied_ends = _denied_ends(text, predicates, _NEXT_ITEM) | _denied_ends(text, answers, _NEXT_IN_FIELD)
+    denied_ends = _denied_ends(text, predicates, _NEXT_ITEM) | _denied_ends(
+        text, answers, _NEXT_IN_FIELD
+    )
 
     def follows_cue(span: Span) -> bool:
         count = bisect_right(cue_ends, span[0])

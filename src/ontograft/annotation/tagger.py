@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ontograft.annotation.negation import negated
+from ontograft.annotation.negation import REACH, negated
 from ontograft.annotation.results import Mention
 from ontograft.annotation.selection import MentionSelector
 from ontograft.grounding.dictionary import Dictionary, Passage
@@ -26,12 +26,14 @@ from ontograft.grounding.names import NameIndex
 from ontograft.text.sentences import Window, windows
 
 _WINDOWS_AT_ONCE = 1024
+_ANSWER_CHARACTERS = 40
 _MIN_PARAPHRASE_SIMILARITY = 0.7
 
 
 class _TextWindow(NamedTuple):
     passage: Passage
     document: DocumentContext
+    text: str
     window: Window
     ends_text: bool
 
@@ -64,7 +66,7 @@ class MentionTagger:
         for batch in self._batches(texts, documents):
             for piece, candidates in zip(batch, self._candidates(batch), strict=True):
                 if candidates:
-                    mentions += self._mentions(piece.passage, piece.window, candidates)
+                    mentions += self._mentions(piece, candidates)
                 if piece.ends_text:
                     yield mentions
                     mentions = []
@@ -81,7 +83,7 @@ class MentionTagger:
             for window in own:
                 piece = text[window.start : window.end]
                 passage = Passage(piece, self._names.forms, abbreviations)
-                batch.append(_TextWindow(passage, document, window, ends_text=window is own[-1]))
+                batch.append(_TextWindow(passage, document, text, window, window is own[-1]))
                 if len(batch) == _WINDOWS_AT_ONCE:
                     yield batch
                     batch = []
@@ -110,12 +112,11 @@ class MentionTagger:
     def _name_counts(self) -> Counter[str]:
         return Counter(name.term for name in self._names.names)
 
-    def _mentions(
-        self, passage: Passage, window: Window, candidates: list[MentionCandidates]
-    ) -> list[Mention]:
+    def _mentions(self, piece: _TextWindow, candidates: list[MentionCandidates]) -> list[Mention]:
+        passage, window = piece.passage, piece.window
         chosen = self._selector.select(candidates, keep_nested=self._nested)
         offsets = [passage.offsets(found.span.places) for found, _ in chosen]
-        negations = negated(passage.text, offsets)
+        negations = self._negations(piece, offsets)
         mentions = {}
         for at, (found, is_nested) in enumerate(chosen):
             start, end = offsets[at]
@@ -133,6 +134,18 @@ class MentionTagger:
                     nested=is_nested,
                 )
         return [mentions[key] for key in sorted(mentions)]
+
+    def _negations(self, piece: _TextWindow, offsets: list[tuple[int, int]]) -> list[bool]:
+        """A list's heading or a question's answer may be cut off as a sentence of its own."""
+        text, window = piece.text, piece.window
+        earliest = max(window.start - REACH, 0)
+        has_lines = text.find("\n", earliest, window.start) >= 0
+        start = earliest if has_lines else window.start
+        shift = window.start - start
+        spans = [(first + shift, last + shift) for first, last in offsets]
+        return negated(
+            text[start : window.end + _ANSWER_CHARACTERS], spans, self._ontology.language
+        )
 
     def _unlabelled_names(self) -> set[int]:
         """The names that examples with spans hold again and again, and seldom label."""

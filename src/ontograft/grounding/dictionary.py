@@ -20,6 +20,8 @@ Places = tuple[int, ...]
 """Indices of words in a passage, in rising order."""
 
 _PLAIN_GAP = re.compile(r"[^\S\r\n]*+(?:\r?\n)?[^\S\r\n]*|[-_\u2010-\u2013'\u2019\u2122\u00ae] ?")
+_SENTENCE_ENDS = frozenset(".:!?\n")
+_AFTER_ARTICLE = frozenset({"bit", "day", "few", "little", "lot", "month", "night", "week", "year"})
 _MAX_CONJUNCTS = 6
 _MAX_CONJUNCT_WORDS = 3
 _MAX_RUN_WORDS = 6
@@ -122,6 +124,26 @@ class Passage:
         """Whether no punctuation parts word `at` from the one before."""
         return 0 < at < len(self.words) and self.gaps[at] in ("", " ")
 
+    def is_content(self, at: int) -> bool:
+        """Whether a word is no function word. The "A" of "hepatitis A" is none."""
+        word = self.words[at]
+        return word not in FUNCTION_WORDS or (word == "a" and not self.is_article(at))
+
+    def is_article(self, at: int) -> bool:
+        """Whether a word is the article "a", as in "a vitamin a day", and no subtype's letter."""
+        if self.words[at] != "a" or not self.joined(at + 1):
+            return False
+        if self.written[at] == "A":
+            starts_sentence = at == 0 or not _SENTENCE_ENDS.isdisjoint(self.gaps[at])
+            return starts_sentence and self.text[self.ends[at]] == " "
+        if not self.joined(at) or self.words[at - 1] in FUNCTION_WORDS or len(self.written[at]) > 1:
+            return True
+        if self.words[at + 1] in _AFTER_ARTICLE:
+            return True
+        is_plural = self.written[at + 1].endswith("s") and not self.words[at + 1].endswith("s")
+        # In a text with no capitals at all, the small letter says nothing.
+        return not (self.words[at + 1] in FUNCTION_WORDS or is_plural or self.text.islower())
+
     def coordinated(self) -> Iterator[tuple[Places, Places]]:
         """Each phrase that a coordination may leave out, with the full one beside it.
 
@@ -160,7 +182,7 @@ class Passage:
         """The words from `at` on, or back, as far as punctuation or a function word."""
         places: list[int] = []
         while len(places) < _MAX_RUN_WORDS and (
-            self.words[at] in ENGLISH.ignored_in_names or self.words[at] not in FUNCTION_WORDS
+            self.words[at] in ENGLISH.ignored_in_names or self.is_content(at)
         ):
             places.append(at)
             if not self.joined(at + (step > 0)):
@@ -227,6 +249,9 @@ class Dictionary:
         has_no_content = all(word in FUNCTION_WORDS or word.isdigit() for word in key)
         if len(written) < 2 or (has_no_content and not written.isupper()):
             return []
+        if passage.joined(places[0]) and passage.words[places[0] - 1] == "non":
+            return []
+        ends_in_article = "a" in ends and any(map(passage.is_article, (places[0], places[-1])))
         gaps = (passage.gaps[at] for at in places[1:] if at - 1 in places)
         punctuation = {mark for gap in gaps for mark in gap} - {" "}
         stray_article = None
@@ -237,7 +262,11 @@ class Dictionary:
             name = self.names.names[index]
             if self.names.is_short[index] and _capitals(written) != _capitals(name.text):
                 return False
-            if name.kind == NameKind.SENTENCE:
+            if name.kind == NameKind.SENTENCE or (
+                ends_in_article and "A" in name.text.replace("-", " ").split()
+            ):
+                return False
+            if len(words) == 1 and not self.names.is_same(self.names.phrase(written), index):
                 return False
             if words == self.names.phrases[index].words:
                 return stray_article != 1 and punctuation <= {*name.text, "/"}
@@ -246,7 +275,7 @@ class Dictionary:
             phrase = NormalizedName.from_words(written, [passage.words[at] for at in places])
             return self.names.is_same(phrase, index)
 
-        return list(filter(is_mention, found))
+        return self.names.best_spelt(written, list(filter(is_mention, found)))
 
 
 def _stray_article(passage: Passage, places: Places) -> int | None:

@@ -13,7 +13,7 @@ from ontograft.runtime.cache import LINKERS, Arrays, digest
 from ontograft.runtime.files import FilePath
 
 # Raise it with any change to how words are normalised or compared, or to a feature.
-_CACHE_VERSION = 6
+_CACHE_VERSION = 7
 
 
 class Grounder:

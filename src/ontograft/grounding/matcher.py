@@ -20,7 +20,7 @@ from ontograft.grounding.index import SearchIndex
 from ontograft.grounding.names import Name, NameIndex
 from ontograft.ontology import Ontology
 from ontograft.text.abbreviations import expand_abbreviations, find_abbreviations, short_forms
-from ontograft.text.names import Words
+from ontograft.text.names import NormalizedName, Words
 from ontograft.text.words import root, roots
 
 _MAX_TERMS_OF_ABBREVIATION = 5
@@ -106,7 +106,9 @@ class Matcher:
         }
         distinct = dict.fromkeys([*texts, *as_written.values()])
         row_of = {text: row for row, text in enumerate(distinct)}
-        found = self.finder.shortlists(list(map(self.names.phrase, distinct)), k, composed)
+        phrases = list(map(self.names.phrase, distinct))
+        found = self.finder.shortlists(phrases, k, composed)
+        self._add_spelling_features(found, phrases)
 
         rows = [row_of[text] for text in texts]
         features = {name: values[rows] for name, values in found.features.items()}
@@ -122,6 +124,45 @@ class Matcher:
                 self._add_document_features(lists, row, texts[row], query.context, query.document)
         self._add_topics(lists, queries)
         return lists
+
+    def _add_spelling_features(self, lists: Shortlists, phrases: Sequence[NormalizedName]) -> None:
+        """Mark the names that only look like a phrase, and the phrases with a typo that is unsure.
+
+        A name is "outspelt" if it has the phrase's words only once case and plurals are folded,
+        and either another name needs no folding or the folding changes the word.
+        """
+        features, names = lists.features, self.names
+        outspelt, ambiguous = np.zeros((2, *lists.names.shape), np.float32)
+        for row, phrase in enumerate(phrases):
+            entries = names.by_key.get(phrase.key)
+            if entries is None:
+                ambiguous[row] = self._has_ambiguous_typo(phrase)
+            elif len(entries) > 1 or not features["same_words"][row].any():
+                listed = lists.names[row].tolist()
+                same = lists.names[row][features["same_words"][row] > 0].tolist()
+                best = names.best_spelt(phrase.text, same)
+                outspelt[row] = [
+                    at >= 0
+                    and at not in best
+                    and (at in same or names.phrases[at].words == phrase.words)
+                    for at in listed
+                ]
+        for feature in ("same_words", "same_label", "complete"):
+            features[feature] *= 1 - outspelt
+        features |= {"outspelt": outspelt, "ambiguous_typo": ambiguous}
+
+    def _has_ambiguous_typo(self, phrase: NormalizedName) -> bool:
+        """Whether two corrections of one of its words give the names of two terms."""
+        for word in phrase.key:
+            if len(corrections := self.index.thesaurus.corrections(word)) > 1:
+                keys = (sorted(c if w == word else w for w in phrase.key) for c in corrections)
+                entries = (self.names.by_key.get(tuple(key), ()) for key in keys)
+                terms = {
+                    frozenset(self.names.names[at].term for at in own) for own in entries if own
+                }
+                if len(terms) > 1:
+                    return True
+        return False
 
     def _is_name(self, text: str) -> bool:
         return self.names.phrase(text).key in self.names.by_key

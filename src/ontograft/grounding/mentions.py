@@ -19,6 +19,7 @@ from ontograft.grounding.ranker import LinkRanker, RankedShortlists, shipped_wei
 from ontograft.ranking.calibration import sigmoid
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.languages import ENGLISH
+from ontograft.text.meaning import ContrastKind, contrast
 from ontograft.text.words import FUNCTION_WORDS, is_sign
 
 MENTION_FEATURES = (
@@ -36,6 +37,7 @@ NAME_PROBABILITY = 0.9
 """That a name in running text mentions one of its terms. It is set directly, not fitted."""
 
 _MAX_PARAPHRASE_WORDS = 6
+_NEGLIGIBLE_PROBABILITY = 0.02
 _RUNS_AT_ONCE = 1024
 _PASSAGES_AT_ONCE = 1024
 
@@ -89,7 +91,11 @@ def mention_candidates(
             probabilities = sigmoid(model.score(ranking.features))
             for at, (row, span) in enumerate(spans):
                 shortlist = ranking.names[at], ranking.shares[at], probabilities[at]
-                found[row].append(_candidates(span, *shortlist, matcher.index.term_of))
+                own = _candidates(span, *shortlist, matcher.index.term_of)
+                if not span.names:
+                    own = _without_contrasts(own, passages[start + row], matcher)
+                if own.names:
+                    found[row].append(own)
         yield from found
 
 
@@ -108,6 +114,34 @@ def _candidates(
         probabilities = np.where(has_name, divided, probabilities / 10)
     order = [column for column in np.argsort(-probabilities, kind="stable") if names[column] >= 0]
     return MentionCandidates(span, names[order].tolist(), probabilities[order].tolist())
+
+
+def _without_contrasts(
+    found: MentionCandidates, passage: Passage, matcher: Matcher
+) -> MentionCandidates:
+    """Drop the names that a paraphrase cannot mean, as it stands or with the words next to it.
+
+    "Limb weakness" is near to "upper limb weakness", but not within "lower limb weakness".
+    """
+    places, language = found.span.places, matcher.ontology.language
+    before, after = places[0] - 1, places[-1] + 1
+    wider = places
+    if passage.joined(places[0]) and passage.is_content(before):
+        wider = before, *wider
+    if passage.joined(after) and passage.is_content(after):
+        wider = *wider, after
+    text, wider_text = passage.phrase(places), passage.phrase(wider)
+
+    def may_mean(name: int) -> bool:
+        own = matcher.names.phrases[name].text
+        if (apart := contrast(text, own, language)) and apart.kind != ContrastKind.NARROWER:
+            return False
+        around = contrast(wider_text, own, language)
+        return not (around and around.is_conflict)
+
+    pairs = zip(found.names, found.probabilities, strict=True)
+    kept = [(name, p) for name, p in pairs if p < _NEGLIGIBLE_PROBABILITY or may_mean(name)]
+    return MentionCandidates(found.span, [name for name, _ in kept], [p for _, p in kept])
 
 
 def ranked_spans(
@@ -139,10 +173,12 @@ def ranked_spans(
 
 
 def _query_text(passage: Passage, span: WordSpan, matcher: Matcher) -> str:
-    if span.names:  # Its vector is known already.
+    if len(span.names) == 1:  # Its vector is known already.
         return matcher.names.phrases[span.names[0]].text
     first, last = span.places[0], span.places[-1]
-    if passage.starts[first] == passage.starts[last]:  # An abbreviation may itself be a name.
+    if (
+        not span.names and passage.starts[first] == passage.starts[last]
+    ):  # An abbreviation may itself be a name.
         return passage.text[passage.starts[first] : passage.ends[last]]
     return passage.phrase(span.places)
 

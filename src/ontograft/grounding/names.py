@@ -3,14 +3,16 @@
 The names are labels, synonyms, the names of obsolete terms, and labelled examples.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from zlib import crc32
 
 from ontograft.ontology import Ontology, Synonym, Term
+from ontograft.ontology.ids import local_name
 from ontograft.text.abbreviations import is_short_form
 from ontograft.text.forms import word_forms
 from ontograft.text.languages import ENGLISH
@@ -18,6 +20,7 @@ from ontograft.text.names import (
     NormalizedName,
     Words,
     same_name,
+    spelling_distance,
     without_obsolete_mark,
     without_qualifier,
 )
@@ -25,6 +28,10 @@ from ontograft.text.tokens import humanize
 from ontograft.text.words import WORD, is_sign, normalize_word
 
 _BUCKETS = 100
+# "EX:1", "c_12" and "Q42" are codes. "GreenTea" and "CO2" are names, though an IRI gave them.
+_OPAQUE_ID = re.compile(
+    r"\d{3}|\A[\d.]+\Z|[:/]\d|\A[A-Za-z]{1,3}[_-]\d+\Z|\A[A-Za-z]\d+\Z|\A[\da-f-]{16}"
+)
 
 
 class NameKind(IntEnum):
@@ -35,6 +42,8 @@ class NameKind(IntEnum):
     EXAMPLE = 2
     LOOSE = 3
     SENTENCE = 4
+    ID = 5
+    """The id of a term that has no label. It is not searched, since it has no words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +74,9 @@ def ontology_names(ontology: Ontology, terms: Collection[str]) -> list[Name]:
 
 
 def _own_names(term: Term) -> Iterator[Name]:
-    yield Name(term.label, term.id, NameKind.LABEL)
+    is_id = not term.labels and term.label in (term.id, local_name(term.id))
+    is_opaque = is_id and _OPAQUE_ID.search(term.label)
+    yield Name(term.label, term.id, NameKind.ID if is_opaque else NameKind.LABEL)
     if (bare := without_qualifier(term.label)) != term.label:
         yield Name(bare, term.id, NameKind.LOOSE)
     for synonym in term.synonyms:
@@ -104,7 +115,7 @@ class NameIndex:
     """
 
     def __init__(self, names: Iterable[Name], language: str = "en") -> None:
-        given = list(names)
+        given = [name for name in names if name.kind != NameKind.ID]
         self.forms = word_forms(language, (name.text for name in given))
         self.with_article: set[Words] = set()
         groups: dict[tuple[str, Words], list[_Spelling]] = defaultdict(list)
@@ -136,7 +147,33 @@ class NameIndex:
 
     def is_same(self, phrase: NormalizedName, index: int) -> bool:
         """Whether a phrase is the same name as any that an entry stands for."""
-        return any(same_name(phrase, spelling) for spelling in self.spellings(index))
+        acronyms = self.is_short[index]
+        return any(same_name(phrase, own, acronyms=acronyms) for own in self.spellings(index))
+
+    def best_spelt(self, text: str, entries: Sequence[int]) -> list[int]:
+        """Of some entries that are the same name as a text, those that no other spells better.
+
+        A loose synonym or an obsolete name does not beat a trusted one, and nothing beats a
+        labelled example. Case alone decides only between labels, or for an abbreviation.
+        """
+        if len(entries) < 2:
+            return list(entries)
+        distance = {
+            at: min(spelling_distance(text, own.text) for own in self.spellings(at))
+            for at in entries
+        }
+
+        def beats(winner: int, loser: int) -> bool:
+            own, theirs = self.names[winner], self.names[loser]
+            if theirs.uses or _is_doubtful(own) > _is_doubtful(theirs):
+                return False
+            are_labels = own.kind == theirs.kind == NameKind.LABEL
+            return (
+                distance[loser] > 1 or are_labels or self.is_short[winner] or self.is_short[loser]
+            )
+
+        nearest = [at for at in entries if distance[at] == min(distance.values())]
+        return [at for at in entries if at in nearest or not any(beats(n, at) for n in nearest)]
 
     def _read_phrase(self, text: str) -> NormalizedName:
         """A text that is a name but for its spaces, as "sour dough" is, gets that name's words."""
@@ -157,6 +194,10 @@ _Spelling = tuple[Name, NormalizedName]
 
 def _is_short(text: str) -> bool:
     return len(text) <= 2 or (" " not in text and is_short_form(text.rstrip("0123456789-")))
+
+
+def _is_doubtful(name: Name) -> bool:
+    return name.kind >= NameKind.LOOSE or bool(name.via)
 
 
 def _trust(name: Name) -> tuple[object, ...]:

@@ -5,15 +5,14 @@ The encoder's cosine is the prior. Minimal pairs among the names then raise it, 
 words with its root, or of those that it may be a typo for.
 """
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
 from threading import Lock
 
 import numpy as np
-from rapidfuzz.distance import OSA, Hamming, Indel, Prefix
-from rapidfuzz.process import cpdist, extract
+from rapidfuzz.distance import Indel, Prefix
+from rapidfuzz.process import cpdist
 from scipy import sparse
 
 from ontograft.encoding import Encoder, TextEncoder
@@ -22,6 +21,8 @@ from ontograft.ranking.topk import top_k_unordered
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.contrasts import MinimalPairs, TermName
 from ontograft.text.lexical import incidence_matrix
+from ontograft.text.opposites import are_opposites
+from ontograft.text.typos import typo_corrections
 from ontograft.text.words import FUNCTION_WORDS, POLARITIES
 
 _NEAREST_WORDS = 12
@@ -29,43 +30,9 @@ _RELATED_SIMILARITY = 0.9
 _MIN_SIMILARITY = 0.15
 _MAX_CACHED_WORDS = 50_000
 _WORDS_AT_ONCE = 1024
-# A shorter word is too often an abbreviation, or one letter from several others.
-_MIN_TYPO_LETTERS = 5
-_TYPO_WINDOW = 3
-
-
-def typo_corrections(
-    word: str, words: Sequence[str], known: Container[str], is_word: Callable[[str], bool]
-) -> list[int]:
-    """The places of the sorted `words` that are one typo away from an unknown word.
-
-    The first letter is taken to be right, which keeps "atypical" from "typical". A word of the
-    language is no typo, and nor is a change that tells known words apart.
-
-    >>> words = ["chlorate", "chlorite", "nitrate", "paint", "palate"]
-    >>> is_word, typed = {"point"}.__contains__, ("nirtate", "nitrite", "point")
-    >>> [typo_corrections(w, words, words, is_word) for w in typed]
-    [[2], [], []]
-    """
-    start, end = (bisect_left(words, chr(ord(word[0]) + step)) for step in (0, 1))
-    near = extract(word, words[start:end], scorer=OSA.distance, score_cutoff=1, limit=None)
-    near = [found for found in near if max(len(word), len(found[0])) >= _MIN_TYPO_LETTERS]
-    if not near or is_word(word):
-        return []
-    return sorted(
-        start + at for other, _, at in near if not _is_contrast(word, other, words, known)
-    )
-
-
-def _is_contrast(word: str, other: str, words: Sequence[str], known: Container[str]) -> bool:
-    """Whether two known words differ as these two do, in one letter and before the same ones."""
-    if len(word) != len(other) or Hamming.distance(word, other) > 1:
-        return False
-    at = Prefix.similarity(word, other)
-    own, theirs = (f"{text}$"[at : at + _TYPO_WINDOW] for text in (word, other))
-    letters = theirs.rstrip("$")
-    ended = [f"{text}$" for text in words if letters in text]
-    return any(theirs in text and text.replace(theirs, own)[:-1] in known for text in ended)
+# How alike two words can be that differ by more than their endings, if neither is a typo.
+_LOOKALIKE_SIMILARITY = 0.5
+_MAX_ENDING_LETTERS = 3
 
 
 def baseline_cosine(vectors: np.ndarray) -> float:
@@ -173,6 +140,10 @@ class WordSimilarity:
         """The known words with the same root, or else those that it may be a typo for."""
         return self._by_root.get(self._root(word)) or self._corrections.get(word, [])
 
+    def corrections(self, word: str) -> list[str]:
+        """The known words that a word, which has been looked up, is likely a typo for."""
+        return [self.words[at] for at in self._corrections.get(word, ())]
+
     def clear_cache(self) -> None:
         """Clear the out-of-vocabulary cache, so that results do not depend on batching."""
         with self._lock:
@@ -223,9 +194,17 @@ class WordSimilarity:
         texts = [words[r] for r in row.tolist()], [self.words[c] for c in column.tolist()]
         prior = np.clip(1 - 1.5 * (1 - cosines[row, column]) / (1 - self._baseline), 0, 0.8)
         spelling = cpdist(*texts, scorer=Indel.normalized_similarity)
-        prior = np.maximum(prior, np.where(ids[row] < 0, (spelling - 0.7) * 4, 0).clip(0, 0.85))
+        by_spelling = np.where(ids[row] < 0, (spelling - 0.7) * 4, 0).clip(0, 0.85)
+        shorter = np.minimum(*(np.fromiter(map(len, side), int, len(row)) for side in texts))
+        shares_stem = cpdist(*texts, scorer=Prefix.similarity) >= shorter - _MAX_ENDING_LETTERS
+        prior = np.maximum(
+            prior, by_spelling.clip(0, np.where(shares_stem, 1, _LOOKALIKE_SIMILARITY))
+        )
         prior[list(map(_cosine_misleads, *texts))] = 0
         prior[np.isin(pairs, related)] = _RELATED_SIMILARITY
+
+        alike = np.flatnonzero(prior >= _MIN_SIMILARITY).tolist()
+        prior[[at for at in alike if are_opposites(texts[0][at], texts[1][at])]] = 0
 
         is_known = ids[row] >= 0
         known = ids[row[is_known]], column[is_known]

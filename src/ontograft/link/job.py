@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from threading import Lock
 from typing import Any
@@ -19,6 +19,7 @@ from ontograft.grounding.features import SHORTLIST
 from ontograft.grounding.grounder import Grounder
 from ontograft.grounding.holdout import is_tuned
 from ontograft.grounding.matcher import PhraseQuery
+from ontograft.link.cells import CellLinker
 from ontograft.link.feedback import LinkFeedback
 from ontograft.link.ranking import link_queries
 from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link, Links
@@ -175,8 +176,12 @@ class Linker(Grounder, RankingJob[Link]):
 
     def _link_cells(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
         """A link for each text as the user gave it."""
-        links = self._link_texts(queries, request)
+        links = self._cells.link(queries, lambda some: self._link_texts(some, request))
         return [link.at_least(request.min_confidence) for link in links]
+
+    @cached_property
+    def _cells(self) -> CellLinker:
+        return CellLinker(self.matcher, {name.term for name in self.names})
 
     def _link_texts(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
         """A link for each text, which is taken to be one value."""

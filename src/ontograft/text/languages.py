@@ -45,7 +45,8 @@ class WordLists:
     opposing_prefixes: tuple[tuple[str, str], ...]
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
+    """The words of a list that is written with spaces between them."""
     return frozenset(text.split())
 
 
@@ -59,13 +60,13 @@ def _sets(text: str) -> tuple[tuple[str, ...], ...]:
 
 
 ENGLISH = WordLists(
-    articles=_words("a an the"),
-    quantifiers=_words("all each every some"),
-    coordinators=_words("and nor or"),
-    prepositions=_words("at by for from in of on to with without"),
-    ignored_in_names=_words("of the"),
-    ignored_in_initials=_words("and for of the"),
-    function_words=_words(
+    articles=word_set("a an the"),
+    quantifiers=word_set("all each every some"),
+    coordinators=word_set("and nor or"),
+    prepositions=word_set("at by for from in of on to with without"),
+    ignored_in_names=word_set("of the"),
+    ignored_in_initials=word_set("and for of the"),
+    function_words=word_set(
         """about above after again against all almost also although always among another any are as
         be because been before being below between both but can could did do does during each either
         et al few further had has have having he her here him his how however if including into is
@@ -76,7 +77,7 @@ ENGLISH = WordLists(
         why will within would yet you your"""
     ),
     # Most words in -ing are nouns in a definition ("building in which"); these few never are.
-    phrase_ends=_words(
+    phrase_ends=word_set(
         """about across after against along among around as at because before between by can during
         especially for from has have if in into is are like may of on onto over per so such than
         that through to under upon used usually via when where whereby wherein which while who
@@ -84,8 +85,10 @@ ENGLISH = WordLists(
         arising belonging comprising consisting containing having including involving occurring
         pertaining relating resulting"""
     ),
-    irregular_participles=_words("built drawn found given grown held known made taken worn"),
-    prefixes=_words("anti co extra hyper hypo inter intra micro multi non peri post pre semi sub"),
+    irregular_participles=word_set("built drawn found given grown held known made taken worn"),
+    prefixes=word_set(
+        "anti co extra hyper hypo inter intra micro multi non peri post pre semi sub"
+    ),
     equivalents={
         **_numerals("i ii iii iv v vi vii viii ix"),
         **_numerals("one two three four five six seven eight nine"),
@@ -97,6 +100,10 @@ ENGLISH = WordLists(
         "mice": "mouse",
         "teeth": "tooth",
         "women": "woman",
+        **{f"{stem}ves": f"{stem}f" for stem in word_set("cal hal hoo lea loa scar shel thie wol")},
+        **{f"{stem}ves": f"{stem}fe" for stem in word_set("kni li midwi wi")},
+        "crises": "crisis",
+        "theses": "thesis",
         "grey": "gray",
         "plus": "positive",
         "minus": "negative",
@@ -146,8 +153,8 @@ ENGLISH = WordLists(
 )
 
 AFTER_SUSPENDED_HYPHEN = {
-    "en": _words("and nor or to"),
-    "de": _words("bzw oder u und"),
-    "nl": _words("en"),
+    "en": word_set("and nor or to"),
+    "de": word_set("bzw oder u und"),
+    "nl": word_set("en"),
 }
 """By language, the words that show a hyphen to be no minus sign, as in "B- and T-cells"."""

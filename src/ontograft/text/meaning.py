@@ -16,6 +16,7 @@ from ontograft.text.languages import ENGLISH
 from ontograft.text.names import (
     MAX_CHARACTERS,
     Words,
+    is_false_plural,
     normalize_name,
     order_changes_meaning,
     same_name,
@@ -96,6 +97,17 @@ _COMPARISONS = {
 }
 _POLARITY_WORDS = {"pos": "positive", "neg": "negative"}
 _WITHOUT = re.compile(r"\bw/o\b", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"""\A\W*+(?:(?-i:[Nn]o|NO(?=\ [A-Z]{3}))|not|never|without|w/o|denies|negative\ for
+        |free\ of|ruled\ out|kein\w{0,2}|ohne|sans|pas\ de|sin|senza|(?-i:[Ss]em)
+        |geen|zonder|без|нет)[\ _]++(?=[^\W\d])
+    | \Anon[-_\ ]?+[^\W\d_]{4,}+\W*+\Z
+    | [-_\ :(](?:free|negative|neg|absent|excluded|ruled\ out
+        |not\ (?:found|detected|present))\W{0,3}\Z
+    | [:=]\ ?no(?:ne)?\W{0,3}\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NEGATIVE_WORD = re.compile(r"(?:un|non|anti)\w{4,}|\w{3,}less")
 _PLURAL_IN_BRACKETS = re.compile(r"\(e?s\)")
 _MIN_NEGATED_LETTERS = 3
 
@@ -112,6 +124,7 @@ class _Reading(NamedTuple):
         signs: The signs, and the words that stand for one, by the word that they go with.
         denials: For each negator, the roots that it governs.
         denied: All of those.
+        is_denial: Whether it is denied as a whole, as "no sign of cancer" is.
     """
 
     words: Words
@@ -122,6 +135,7 @@ class _Reading(NamedTuple):
     signs: dict[str, str]
     denials: tuple[frozenset[str], ...]
     denied: frozenset[str]
+    is_denial: bool
 
 
 def contrast(first: str, second: str, language: str = "en") -> Contrast | None:
@@ -136,7 +150,8 @@ def contrast(first: str, second: str, language: str = "en") -> Contrast | None:
     """
     own, theirs = _read(first, language), _read(second, language)
     if own.words == theirs.words:
-        return None
+        is_other_word = len(own.words) == 1 and _are_homographs(first, second)
+        return Contrast(ContrastKind.OPPOSITE, first, second) if is_other_word else None
     if _signs_differ(own, theirs):
         return Contrast(ContrastKind.SIGN, first, second)
     if _negates(own, theirs) or _negates(theirs, own):
@@ -166,6 +181,28 @@ def contrast_with_term(text: str, names: Iterable[str], language: str = "en") ->
     return None if found and any(is_a_name) else found
 
 
+def denies(text: str, name: str, language: str = "en") -> bool:
+    """Whether a text is a denial as a whole, and a name is not negative itself.
+
+    >>> [denies(text, "cancer") for text in ("no sign of tumour", "tumour-free", "no-till farm")]
+    [True, True, False]
+    >>> denies("no teeth", "missing teeth")
+    False
+    """
+    return _denies(_read(text, language), _read(name, language))
+
+
+def _denies(own: _Reading, theirs: _Reading) -> bool:
+    if not own.is_denial or theirs.is_denial or theirs.denials:
+        return False
+    return not any(
+        word in _PRIVATIVES
+        or _NEGATIVE_WORD.fullmatch(word)
+        or not own.roots.isdisjoint(negated_roots(word))
+        for word in theirs.written
+    )
+
+
 @lru_cache(maxsize=1 << 16)
 def _read(text: str, language: str) -> _Reading:
     text = _PLURAL_IN_BRACKETS.sub("", _WITHOUT.sub("without", humanize(text[:MAX_CHARACTERS])))
@@ -189,6 +226,7 @@ def _read(text: str, language: str) -> _Reading:
         marks=marks,
         signs=_signs_by_word(words, signs),
         denials=denials,
+        is_denial=bool(_DENIAL.search(text)),
         denied=frozenset().union(*denials),
     )
 
@@ -254,6 +292,12 @@ def _unshared(own: _Reading, theirs: _Reading) -> list[str]:
     return [word for word in own.content - theirs.content if root(word) not in theirs.roots]
 
 
+def _are_homographs(first: str, second: str) -> bool:
+    """Whether two words with one normal form differ all the same, as "CO" and "Co" do."""
+    symbols = {normalize_name(first).symbol, normalize_name(second).symbol}
+    return (len(symbols) > 1 and all(symbols)) or is_false_plural(first, second)
+
+
 def _signs_differ(own: _Reading, theirs: _Reading) -> bool:
     """Whether one word has other signs in each, or signs are all that differs."""
     if own.signs == theirs.signs:
@@ -287,6 +331,8 @@ def _opposite_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
 
 def _negates(own: _Reading, theirs: _Reading) -> bool:
     """Whether the first denies, by a word or an affix, something that the second asserts."""
+    if _denies(own, theirs) and not own.content.isdisjoint(theirs.content):
+        return True
     asserted = theirs.roots - theirs.denied
     for word in own.content - theirs.content:
         if not asserted.isdisjoint(negated_roots(word) - own.roots):

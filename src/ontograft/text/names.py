@@ -14,8 +14,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
-from ontograft.text.languages import ENGLISH
-from ontograft.text.tokens import humanize
+from ontograft.text.languages import ENGLISH, word_set
+from ontograft.text.tokens import clean_text, humanize
 from ontograft.text.words import POLARITIES, head_word, normalized_words
 
 Words = tuple[str, ...]
@@ -27,6 +27,15 @@ MAX_CHARACTERS = 4000
 _MIN_UNSPACED_LETTERS = 6
 # A file could give every order of the same words, and each would be compared with all the others.
 _MAX_SPELLINGS_COMPARED = 64
+
+# On their own these are not several of what their singulars name, though "wine glasses" are.
+_PLURALS_WITH_OWN_MEANING = word_set(
+    """acoustics arms blues braces briefs customs damages dynamics earnings economics electronics
+    ethics glasses goods graphics hives kinetics logistics manners means mechanics news odds
+    optics overalls physics piles politics premises quarters remains savings shingles shorts
+    species spectacles statistics tights trunks woods"""
+)
+_MAX_ACRONYM_LETTERS = 5
 
 # The comma or final bracket after the head of an inverted name. "1,2-diol" and "O(+)" have none.
 _INVERSION = re.compile(r",(?!\d)|\(\w[^()]*+\)\Z")
@@ -113,8 +122,10 @@ def normalize_name(text: str) -> NormalizedName:
     return NormalizedName.from_words(text, name_words(text))
 
 
-def same_name(first: NormalizedName, second: NormalizedName) -> bool:
+def same_name(first: NormalizedName, second: NormalizedName, *, acronyms: bool = True) -> bool:
     """Whether two names are spellings of one.
+
+    With `acronyms`, the capital S at the end of a short word is no plural ending.
 
     >>> def same(first, second):
     ...     return same_name(normalize_name(first), normalize_name(second))
@@ -128,10 +139,31 @@ def same_name(first: NormalizedName, second: NormalizedName) -> bool:
     if not first.words or not second.words:
         return first.text.lower() == second.text.lower()
     if first.words == second.words:
-        return True
+        return len(first.words) > 1 or not is_false_plural(first.text, second.text, acronyms)
     if first.key == second.key:
         return _is_inversion(first, second)
     return not set(first.unspaced()).isdisjoint(second.unspaced())
+
+
+def is_false_plural(first: str, second: str, acronyms: bool = False) -> bool:
+    """Whether one word looks like the other's plural, and is a word of its own.
+
+    >>> is_false_plural("glass", "Glasses"), is_false_plural("SARS", "SAR", acronyms=True)
+    (True, True)
+    """
+    short, long = sorted((first.strip(), second.strip()), key=len)
+    if long.lower() not in (f"{short.lower()}s", f"{short.lower()}es"):
+        return False
+    is_acronym = acronyms and long.isupper() and len(long) < _MAX_ACRONYM_LETTERS
+    return is_acronym or long.lower() in _PLURALS_WITH_OWN_MEANING
+
+
+def spelling_distance(first: str, second: str) -> int:
+    """Of two spellings of a name: 0 if they are equal, 1 if so but for case, and otherwise 2."""
+    if first == second:
+        return 0
+    first, second = (humanize(clean_text(text)).replace("-", " ") for text in (first, second))
+    return 0 if first == second else 1 if first.casefold() == second.casefold() else 2
 
 
 def order_changes_meaning(first: NormalizedName, second: NormalizedName) -> bool:
@@ -208,7 +240,7 @@ class SameNameIndex(Generic[T]):
         self._values[name].append(value)
 
     def find(self, text: str) -> Iterator[T]:
-        """The values of each name that is the same as a text, those of the very text first."""
+        """The values of each name that is the same as a text, those spelt most like it first."""
         for name in self._spellings(text):
             yield from self._values[name]
 
@@ -221,7 +253,7 @@ class SameNameIndex(Generic[T]):
             for name in islice(self._blocks.get(key, ()), _MAX_SPELLINGS_COMPARED)
             if name != text
         )
-        for name in others:
+        for name in sorted(others, key=lambda name: spelling_distance(text, name)):
             if same_name(normalize_name(text), normalize_name(name)):
                 yield name
 

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from ontograft.text.languages import AFTER_SUSPENDED_HYPHEN, ENGLISH
+from ontograft.text.languages import AFTER_SUSPENDED_HYPHEN, ENGLISH, word_set
 from ontograft.text.tokens import fold, singular, stem
 
 _PREFIXES = "|".join(sorted(ENGLISH.prefixes))
@@ -55,14 +55,21 @@ _CLASSICAL_ENDINGS = (
     ("i", "us"),
     ("ae", "a"),
     ("a", "um"),
-    ("a", "on"),
     ("mata", "ma"),
-    ("se", "sis"),
+    ("ose", "osis"),
+    ("yse", "ysis"),
+    ("ese", "esis"),
+    ("tase", "tasis"),
     ("ice", "ix"),
     ("ice", "ex"),
     ("nge", "nx"),
-    ("ve", "f"),
-    ("ve", "fe"),
+)
+# Few nouns in -on are Greek: "cola" is no plural of "colon", nor "silica" of "silicon".
+_GREEK_SINGULAR = re.compile(r"(?:[lr]i|men|zo|hedr|tax|mat)(?:on|a)\Z")
+# Singulars that only look like the plural of another word.
+_NOT_PLURALS = word_set(
+    """alumina ammonia cami ceria chili india ketose lithia magnesia scandia taxi these thoria
+    titania yttria zirconia"""
 )
 _DERIVATIONAL_SUFFIX = re.compile(
     r"(?<=[a-z]{4})(?:(?<=[eosy])(?:tic|sis)|ical|ial|al|ic|ar|ous|ia|ium|um|us|is|a|y|e)$"
@@ -156,13 +163,19 @@ def classical_plurals(vocabulary: Iterable[str]) -> dict[str, str]:
     >>> table = classical_plurals(["nevus", "ganglia"])
     >>> table["nevi"], table["ganglion"]
     ('nevus', 'ganglia')
+    >>> "cola" in classical_plurals(["colon"])
+    False
     """
     known = set(vocabulary)
     table: dict[str, str] = {}
-    for word in sorted(known):
-        for plural, single in _CLASSICAL_ENDINGS:
-            if word.endswith(single) and len(word) > len(single) + 2:
-                table.setdefault(word.removesuffix(single) + plural, word)
+    for word in sorted(known - _NOT_PLURALS):
+        is_greek = _GREEK_SINGULAR.search(word)
+        for plural, single in (
+            (*_CLASSICAL_ENDINGS, ("a", "on")) if is_greek else _CLASSICAL_ENDINGS
+        ):
+            other = word.removesuffix(single) + plural
+            if word.endswith(single) and len(word) > len(single) + 2 and other not in _NOT_PLURALS:
+                table.setdefault(other, word)
             other = word.removesuffix(plural) + single
             if word.endswith(plural) and len(word) > len(plural) + 3 and other not in known:
                 table.setdefault(other, word)
