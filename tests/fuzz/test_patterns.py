@@ -271,7 +271,7 @@ def test_slow_patterns_are_found(source, method, cpu_limit):
 
 def test_patterns_are_found_with_how_they_are_used():
     found = {(pattern, method) for _, pattern, method in patterns("annotation.negation")}
-    assert {(negation._AFTER, "findall"), (negation._FREE, "match")} <= found
+    assert {(negation._PREDICATE, "findall"), (negation._FREE, "match")} <= found
 
 
 def test_re_is_imported_only_by_its_own_name():

@@ -86,7 +86,6 @@ _ASSERTED_ITEM = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"[ \t]*+(?:[-*\u2013\u2022\u00b7]|\d{1,2}[.)])[ \t]*+|[ \t]++")
-_SENTENCE_START = re.compile(r"(?:\A|[.;!?\n])\s*\Z")
 _MAX_ITEM_WORDS = 5
 # A line of this many characters may have been wrapped, so its sentence can go on in the next.
 _WRAPPED_LINE = 50
@@ -206,8 +205,8 @@ def _is_list_item(cue: re.Match[str], between: str, after: str, patterns: _Patte
     rest = after[: end.start()] if end else after
     if end and end[0].startswith(":") and not _LIST_MARK.search(rest):
         return False  # It is the next field of a form.
-    before_cue = cue.string[max(cue.start() - 10, 0) : cue.start()]
-    if cue[0].lower() == "without" and _SENTENCE_START.search(before_cue):
+    before_cue = cue.string[max(cue.start() - 10, 0) : cue.start()].rstrip(" ")[-1:]
+    if cue[0].lower() == "without" and before_cue in ".;!?\n":
         # "Without treatment, asthma gets worse": the main clause follows the last comma.
         return "," in rest
     own_start = between.rpartition(",")[2]

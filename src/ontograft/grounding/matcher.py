@@ -23,6 +23,12 @@ from ontograft.text.abbreviations import expand_abbreviations, find_abbreviation
 from ontograft.text.names import NormalizedName, Words
 from ontograft.text.words import root, roots
 
+SPELLING_FEATURES = (
+    "outspelt",  # The name has the text's words, but is another word, or another is spelt better.
+    "ambiguous_typo",  # The text has a typo that may be for either of two terms' names.
+)
+"""Columns of every shortlist that are reasons against a match, and have no fitted weight."""
+
 _MAX_TERMS_OF_ABBREVIATION = 5
 
 
@@ -126,11 +132,7 @@ class Matcher:
         return lists
 
     def _add_spelling_features(self, lists: Shortlists, phrases: Sequence[NormalizedName]) -> None:
-        """Mark the names that only look like a phrase, and the phrases with a typo that is unsure.
-
-        A name is "outspelt" if it has the phrase's words only once case and plurals are folded,
-        and either another name needs no folding or the folding changes the word.
-        """
+        """Add `SPELLING_FEATURES`. A name that is outspelt is no longer the same name."""
         features, names = lists.features, self.names
         outspelt, ambiguous = np.zeros((2, *lists.names.shape), np.float32)
         for row, phrase in enumerate(phrases):

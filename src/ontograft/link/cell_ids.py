@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from string import digits
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -87,7 +88,7 @@ class CellIds:
         ids = self._codes.get(code[1].lower(), {}).get(int(code[2]), []) if code else []
         if not code or len(ids) != 1:
             return ""
-        is_in_full = len(code[2]) >= _MIN_DIGITS and re.search(rf"\D{code[2]}\Z", ids[0])
+        is_in_full = len(code[2]) >= _MIN_DIGITS and ids[0][len(ids[0].rstrip(digits)) :] == code[2]
         return ids[0] if is_in_full or ":" in text or "_" in text else ""
 
     def _has_own_prefix(self, text: str) -> bool:
