@@ -9,7 +9,7 @@ from ontograft.alignment import nodes, reading
 from ontograft.text.abbreviations import code_similarity
 from ontograft.text import names
 from ontograft.export import conventions, sssom
-from ontograft.export.turtle_source import TurtleSource
+from ontograft.export.merging.turtle import TurtleText
 from ontograft.core.ids import IdRange
 from ontograft.discovery.job import _with_ids
 
@@ -22,7 +22,7 @@ for unit in ["a", "0", "1", " ", "/", "-", "(", "- ", "a.", "1-", "subject_"]:
     nodes.is_nameless(Term(text + "x", text + "x"))
     names._QUALIFIER.search(text + "x")
     code_similarity("AAAAB", text)
-    TurtleSource(f'<a> <b> "{text}" . # {text}', "a.ttl")
+    TurtleText(f'<a> <b> "{text}" . # {text}', "a.ttl")
     try:
         IdRange.parse(text)
     except OntograftError:

@@ -134,7 +134,7 @@ def test_a_table_keeps_its_shape(tmp_path, load):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("tea.obo", "is an input"), ("a.ofn", r"one of \.obo"), ("a.json", "cannot write")],
+    [("tea.obo", "is an input"), ("a.owx", r"one of \.obo"), ("a.json", "cannot write")],
 )
 def test_bad_names_are_refused_before_any_work(tmp_path, tea, name, message):
     with pytest.raises(OntograftError, match=message):
@@ -145,9 +145,9 @@ SOURCES = {
     "a.obo": "[Term]\nid: EX:1\nname: %s\n",
     "a.ttl": "<http://ex.org/1> a <http://www.w3.org/2002/07/owl#Class> ;\n"
     '  <http://www.w3.org/2000/01/rdf-schema#label> "%s" .\n',
-    "a.owl": '<?xml version="1.0" encoding="UTF-8"?>\n<owl:Class rdf:about="http://ex.org/1" '
+    "a.owl": '<?xml version="1.0" encoding="UTF-8"?>\n<rdf:RDF '
     f'xmlns:owl="{rdflib.OWL}" xmlns:rdf="{rdflib.RDF}" xmlns:rdfs="{rdflib.RDFS}">'
-    "<rdfs:label>%s</rdfs:label></owl:Class>",
+    '<owl:Class rdf:about="http://ex.org/1"><rdfs:label>%s</rdfs:label></owl:Class></rdf:RDF>',
 }
 
 
@@ -167,7 +167,9 @@ def test_text_survives_loading_and_merging_in_any_encoding(tmp_path, name, label
     ontology = Ontology.load(tmp_path / name, encoding=named)
     write_merged(Changes(), ontology, tmp_path / f"new-{name}")
     assert [term.label for term in ontology.terms.values()] == [label]
-    assert label in (tmp_path / f"new-{name}").read_text(encoding="utf-8")
+    assert (tmp_path / f"new-{name}").read_bytes() == (tmp_path / name).read_bytes()
+    write_merged(Changes((Term("EX:9", f"a {label}"),)), ontology, tmp_path / f"new-{name}")
+    assert (tmp_path / f"new-{name}").read_text(encoding=saved).count(label) == 2
 
 
 @pytest.mark.parametrize("name", ["a.ttl", "a.owl"])

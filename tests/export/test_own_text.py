@@ -9,7 +9,7 @@ from rdflib.compare import isomorphic
 
 from ontograft import export_sheet
 from ontograft.export import Changes, Edge, write_merged
-from ontograft.export.turtle_source import TurtleSource
+from ontograft.export.merging.turtle import TurtleText
 from ontograft.ontology import Ontology, Term
 
 TEA = Term("9", "tea", parents=("1",))
@@ -93,7 +93,9 @@ def test_turtle_keeps_its_comments_and_relative_iris(cases, tmp_path):
     changes = Changes((Term("EX:0000900", "green tea", parents=("EX:0000002",)),))
     write_merged(changes, Ontology.load(source), tmp_path / "x.ttl")
     before, after = source.read_text(), (tmp_path / "x.ttl").read_text()
-    assert after.startswith(before) and "@prefix" not in after.removeprefix(before)
+    new = "EX:0000900\n    a owl:Class ;\n    rdfs:subClassOf EX:0000002 ;\n"
+    new += '    rdfs:label "green tea" .\n'
+    assert after == before.replace("EX:i a", new + "EX:i a")
     assert Ontology.load(tmp_path / "x.ttl").find("green tea").parents == ("EX:0000002",)
 
 
@@ -147,9 +149,9 @@ def test_any_triples_can_be_cut_out_of_turtle(data):
         return f"{name} {some(lambda: data.draw(objects), ',')}"
 
     text = PREFIXES + some(lambda: f":s {some(predicate, ';')}.", "")
-    source = TurtleSource(text, "a.ttl")
+    source = TurtleText(text, "a.ttl")
     gone = data.draw(st.sets(st.sampled_from(source.quads)))
-    found = parse(source.edited(gone, []), RdfFormat.TURTLE, base_iri="https://example.org/a/")
+    found = parse(source.without(gone), RdfFormat.TURTLE, base_iri="https://example.org/a/")
     assert set(found) == set(source.quads) - gone
 
 

@@ -5,13 +5,22 @@ A sheet is only ever added to, so its marks are kept.
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ontograft.dataset.records import UNKNOWN, article_key, bare_doi, real_id, sentence_key
 from ontograft.errors import InputError, OutputError
-from ontograft.runtime.files import FilePath
-from ontograft.tables import Table, TypedCell, read_table, save_table, write_table
+from ontograft.runtime.files import FilePath, read_bytes
+from ontograft.tables import (
+    NEW_ROW,
+    Table,
+    TypedCell,
+    read_table,
+    save_edited,
+    save_table,
+    write_table,
+)
 from ontograft.tables.parquet import parquet_files
 from ontograft.text.tokens import clean_text
 
@@ -97,6 +106,7 @@ def extend_sheet(
         return
     columns = [table.find(*SENTENCE_COLUMNS.get(name, (name,))) for name in Proposal._fields]
     present = _identities(table)
+    as_it_came = replace(table, rows=list(table.rows), lines=list(table.lines))
     for proposal in proposals:
         if sentence_identity(proposal.doc, proposal.text) not in present:
             row = [""] * len(table.columns)
@@ -104,8 +114,11 @@ def extend_sheet(
                 if at is not None:
                     row[at] = value if isinstance(value, str) else TypedCell.of(str(value), value)
             table.rows.append(row)
-    if format is None:
+            table.lines.append(NEW_ROW)
+    if format is None and parquet_files(path):
         save_table(table, path)
+    elif format is None:
+        save_edited(read_bytes(path), as_it_came, table, path, encoding=encoding)
     else:
         values = ([getattr(cell, "value", cell) for cell in row] for row in table.rows)
         write_table(table.columns, values, path, format)
@@ -119,12 +132,6 @@ def _read_existing_sheet(path: FilePath, encoding: str | None) -> Table | None:
     table = read_table(path, expected=Proposal._fields, encoding=encoding)
     if any(table.find(name) is None for name in ("sentence_id", "term_id", "accept")):
         raise OutputError(f"{path} is not a sheet of proposals; choose another name for the output")
-    accept = table.require("accept")
-    if table.format == "xlsx" and any(row[accept].strip() for row in table.rows):
-        raise OutputError(
-            f"{path} has marks, and adding to a workbook would lose its layout and other tabs; "
-            "choose another name for the output"
-        )
     return table
 
 

@@ -5,17 +5,17 @@ in that format. Plain tables have their own table of formats, in `tables.formats
 """
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ontograft.errors import OptionError, OutputError, option
-from ontograft.export.changes import Changes, Edge
+from ontograft.export.changes import Changes
 from ontograft.export.kgcl import write_java_kgcl, write_python_kgcl
 from ontograft.export.oaei import write_oaei
-from ontograft.export.obo import convert_to_obo, edit_obo, write_obo_patch
+from ontograft.export.obo import write_obo_patch
 from ontograft.export.robot import write_robot_template
 from ontograft.export.sssom import Iris, write_sssom
-from ontograft.export.table import CHANGE_COLUMNS, change_rows, convert_to_table, edit_table
+from ontograft.export.table import CHANGE_COLUMNS, change_rows
 from ontograft.export.turtle import write_turtle_patch
 from ontograft.ontology import Ontology
 from ontograft.runtime.files import FilePath, extension
@@ -45,16 +45,19 @@ class ChangeWriter:
 class OntologyWriter:
     """How a format holds a whole ontology.
 
+    Its module in `export.merging` is imported only when it is needed, and has these functions:
+    `edit` writes the ontology's own file with the changes made; `convert` writes the terms of an
+    ontology in any other format; and, for RDF, `translate` writes the triples of another syntax.
+
     Attributes:
-        sources: The values of `Ontology.format` whose files `edit` takes.
-        edit: Writes the ontology's own file with the changes made, and gives the deleted edges
-            that it found there.
-        convert: Writes an ontology that was read from any other format.
+        syntax: What `Ontology.format` calls it.
+        module: The module's name.
+        methods: Which of those functions serve this syntax.
     """
 
-    sources: tuple[str, ...]
-    edit: Callable[[Changes, Ontology, FilePath], Set[Edge]]
-    convert: Callable[[Ontology, FilePath], None]
+    syntax: str
+    module: str
+    methods: tuple[str, ...] = ("edit", "convert")
 
 
 @dataclass(frozen=True)
@@ -77,32 +80,7 @@ class OutputFormat:
     ontology: OntologyWriter | None = None
 
 
-# These two import the RDF library only when it is needed.
-def _edit_rdf(changes: Changes, ontology: Ontology, path: FilePath) -> Set[Edge]:
-    from ontograft.export.rdf import edit_rdf
-
-    return edit_rdf(changes, ontology, path)
-
-
-def _convert_to_rdf(ontology: Ontology, path: FilePath) -> None:
-    from ontograft.export.rdf import convert_to_rdf
-
-    convert_to_rdf(ontology, path)
-
-
-_RDF_WRITER = OntologyWriter(
-    sources=(
-        "Turtle",
-        "N-Triples",
-        "RDF/XML",
-        "JSON-LD",
-        "OWL/XML",
-        "OWL functional syntax",
-        "OWL Manchester syntax",
-    ),
-    edit=_edit_rdf,
-    convert=_convert_to_rdf,
-)
+_ALL_METHODS = ("edit", "translate", "convert")
 
 OUTPUT_FORMATS = {
     "robot": OutputFormat(
@@ -126,7 +104,7 @@ OUTPUT_FORMATS = {
         extensions=("obo",),
         file_ending="patch.obo",
         changes=ChangeWriter(write_obo_patch),
-        ontology=OntologyWriter(("OBO",), edit_obo, convert_to_obo),
+        ontology=OntologyWriter("OBO", "obo"),
     ),
     "ttl": OutputFormat(
         "a Turtle patch",
@@ -134,15 +112,33 @@ OUTPUT_FORMATS = {
         aliases=("turtle",),
         file_ending="patch.ttl",
         changes=ChangeWriter(write_turtle_patch),
-        ontology=_RDF_WRITER,
+        ontology=OntologyWriter("Turtle", "rdf", _ALL_METHODS),
     ),
-    "nt": OutputFormat("N-Triples", extensions=("nt",), ontology=_RDF_WRITER),
-    "owl": OutputFormat("RDF/XML", extensions=("owl", "rdf"), ontology=_RDF_WRITER),
-    "jsonld": OutputFormat("JSON-LD", extensions=("jsonld",), ontology=_RDF_WRITER),
+    "nt": OutputFormat(
+        "N-Triples", extensions=("nt",), ontology=OntologyWriter("N-Triples", "rdf", _ALL_METHODS)
+    ),
+    "owl": OutputFormat(
+        "RDF/XML",
+        extensions=("owl", "rdf"),
+        ontology=OntologyWriter("RDF/XML", "rdf", _ALL_METHODS),
+    ),
+    "jsonld": OutputFormat(
+        "JSON-LD",
+        extensions=("jsonld",),
+        ontology=OntologyWriter("JSON-LD", "rdf", ("translate", "convert")),
+    ),
+    "ofn": OutputFormat(
+        "functional syntax",
+        extensions=("ofn",),
+        ontology=OntologyWriter("OWL functional syntax", "rdf"),
+    ),
+    "owx": OutputFormat(
+        "OWL/XML", extensions=("owx",), ontology=OntologyWriter("OWL/XML", "rdf", ("edit",))
+    ),
     "table": OutputFormat(
         "a taxonomy table",
         extensions=(*TABLE_FORMATS, "txt"),
-        ontology=OntologyWriter(("table",), edit_table, convert_to_table),
+        ontology=OntologyWriter("table", "table"),
     ),
     "sssom": OutputFormat("SSSOM", file_ending="sssom.tsv", mappings=write_sssom),
     "oaei": OutputFormat(

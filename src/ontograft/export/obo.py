@@ -1,17 +1,11 @@
-"""Writing OBO: a patch of new stanzas, and the user's own file with the changes made in it.
-
-The user's file is edited line by line, so every line that the changes do not touch is kept.
-"""
+"""Writing OBO: the stanzas of new and edited terms, and a patch that is made of those."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ontograft.export.changes import (
-    OBSOLETE,
     Changes,
-    Edge,
-    by_child,
     links_of,
     named_terms,
     translations,
@@ -22,36 +16,10 @@ from ontograft.ontology.ids import OBO, prefix_of
 from ontograft.runtime.files import FilePath
 from ontograft.tables import write_output
 
-_LINE = re.compile(r"(?<![^\r\n])[^\r\n]*+(?:\r\n?|\n)")
-_NAME_TAG = re.compile(r"(?i)\A\s*+name\s*+:[ \t]*+")
-# The tags that the format puts after the definition, in its order.
-_LATE_TAGS = (
-    "synonym",
-    "xref",
-    "builtin",
-    "property_value",
-    "is_a",
-    "intersection_of",
-    "union_of",
-    "equivalent_to",
-    "disjoint_from",
-    "relationship",
-    "created_by",
-    "creation_date",
-    "is_obsolete",
-    "replaced_by",
-    "consider",
-)
-
 
 def write_obo_patch(changes: Changes, ontology: Ontology, path: FilePath | None) -> None:
     """Write changes as an OBO document of their own."""
     write_output(path, obo_text(changes, ontology).encode())
-
-
-def convert_to_obo(ontology: Ontology, path: FilePath) -> None:
-    """Write every term of an ontology that was read from another format."""
-    write_obo_patch(Changes.creating(ontology), ontology, path)
 
 
 def obo_text(changes: Changes, ontology: Ontology) -> str:
@@ -74,55 +42,8 @@ def obo_text(changes: Changes, ontology: Ontology) -> str:
     # They also need a stanza for each term that another names.
     for id in sorted(named.difference(term.id for term in terms)):
         blocks.append(["[Term]", f"id: {_reference(id, changes, ontology)}"])
-    blocks += (_typedef(relation, ontology) for relation in sorted(relations))
+    blocks += (typedef_stanza(relation, ontology) for relation in sorted(relations))
     return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
-
-
-def edit_obo(changes: Changes, ontology: Ontology, path: FilePath) -> set[Edge]:
-    """Write the ontology's own file with the changes made, and give the edges that were removed."""
-    text = ontology.source_text()
-    ending = re.search(r"\r\n?|\n", text)
-    newline = ending[0] if ending else "\n"
-    stanzas = _split_stanzas(text if text.endswith(("\n", "\r")) else text + newline)
-
-    edits = {edit.id: edit for edit in changes.edits}
-    deleted_parents = by_child(changes.deleted)
-    renamed = changes.obsolete_labels(ontology)
-    removed: set[Edge] = set()
-    last_term = stanzas[0]
-    for stanza in stanzas:
-        if not stanza or not stanza[0].lstrip().lower().startswith("[term]"):
-            continue
-        last_term = stanza
-        id = next((value for tag, value in map(_clause, stanza) if tag == "id"), "")
-        if id in deleted_parents:
-            for line in list(stanza):
-                parent = _parent(line, ontology)
-                if parent in deleted_parents[id]:
-                    stanza.remove(line)
-                    removed.add(Edge(id, parent))
-        if id in renamed:
-            stanza[:] = [_NAME_TAG.sub(rf"\g<0>{OBSOLETE}", line) for line in stanza]
-        if id in edits:
-            for line in added_lines(edits.pop(id), changes, ontology):
-                stanza.insert(_insertion_index(line, stanza), line + newline)
-
-    # What is left in `edits` belongs to terms that other files declare.
-    added = term_stanzas([*changes.new_terms, *edits.values()], changes, ontology)
-    end = _end_of_clauses(last_term)
-    last_term[end:end] = [line + newline for stanza in added for line in ("", *stanza)]
-    write_output(path, "".join(line for stanza in stanzas for line in stanza).encode())
-    return removed
-
-
-def _split_stanzas(text: str) -> list[list[str]]:
-    """The lines of the header and then of each stanza, with their line ends."""
-    stanzas: list[list[str]] = [[]]
-    for line in _LINE.findall(text):
-        if line.lstrip().startswith("["):
-            stanzas.append([])
-        stanzas[-1].append(line)
-    return stanzas
 
 
 def _ontology_id(changes: Changes, ontology: Ontology) -> str:
@@ -208,7 +129,7 @@ def _escaped_source(source: str) -> str:
     return re.sub(r"[,\[\]]", r"\\\g<0>", _escaped_id(source))
 
 
-def _typedef(relation: str, ontology: Ontology) -> list[str]:
+def typedef_stanza(relation: str, ontology: Ontology) -> list[str]:
     name = ontology.relation_name(relation)
     label = _escaped(ontology.relation_label(relation))
     lines = ["[Typedef]", f"id: {_escaped_id(name)}", f"name: {label}"]
@@ -233,39 +154,3 @@ def _quoted(text: str) -> str:
     if text.endswith("\\"):  # fastobo takes any backslash before the closing quote for its escape.
         text += " "
     return '"' + re.sub(r"\r\n?|\n", r"\\n", re.sub(r'[\\"!]', r"\\\g<0>", text)) + '"'
-
-
-def _clause(line: str) -> tuple[str, str]:
-    """A line's tag, and the ids that follow it."""
-    tag, _, value = line.partition(":")
-    ids = value.partition("!")[0].partition("{")[0].replace("\\", "")
-    return tag.strip().lower(), " ".join(ids.split())
-
-
-def _parent(line: str, ontology: Ontology) -> str:
-    """The parent that a line states along the followed relation, if it states one."""
-    tag, value = _clause(line)
-    if "gci_relation" in line or 'all_only="true"' in line:
-        return ""
-    if not ontology.relation:
-        return value if tag == "is_a" else ""
-    name, _, filler = value.partition(" ")
-    names = ontology.relation, ontology.relation_name(ontology.relation)
-    follows = tag == "relationship" and name in names
-    return filler if follows else ""
-
-
-def _insertion_index(line: str, stanza: list[str]) -> int:
-    """Where a new clause goes in a stanza, so that its tags stay in the format's order."""
-    tag, _ = _clause(line)
-    later_tags = _LATE_TAGS[_LATE_TAGS.index(tag) + 1 :]
-    for index, old in enumerate(stanza):
-        if _clause(old)[0] in later_tags:
-            return index
-    return _end_of_clauses(stanza)
-
-
-def _end_of_clauses(stanza: list[str]) -> int:
-    """Where a stanza's clauses end, before any blank lines and comments."""
-    clauses = (i for i, line in enumerate(stanza, 1) if line.strip()[:1] not in ("", "!"))
-    return max(clauses, default=0)

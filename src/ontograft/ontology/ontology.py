@@ -18,7 +18,7 @@ from ontograft.ontology.build import build_property, build_term, has_language, o
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
 from ontograft.ontology.messages import commonest_first, count_warning, short_list
 from ontograft.ontology.model import Property, Term
-from ontograft.runtime.files import FilePath, decode, read_bytes, unwrapped
+from ontograft.runtime.files import FilePath
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.names import SameNameIndex
 from ontograft.text.tokens import clean_text
@@ -154,11 +154,6 @@ class Ontology:
         if not isinstance(content, RdfSource):
             raise OptionError("the ontology was not read from RDF or OWL")
         return content.quads()
-
-    def source_text(self) -> str:
-        """The text of the first file, read again, unzipped and decoded."""
-        source = self.sources[0]
-        return decode(unwrapped(read_bytes(source), str(source)), str(source), self.encoding)
 
     def __repr__(self) -> str:
         return f"<Ontology of {len(self.terms):,} terms>"

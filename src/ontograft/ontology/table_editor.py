@@ -19,7 +19,7 @@ from ontograft.ontology.model import Term
 from ontograft.ontology.ontology import Ontology
 from ontograft.ontology.table_layout import ID_AND_PATH, cell, id_and_path
 from ontograft.ontology.table_reader import Steps, TaxonomyTable
-from ontograft.tables import Table, join_cell
+from ontograft.tables import NEW_ROW, Table, join_cell
 from ontograft.text.tokens import fold_label
 
 logger = logging.getLogger(__name__)
@@ -243,9 +243,7 @@ def completed_table(
     editor.warn_of_lost_texts()
     editor.edit()
     table = editor.table
-    next_line = max(table.lines) + 1
-    new_rows = len(table.rows) - len(table.lines)
-    table.lines = [*table.lines, *range(next_line, next_line + new_rows)]
+    table.lines = table.lines + [NEW_ROW] * (len(table.rows) - len(table.lines))
     return table
 
 

@@ -61,7 +61,7 @@ def read_xml(file: SourceFile) -> RdfSource:
     if root.tag != f"{{{OWL}}}Ontology":
         cause = f"XML, but neither RDF/XML nor OWL/XML: its root is <{etree.QName(root).localname}>"
         raise InputError(source, cause)
-    _complete_owl(root, source)
+    complete_owl(root, source)
     return convert_to_rdf_source(_canonical(root, source).decode(), source, "OWL/XML")
 
 
@@ -72,7 +72,7 @@ def _canonical(root: etree._Element, source: str) -> bytes:
         raise InputError(source, "an xmlns attribute holds no absolute IRI") from error
 
 
-def _complete_owl(root: etree._Element, source: str) -> None:
+def complete_owl(root: etree._Element, source: str) -> None:
     """Do what the OWL/XML parser leaves out: apply xml:base, and know the standard prefixes."""
     base = root.get(_XML_BASE) or root.get("ontologyIRI") or file_base(source)
 

@@ -34,10 +34,10 @@ from ontograft.export.formats import OUTPUT_FORMATS, can_apply
 from ontograft.grounding.examples import LabelledText
 from ontograft.grounding.kind import labelled_texts, text_items
 from ontograft.ontology import Ontology
-from ontograft.review.sheet_writer import reviewed_sheet
+from ontograft.review.sheet_writer import write_reviewed_sheet
 from ontograft.review.uploads import Upload
 from ontograft.runtime.files import FilePath, check_output_paths, extension
-from ontograft.tables import TABLE_FORMATS, save_table, write_table
+from ontograft.tables import TABLE_FORMATS
 
 OWN_SHEET = "sheet"
 """The name of the format that is a batch's own sheet, with its decisions written in."""
@@ -203,11 +203,7 @@ class StoredDecisions:
             advice = f"give {option('batch')}, of {state.batch_list}"
             raise OptionError(f"a sheet is one batch's; {advice}")
         batch = state.batch(batches[0])
-        table = reviewed_sheet(batch, self.store.sheet(batch.id), state)
-        if path is None:
-            write_table(table.columns, table.rows, None)
-        else:
-            save_table(table, path)
+        write_reviewed_sheet(batch, self.store.sheet(batch.id), state, path)
 
 
 def export_decisions(
@@ -323,7 +319,7 @@ def _along_batches(ontology: Ontology, store: Store, batch: int | None) -> Ontol
 def _file_ending(format: str, sheet_name: str) -> str:
     if format == OWN_SHEET:
         own = extension(sheet_name)
-        own = "xlsx" if own in ("xls", "xlsm", "ods") else own
+        own = "xlsx" if own in ("xls", "xlsm", "xlsb", "ods") else own
         return f"reviewed.{own if own in TABLE_FORMATS else 'tsv'}"
     if format in OUTPUT_FORMATS:
         return OUTPUT_FORMATS[format].file_ending

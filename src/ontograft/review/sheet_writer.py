@@ -22,27 +22,46 @@ from ontograft.core.state import OPEN_STATES, ReviewState
 from ontograft.core.status import current_option, decision_status
 from ontograft.decisions import Batch, Item, Option, Subject
 from ontograft.review.uploads import Upload
-from ontograft.tables import BULK_COLUMN, Table, column_key, join_cell
+from ontograft.runtime.files import FilePath
+from ontograft.tables import (
+    BULK_COLUMN,
+    NEW_ROW,
+    Table,
+    column_key,
+    join_cell,
+    save_edited,
+    write_table,
+)
 
 DECISION_COLUMN = "decision"
 
 
-def reviewed_sheet(batch: Batch, data: bytes, state: ReviewState) -> Table:
+def write_reviewed_sheet(
+    batch: Batch, data: bytes, state: ReviewState, path: FilePath | None
+) -> None:
     """A job's output gets marks, as if made by hand. A job's input gets columns of answers."""
-    upload = Upload(batch.name, data)
-    if not batch.job:
-        table = upload.output_table(batch.column)
+    as_it_came = _uploaded_table(batch, Upload(batch.name, data))
+    rows = [list(row) for row in as_it_came.rows]
+    table = replace(as_it_came, columns=list(as_it_came.columns), rows=rows)
+    if batch.job:
+        table.columns = ["text"] if table.is_list else table.columns
+        _add_answers(table, batch, state)
+    else:
         _add_marks(table, batch, state)
-        return table
+    if path is None:
+        write_table(table.columns, table.rows, None)
+    else:
+        save_edited(data, as_it_came, table, path)
+
+
+def _uploaded_table(batch: Batch, upload: Upload) -> Table:
+    if not batch.job:
+        return upload.output_table(batch.column)
     # This loads the job, which the other exports do not need.
     from ontograft.core.assistant import assistant_class
 
     with upload.as_file() as path:
-        table = assistant_class(find_job(batch.job)).read_table(path, batch.column)
-    if table.is_list:
-        table.columns = ["text"]
-    _add_answers(table, batch, state)
-    return table
+        return assistant_class(find_job(batch.job)).read_table(path, batch.column)
 
 
 def _add_answers(table: Table, batch: Batch, state: ReviewState) -> None:
@@ -94,7 +113,7 @@ def _add_marks(table: Table, batch: Batch, state: ReviewState) -> None:
         is_open = decision_status(item, state).state in OPEN_STATES
         in_sheet = item.map_options(lambda option: with_ids(option, sheet_ids))
         marker.mark(in_sheet, [rows[index] for index in item.rows], is_open)
-    table.rows = marker.finished_rows()
+    table.rows, table.lines = marker.finished_rows(table.lines)
 
 
 class _Marker:
@@ -129,12 +148,14 @@ class _Marker:
                     cells = sheet.added_cells(option) | {MARK_COLUMN: "x"}
                     self._added_below[own[-1].index].append(self._filled(own[0].index, cells))
 
-    def finished_rows(self) -> list[list[str]]:
-        """The table's rows, with the added ones among them."""
-        rows = []
-        for index, row in enumerate(self._rows):
-            rows += [row, *self._added_below.get(index, ())]
-        return rows
+    def finished_rows(self, old_lines: Sequence[int]) -> tuple[list[list[str]], list[int]]:
+        """The table's rows with the added ones among them, and the line of each."""
+        rows, lines = [], []
+        for index, (row, line) in enumerate(zip(self._rows, old_lines, strict=True)):
+            added = self._added_below.get(index, [])
+            rows += [row, *added]
+            lines += [line, *[NEW_ROW] * len(added)]
+        return rows, lines
 
     def _filled(self, index: int, cells: Mapping[str, str]) -> list[str]:
         """A copy of a row with other cells, in those of their columns that the table has."""

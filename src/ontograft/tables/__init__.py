@@ -12,6 +12,7 @@ from ontograft.tables.cells import (
     split_free_text,
 )
 from ontograft.tables.delimited import looks_like_formula
+from ontograft.tables.editing import save_edited
 from ontograft.tables.formats import (
     TABLE_FORMATS,
     Cell,
@@ -24,10 +25,11 @@ from ontograft.tables.formats import (
     write_output,
     write_table,
 )
-from ontograft.tables.table import BULK_COLUMN, TEXT_COLUMNS, Table, column_key
+from ontograft.tables.table import BULK_COLUMN, NEW_ROW, TEXT_COLUMNS, Table, column_key
 
 __all__ = [
     "BULK_COLUMN",
+    "NEW_ROW",
     "TABLE_FORMATS",
     "TEXT_COLUMNS",
     "Cell",
@@ -45,6 +47,7 @@ __all__ = [
     "read_fraction",
     "read_mark",
     "read_table",
+    "save_edited",
     "save_table",
     "split_cell",
     "split_free_text",

@@ -178,6 +178,11 @@ def looks_like_formula(text: str) -> bool:
     return re.match(_FORMULA_START, text) is not None
 
 
+def escape_cell(text: str) -> str:
+    """A text with the apostrophes that reading takes off again."""
+    return _ESCAPE.sub("'", text)
+
+
 def encode_delimited(head: Table, rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
     """The rows under the titles and columns of `head`, with its separator and line ends."""
     header = [] if head.is_list else [head.columns]
@@ -205,7 +210,7 @@ def delimited_lines(
     def encode_cell(text: str) -> str:
         if not may_need_encoding(text):
             return text
-        text = _ESCAPE.sub("'", text)
+        text = escape_cell(text)
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
     for row in rows:

@@ -275,7 +275,7 @@ def save_table(table: Table, path: FilePath) -> None:
     rows: Rows = table.rows
     # A table that goes back to its own format keeps the types that it was read with.
     if TABLE_FORMATS[name].is_typed or name == table.format == "xlsx":
-        columns = [_typed_values(column) for column in zip(*table.rows, strict=True)]
+        columns = [typed_values(column) for column in zip(*table.rows, strict=True)]
         rows = zip(*columns, strict=True)
     _write(replace(table, format=name, separator=separator), rows, path)
 
@@ -291,7 +291,7 @@ def write_output(path: FilePath | None, data: bytes | Iterable[bytes]) -> None:
         note_output(path)
 
 
-def _typed_values(column: Sequence[str]) -> list[object]:
+def typed_values(column: Sequence[str]) -> list[object]:
     """The values that a column was read from; edited cells follow a column of lists or integers."""
     typed = [cell for cell in column if isinstance(cell, TypedCell)]
     has_lists = any(isinstance(cell.value, list) for cell in typed)

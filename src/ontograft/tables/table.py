@@ -20,6 +20,8 @@ from ontograft.tables.cells import is_nested_record
 
 TEXT_COLUMNS = ("text", "sentence", "phrase", "mention", "abstract")
 BULK_COLUMN = "accepted_in_bulk"
+NEW_ROW = 0
+"""The line of a row that was added to a table after it was read."""
 MAX_CELLS = 50_000_000
 _IGNORED_IN_NAMES = re.compile(r"[\s_*\-\u200b\ufeff]+|\((?:optional|required)\)")
 
@@ -51,6 +53,7 @@ class Table:
             or its place in a JSON list.
         preamble: The title rows above the header.
         format: The name of the format in which it would be written back.
+        sheet: The name of its sheet, if it is from a workbook.
 
     >>> table = Table("terms.csv", ["Label", "Parent ID"], [["oolong", "EX:1"]], [2])
     >>> table.find("parent", "parent_id"), table.find("definition")
@@ -64,6 +67,7 @@ class Table:
     preamble: list[list[str]] = field(default_factory=list)
     format: str = "tsv"
     separator: str = "\t"
+    sheet: str = field(default="", kw_only=True)
     # Kept so that a diff shows only the edited rows, and so that Excel still sees UTF-8.
     newline: str = "\n"
     bom: bytes = b""

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
-_MAX_ROWS = 1_048_576
+MAX_ROWS = 1_048_576
 _MAX_CHARACTERS = 32_767
 # A column is as wide as its longest text in the first rows, within these bounds.
 _MEASURED_ROWS = 200
@@ -64,7 +64,7 @@ def read_workbook(data: bytes, options: TableReadOptions) -> Table:
     if others := [repr(name) for name in used if name != chosen]:
         logger.warning("%s: read the sheet %r, and not %s", source, chosen, ", ".join(others))
     rows = sheets[chosen]
-    grid = Table(source, [], rows, list(range(1, len(rows) + 1)), format="xlsx")
+    grid = Table(source, [], rows, list(range(1, len(rows) + 1)), format="xlsx", sheet=chosen)
     return split_header(grid, replace(options, on_disk=False))
 
 
@@ -103,9 +103,9 @@ def _cell_text(value: object) -> str:
 
 def check_room(rows: int, cells: Iterable[str]) -> None:
     """Refuse a job that may give more rows than a sheet holds, or a cell too long for it."""
-    if rows >= _MAX_ROWS:
+    if rows >= MAX_ROWS:
         raise OutputError(
-            f"xlsx holds at most {_MAX_ROWS:,} rows, and this may give {rows + 1:,}; "
+            f"xlsx holds at most {MAX_ROWS:,} rows, and this may give {rows + 1:,}; "
             f"write TSV instead, or lower {option('k')}"
         )
     if long := next((cell for cell in cells if len(cell) > _MAX_CHARACTERS), None):
@@ -129,8 +129,8 @@ def encode_xlsx(head: Table, rows: Iterable[Sequence[object]]) -> list[bytes]:
         sheet.freeze_panes(header + 1, 0)
         widths: dict[int, int] = {}
         for index, row in enumerate(chain(top, rows)):
-            if index == _MAX_ROWS:
-                raise OutputError(f"xlsx holds at most {_MAX_ROWS:,} rows; write TSV instead")
+            if index == MAX_ROWS:
+                raise OutputError(f"xlsx holds at most {MAX_ROWS:,} rows; write TSV instead")
             for column, cell in enumerate(row):
                 if isinstance(cell, bool):
                     sheet.write_boolean(index, column, cell)
