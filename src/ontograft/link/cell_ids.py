@@ -16,8 +16,6 @@ _MAX_CHARACTERS = 1000
 _CODE = re.compile(r"([A-Za-z][A-Za-z_.-]{0,40}?)(?:[:_ -]|: )?(\d{1,25})")
 _CURIE = re.compile(r"[A-Za-z][\w.-]{1,40}:[A-Za-z]{0,4}\d[\w.-]*")
 _BRACKETS = "<>[]()\"' "
-_ID_THEN_LABEL = re.compile(r"(?P<id>\S+)\s+(?:[!|=\u2013-] )?(?P<label>.+)")
-_LABEL_THEN_ID = re.compile(r"(?P<label>.+)\s[(\[<]?(?P<id>[^\s(\[<]\S*)")
 
 
 class CellId(NamedTuple):
@@ -52,12 +50,12 @@ class CellIds:
         if " " not in bare:
             is_unknown = is_iri(bare) or _CURIE.fullmatch(bare) or self._has_own_prefix(bare)
             return CellId(bare, "") if is_unknown else None
-        for pattern in (_ID_THEN_LABEL, _LABEL_THEN_ID):
-            if found := pattern.fullmatch(text):
-                written = found["id"].strip(f"{_BRACKETS}:,")
-                is_marked = is_iri(written) or self._has_own_prefix(written)
-                if is_marked and (id := self._resolve(written)):
-                    return CellId(written, id, found["label"].strip(_BRACKETS))
+        words = text.split()
+        for word, label in ((words[0], words[1:]), (words[-1], words[:-1])):
+            written = word.strip(f"{_BRACKETS}:,")
+            is_marked = is_iri(written) or self._has_own_prefix(written)
+            if is_marked and (id := self._resolve(written)):
+                return CellId(written, id, " ".join(label).lstrip("!|=\u2013- ").strip(_BRACKETS))
         return None
 
     def _resolve(self, text: str) -> str:
