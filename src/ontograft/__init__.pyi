@@ -21,6 +21,7 @@ from .cluster import Cluster as Cluster
 from .core.decisions import Decisions as Decisions
 from .core.evaluation import Evaluation as Evaluation
 from .core.evaluation import Mistake as Mistake
+from .core.id_ranges import read_id_range as read_id_range
 from .core.inputs import read_texts as read_texts
 from .core.new_terms import read_new_terms as read_new_terms
 from .core.suggestions import Suggestions as Suggestions

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from ontograft.cli.command import show_table
 from ontograft.cli.groups import OutputOptions, ReadOptions
 from ontograft.cli.options import (
+    Editor,
     IdRecord,
     Merged,
     MinConfidence,
@@ -30,6 +31,7 @@ def export(
     output: OutputOptions,
     merged: Merged = None,
     new_ids: NewIds = None,
+    editor: Editor = None,
     decisions: IdRecord = None,
     min_confidence: MinConfidence = None,
     batch: Annotated[int | None, Option(help="Of a file of decisions, this batch only.")] = None,
@@ -46,6 +48,7 @@ def export(
     A file of decisions also gives sheet: your own, with the answers.
     """
     from ontograft.core.decisions import Decisions, read_sheet
+    from ontograft.core.id_ranges import chosen_range
     from ontograft.core.scope import Scope
     from ontograft.review.exports import ExportPlan, export_decisions
     from ontograft.runtime.files import is_sqlite
@@ -57,6 +60,7 @@ def export(
         raise OptionError("--batch goes with a file of decisions, and not a sheet")
     table = None if is_store else read_sheet(sheet, reading.encoding)
     ontology = reading.load(ontology_file, relation)
+    new_ids = chosen_range(new_ids, editor, ontology)
     scope = Scope(ontology, prefixes or (), reading.load_only(target) if target else None)
     if table is None:
         export_decisions(

@@ -52,8 +52,12 @@ NewIds = Annotated[
     Option(
         "--new-ids",
         metavar="RANGE",
-        help="Ids for terms that have none, such as EX:0001000-EX:0001999.",
+        help="Ids for terms that have none: a range such as EX:0001000-EX:0001999, or an ODK id "
+        "ranges file.",
     ),
+]
+Editor = Annotated[
+    str | None, Option(metavar="NAME", help="Whose range of an id ranges file to use.")
 ]
 IdRecord = Annotated[
     Path | None,

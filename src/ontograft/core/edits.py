@@ -8,7 +8,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from ontograft.core.expressions import TargetFinder
 from ontograft.core.ids import (
     Numbering,
     iris_in_use,
@@ -16,13 +18,16 @@ from ontograft.core.ids import (
     warn_of_new_prefixes,
     with_real_ids,
 )
+from ontograft.core.requests import Cells, RequestReader
 from ontograft.core.scope import Scope, is_own
 from ontograft.decisions import Origin
 from ontograft.errors import DecisionError, InputError, OntograftError, option
 from ontograft.export import Changes, Edge, Merge, NewSynonym
+from ontograft.export.changes import named_terms
 from ontograft.export.conventions import NOT_IN_XML
 from ontograft.ontology import Synonym, Term
-from ontograft.ontology.messages import short_list
+from ontograft.ontology.graph import reachable
+from ontograft.ontology.messages import count_warning, short_list
 from ontograft.ontology.table_layout import detect_layout
 
 logger = logging.getLogger(__name__)
@@ -54,11 +59,16 @@ class Edit:
 
 @dataclass(frozen=True)
 class CreateTerm(Edit):
-    """A new term, whose id may be a placeholder. `AddParent` gives it its parents."""
+    """A new term, whose id may be a placeholder. `AddParent` gives it its parents.
+
+    Attributes:
+        cells: All else that is said of it, as `RequestReader` reads it.
+    """
 
     label: str
     definition: str = ""
     synonyms: tuple[str, ...] = ()
+    cells: Cells = ()
 
 
 @dataclass(frozen=True)
@@ -112,6 +122,7 @@ def checked_changes(
     builder, listed = _ChangeBuilder(scope, proposed), list(edits)
     if created := [edit for edit in listed if isinstance(edit, CreateTerm)]:
         builder.create(created, keep_placeholders=bool(numbering), require_ids=require_ids)
+        builder.complete([edit for edit in created if edit.cells])
     for edit in listed:
         builder.add(edit)
     changes = builder.build()
@@ -168,6 +179,31 @@ class _ChangeBuilder:
                 tuple(Synonym(_printable(s, "a synonym", edit.origin)) for s in edit.synonyms),
             )
 
+    def complete(self, edits: list[CreateTerm]) -> None:
+        """Give the new terms what their requests say, and name the columns that say nothing."""
+        if not edits:
+            return
+        reader = RequestReader(self.ontology)
+        targets = TargetFinder(self.ontology, self.prefixes, self.proposed, self.new_ids)
+        for edit in edits:
+            id, origin = self.new_ids[edit.term], edit.origin
+            cells = [(name, _printable(cell, name, origin)) for name, cell in edit.cells]
+            try:
+                term = reader.completed(self.new_terms[id], cells, targets.find)
+            except OntograftError as error:
+                raise RefusedDecisionError(origin, str(error)) from None
+            if id in named_terms(term):
+                raise RefusedDecisionError(origin, f"{term.label!r} cannot be related to itself")
+            self.new_terms[id] = term
+        if unused := {name for e in edits for name, _ in e.cells if not reader.role(name).name}:
+            logger.warning(
+                "these columns name no property of the ontology, so they stay in the sheet: %s",
+                ", ".join(sorted(unused)),
+            )
+        state = "named by a relation but not loaded, so not checked"
+        for warning in count_warning("term", state, targets.foreign):
+            logger.warning("%s", warning)
+
     def add(self, edit: Edit) -> None:
         term, origin = self._resolve(edit.term, edit.origin), edit.origin
         if edit.evidence:
@@ -197,7 +233,8 @@ class _ChangeBuilder:
             parents[edge.child].append(edge.parent)
         changes = Changes(
             new_terms=tuple(
-                replace(term, parents=tuple(parents[id])) for id, term in self.new_terms.items()
+                replace(term, parents=tuple(parents[id]), namespace=self._namespace(id, parents))
+                for id, term in self.new_terms.items()
             ),
             added=tuple(edge for edge in added if edge.child not in self.new_terms),
             deleted=tuple(edge for edge in self.removed - self.added.keys() if self._exists(edge)),
@@ -213,6 +250,21 @@ class _ChangeBuilder:
                 short_list(self.foreign_synonyms),
             )
         return changes
+
+    def _namespace(self, id: str, parents: Mapping[str, list[str]]) -> str:
+        """A new term's OBO namespace: its own, or else the one that its parents agree on."""
+        if own := self.new_terms[id].namespace:
+            return own
+        if not self._has_namespaces:
+            return ""
+        above = reachable(id, lambda node: parents.get(node, ()) if node in self.new_terms else ())
+        terms = (self.new_terms.get(node) or self.ontology.terms[node] for node in above)
+        found = {term.namespace for term in terms} - {""}
+        return found.pop() if len(found) == 1 else ""
+
+    @cached_property
+    def _has_namespaces(self) -> bool:
+        return any(term.namespace for term in self.ontology.terms.values())
 
     def _resolve(self, name: str, origin: Origin) -> str:
         """The id of the live or newly created term that a decision names."""
@@ -276,6 +328,7 @@ class _ChangeBuilder:
     def _refuse_uses_of_merged_terms(self) -> None:
         """A new term or synonym was accepted for that very term, so it is not passed on."""
         used = {synonym.term for synonym in self.synonyms.values()}
+        used.update(id for term in self.new_terms.values() for id in named_terms(term))
         for edge in self.added:
             if edge.child in self.new_terms or edge.parent in self.new_terms:
                 used |= {edge.child, edge.parent}

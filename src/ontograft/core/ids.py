@@ -11,13 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
-from ontograft.decisions import GivenId, Option, Store, default_store
+from ontograft.decisions import GivenId, Option, Store, Subject, default_store
 from ontograft.errors import DecisionError, OptionError
 from ontograft.export import Changes, Edge
-from ontograft.ontology import Ontology, Term
+from ontograft.ontology import Expression, Ontology, Restriction, Term
 from ontograft.ontology.ids import prefix_of
 from ontograft.ontology.messages import count_warning
 from ontograft.runtime.files import FilePath
@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 # A term that came with no id is called new:1, new:2 and so on.
 PLACEHOLDER = "new:"
 
+_CURIE_IN_TEXT = re.compile(r"\b\w++:\w++")
 _MOST_DIGITS = 30
 _LONGEST_RANGE = 500
 _NUMBER = rf"(\d{{1,{_MOST_DIGITS}}})"
@@ -44,33 +45,38 @@ _SAME_TERM = 4
 
 @dataclass(frozen=True)
 class IdRange:
-    """Ids that are a `stem` and one of some `numbers`, padded with zeros to `digits`."""
+    """Ids that are a `stem` and a number in one of some `spans`, padded with zeros to `digits`."""
 
     stem: str
-    numbers: range
+    spans: tuple[range, ...]
     digits: int
 
     @classmethod
     def parse(cls, text: str) -> "IdRange":
-        """A range as users type it.
+        """A range as users type it, or several of one stem with commas between them.
 
-        >>> list(IdRange.parse("EX:0099-EX:0101"))
-        ['EX:0099', 'EX:0100', 'EX:0101']
+        >>> list(IdRange.parse("EX:0099-EX:0100, EX:0200-EX:0200"))
+        ['EX:0099', 'EX:0100', 'EX:0200']
         """
         # The pattern backtracks, so it is kept from text that is longer than any two IRIs.
-        match = _RANGE.fullmatch(text.strip()) if len(text) <= _LONGEST_RANGE else None
-        if not match or int(match[2]) > int(match[3]):
+        parts = text.split(",") if len(text) <= _LONGEST_RANGE else [""]
+        found = [_RANGE.fullmatch(part.strip()) for part in parts]
+        matches = [match for match in found if match and int(match[2]) <= int(match[3])]
+        if len(matches) < len(parts) or len({match[1] for match in matches}) > 1:
             shown = text[:_LONGEST_RANGE]
             raise OptionError(f"{shown!r} is not a range of ids such as EX:0001000-EX:0001999")
-        return cls(match[1], range(int(match[2]), int(match[3]) + 1), len(match[2]))
+        spans = tuple(range(int(match[2]), int(match[3]) + 1) for match in matches)
+        if any(a.stop > b.start for a, b in pairwise(sorted(spans, key=lambda span: span.start))):
+            raise OptionError(f"the ranges of ids in {text!r} overlap")
+        return cls(matches[0][1], spans, len(matches[0][2]))
 
     def __contains__(self, id: str) -> bool:
         digits = id.removeprefix(self.stem)
         is_number = digits.isdecimal() and len(digits) <= _MOST_DIGITS
-        return id.startswith(self.stem) and is_number and int(digits) in self.numbers
+        return id.startswith(self.stem) and is_number and any(int(digits) in s for s in self.spans)
 
     def __iter__(self) -> Iterator[str]:
-        return (f"{self.stem}{number:0{self.digits}}" for number in self.numbers)
+        return (f"{self.stem}{number:0{self.digits}}" for span in self.spans for number in span)
 
     def take(self, count: int, is_free: Callable[[str], bool]) -> list[str]:
         """The first `count` ids that are free."""
@@ -94,6 +100,25 @@ def with_ids(option: Option, ids: Mapping[str, str]) -> Option:
     """An option whose parent and child go by the other ids that a mapping has for them."""
     id, child_id = (ids.get(old, old) for old in (option.id, option.child_id))
     return replace(option, id=id, child_id=child_id)
+
+
+def with_ids_in_text(subject: Subject, ids: Mapping[str, str]) -> Subject:
+    """A subject whose request and proposals name new terms by the other ids in a mapping."""
+
+    def renamed(text: str) -> str:
+        return _CURIE_IN_TEXT.sub(lambda match: ids.get(match[0], match[0]), text)
+
+    return replace(
+        subject,
+        request=tuple((header, renamed(cell)) for header, cell in subject.request),
+        proposals=tuple(replace(each, value=renamed(each.value)) for each in subject.proposals),
+    )
+
+
+def ids_in_text(subject: Subject) -> list[str]:
+    """All that may be an id in a subject's request and proposals."""
+    texts = [*(cell for _, cell in subject.request), *(each.value for each in subject.proposals)]
+    return [id for text in texts for id in _CURIE_IN_TEXT.findall(text)]
 
 
 def iris_in_use(ontology: Ontology) -> set[str]:
@@ -207,8 +232,20 @@ def _renamed(changes: Changes, ids: Mapping[str, str], ontology: Ontology) -> Ch
     def real(id: str) -> str:
         return ids.get(id, id)
 
+    def real_links(links: Iterable[Restriction]) -> tuple[Restriction, ...]:
+        return tuple(sorted(replace(link, filler=real(link.filler)) for link in links))
+
     terms = (
-        replace(term, id=real(term.id), parents=tuple(map(real, term.parents)))
+        replace(
+            term,
+            id=real(term.id),
+            parents=tuple(map(real, term.parents)),
+            restrictions=real_links(term.restrictions),
+            defined_as=tuple(
+                Expression("and", tuple(map(real, each.classes)), real_links(each.restrictions))
+                for each in term.defined_as
+            ),
+        )
         for term in changes.new_terms
     )
     added = (Edge(edge.child, real(edge.parent)) for edge in changes.added)

@@ -37,6 +37,7 @@ class Inputs:
         is_ambiguous: Whether the table alone does not tell which column holds the texts. A sheet
             of links then repeats them under `text`, for whatever reads it.
         files: The files that were read, which no output may replace.
+        request_columns: The other columns of a sheet of new terms, which ride along.
     """
 
     texts: Sequence[str]
@@ -46,6 +47,7 @@ class Inputs:
     index: Any = None
     is_ambiguous: bool = False
     files: Sequence[FilePath] = ()
+    request_columns: Sequence[str] = ()
 
 
 Texts = str | Iterable[Any] | PathLike[str] | Inputs

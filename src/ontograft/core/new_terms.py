@@ -1,12 +1,15 @@
 """The new terms that `place` and `discover` take, from labels, a data frame or a sheet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ontograft.core.inputs import Inputs, named_columns
+from ontograft.core.requests import PARENT, REQUEST_PREFIX, column_role
 from ontograft.errors import InputError
 from ontograft.ontology import Synonym, Term
 from ontograft.runtime.files import FilePath
@@ -68,7 +71,12 @@ def as_terms(
     else:
         values = [given] if isinstance(given, str | Term) else values_by_position(given)
         terms = [value if isinstance(value, Term) else Term("", text_of(value)) for value in values]
-    return terms, Inputs([term.label for term in terms], index=pandas_index(given), files=files)
+    return terms, Inputs(
+        [term.label for term in terms],
+        index=pandas_index(given),
+        files=files,
+        request_columns=list(dict.fromkeys(name for term in terms for name, _ in term.request)),
+    )
 
 
 def read_new_terms(
@@ -82,7 +90,8 @@ def read_new_terms(
         encoding: The code page of a file that is not Unicode.
 
     Returns:
-        A term for each row. One that has no id gets an empty one.
+        A term for each row. One that has no id gets an empty one. Its `parents` are as the sheet
+        names them, and its `request` has the cells of the other columns.
 
     Raises:
         InputError: The file cannot be read, a row has no label, or two terms share an id.
@@ -132,6 +141,49 @@ def _table_terms(table: Table, columns: Mapping[str, str]) -> list[Term]:
         if term.id and terms[first] != term:
             cause = f"the id {term.id} is also on {table.place(first)}, for a different term"
             raise InputError(table.source, cause, table.place(index))
+    others = _other_columns(table, {*found.values(), *synonym_columns})
+    return _with_requests(terms, {name: cells(at) for name, at in others.items()})
+
+
+def _other_columns(table: Table, used: Set[int | None]) -> dict[str, int]:
+    """The columns of a request that ride along, by a header that no other of them has.
+
+    If the table is a sheet from `place`, only those that rode along in it count.
+    """
+    is_output = table.find("query_label") in used - {None}
+    found: dict[str, int] = {}
+    keys = set()
+    for at, header in enumerate(table.columns):
+        if at in used or (is_output and not header.startswith(REQUEST_PREFIX)):
+            continue
+        name = clean_text(header).removeprefix(REQUEST_PREFIX)
+        if not name and not any(row[at].strip() for row in table.rows):
+            continue
+        if not name or column_key(name) in keys or column_key(name) in _COLUMN_NAMES:
+            name = f"{name or 'column'} #{at + 1}"
+        keys.add(column_key(name))
+        found[name] = at
+    return found
+
+
+def _with_requests(terms: list[Term], columns: Mapping[str, Sequence[str]]) -> list[Term]:
+    """The terms with their other cells. Rows that have one id are one request."""
+    if not columns:
+        return terms
+    rows = defaultdict(list)
+    for index, term in enumerate(terms):
+        rows[term.id or index].append(index)
+    parent_columns = [name for name in columns if column_role(name).name == PARENT]
+    for indexes in rows.values():
+        request = {
+            name: "|".join(dict.fromkeys(cells[i] for i in indexes if cells[i].strip()))
+            for name, cells in columns.items()
+        }
+        named = (name for column in parent_columns for name in split_free_text(request[column]))
+        parents = tuple(dict.fromkeys(clean_text(name) for name in named if not is_missing(name)))
+        term = replace(terms[indexes[0]], parents=parents, request=tuple(request.items()))
+        for index in indexes:
+            terms[index] = term
     return terms
 
 

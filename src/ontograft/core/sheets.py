@@ -104,6 +104,11 @@ class Row:
         table = self._positions.table
         return Origin(table.source, table.place(self.index))
 
+    @property
+    def header(self) -> Sequence[str]:
+        """The columns of its sheet."""
+        return self._positions.table.columns
+
     def error(self, cause: str) -> InputError:
         """An error that names this row."""
         return InputError(self.origin.source, cause, self.origin.place)
@@ -171,7 +176,7 @@ class Sheet(ABC, Generic[Result]):
         names_other_subjects: Whether an option may be another item's subject, as a new parent is.
     """
 
-    columns: ClassVar[tuple[str, ...]]
+    columns: tuple[str, ...]
     required_columns: ClassVar[tuple[str, ...]]
     role: ClassVar[str] = "term"
     states_scope: ClassVar[bool] = False
@@ -179,6 +184,10 @@ class Sheet(ABC, Generic[Result]):
     names_other_subjects: ClassVar[bool] = False
 
     # Writing suggestions
+
+    def fitted(self, ontology: Ontology, inputs: Inputs | None) -> "Sheet[Result]":
+        """The sheet that writes one run's results, where `columns` depend on what it was given."""
+        return self
 
     @abstractmethod
     def cells(self, result: Result, position: int) -> Iterable[Sequence[Cell]]:

@@ -264,7 +264,9 @@ def new_term(item: Item) -> Term:
     subject = item.subject
     parents = tuple(dict.fromkeys(option.id for option in item.accepted if option.id))
     synonyms = tuple(map(Synonym, subject.synonyms))
-    return Term(subject.id, subject.text, subject.definition, synonyms, parents)
+    return Term(
+        subject.id, subject.text, subject.definition, synonyms, parents, request=subject.request
+    )
 
 
 def is_same_label(first: str, second: str) -> bool:

@@ -1,6 +1,7 @@
 """`Suggestions`: what every job gives back, with the ways to write, browse and decide on it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from heapq import nsmallest
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, overload
@@ -10,9 +11,9 @@ from ontograft.core.inputs import Inputs
 from ontograft.core.kind import Kind
 from ontograft.core.registry import find_job
 from ontograft.core.scope import Scope
-from ontograft.core.sheets import UNSIGNED, Result, with_marks
+from ontograft.core.sheets import UNSIGNED, Result, Sheet, with_marks
 from ontograft.core.threshold import accept_confident, require_threshold
-from ontograft.decisions import Item, Option, Subject
+from ontograft.decisions import Item, Option, Proposal, Subject
 from ontograft.errors import MissingExtraError
 from ontograft.export import Changes, change_format, check_outputs, write_changes, write_merged
 from ontograft.ontology import Ontology
@@ -99,6 +100,10 @@ class Suggestions(Sequence[Result]):
         """The ontology that decisions on these suggestions are about."""
         return Scope(self.ontology, self.prefixes)
 
+    @property
+    def _sheet(self) -> Sheet[Result]:
+        return self.kind.sheet.fitted(self.ontology, self.inputs)
+
     # Looking at them
 
     def least_certain(self, count: int = 10) -> list[Result]:
@@ -154,7 +159,7 @@ class Suggestions(Sequence[Result]):
             The `position` of each row's input, from 0, and then the columns of `to_frame`. Empty
             cells are None.
         """
-        sheet = self.kind.sheet
+        sheet = self._sheet
         limit = 1 if sheet.is_ranked and not all_ranks else None
         columns: dict[str, list[Any]] = {name: [] for name in sheet.frame_columns}
         positions = []
@@ -172,11 +177,11 @@ class Suggestions(Sequence[Result]):
     @property
     def columns(self) -> list[str]:
         """The header of the sheet to review."""
-        return self.kind.sheet.header(self.inputs)
+        return self._sheet.header(self.inputs)
 
     def rows(self) -> Iterator[list[Cell]]:
         """The rows of the sheet to review, under `columns`."""
-        return self.kind.sheet.rows(self, self.scope, self.inputs)
+        return self._sheet.rows(self, self.scope, self.inputs)
 
     # Deciding on them
 
@@ -199,12 +204,19 @@ class Suggestions(Sequence[Result]):
         threshold = require_threshold(min_confidence)
         return self._decisions(accept_confident(self.items(), threshold, self.scope.ontology))
 
-    def decide(self, mark: Callable[[Subject, Option], bool | None]) -> Decisions:
+    def decide(
+        self,
+        mark: Callable[[Subject, Option], bool | None],
+        *,
+        proposals: Callable[[Subject, Proposal], bool | None] | None = None,
+    ) -> Decisions:
         """Decide as a person marks a sheet: row by row.
 
         Args:
             mark: Gets what is asked about (with `text` and `id`) and one answer (with `id`, `label`
                 and `confidence`). It gives True to accept, False to reject, or None to pass.
+            proposals: Likewise for each relation and definition that is proposed for a new term.
+                Without it, none is accepted.
 
         Returns:
             Decisions to `write`, or to turn into changes with `to_changes`.
@@ -213,6 +225,10 @@ class Suggestions(Sequence[Result]):
         for item in self.items():
             answers = ((option, mark(item.subject, option)) for option in item.options)
             marks = [(option, bool(answer)) for option, answer in answers if answer is not None]
+            if proposals:
+                subject = item.subject
+                judged = (replace(p, accepted=proposals(subject, p)) for p in subject.proposals)
+                item = replace(item, subject=replace(subject, proposals=tuple(judged)))
             decided.append(with_marks(item, marks, UNSIGNED))
         return self._decisions(decided)
 

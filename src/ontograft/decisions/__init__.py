@@ -7,6 +7,7 @@ from ontograft.decisions.records import (
     Item,
     Option,
     Origin,
+    Proposal,
     Subject,
     Verdict,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "Item",
     "Option",
     "Origin",
+    "Proposal",
     "Store",
     "Subject",
     "Verdict",

@@ -26,6 +26,27 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
+class Proposal:
+    """A further part of a new term. It is exported only if the term and it are both accepted.
+
+    Attributes:
+        part: "relations" for one relation, "equivalent_to" or "drafted_definition".
+        value: Such as "part_of EX:5", "EX:1 and part_of some EX:5", or a definition's text.
+        label: The same with labels in place of ids.
+        confidence: The probability that it is right; None for what a curator typed.
+        evidence: Why, in words.
+        accepted: None until a person has said.
+    """
+
+    part: str
+    value: str
+    label: str = ""
+    confidence: float | None = None
+    evidence: str = ""
+    accepted: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Subject:
     """What an item asks about: a term, or a text.
 
@@ -35,6 +56,8 @@ class Subject:
         other_id: A new term's namesake, or the parent that a finding doubts.
         context: The text around a phrase or mention.
         start: Where a mention starts in its text. `context` starts there at `context_start`.
+        request: The other filled cells of a new term's request, each with its header.
+        proposals: A new term's proposed relations and definitions.
     """
 
     text: str
@@ -49,6 +72,8 @@ class Subject:
     context: str = ""
     start: int = 0
     context_start: int = 0
+    request: tuple[tuple[str, str], ...] = ()
+    proposals: tuple[Proposal, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

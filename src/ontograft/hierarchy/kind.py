@@ -5,13 +5,18 @@ it can hold only together with decisions on others.
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from ontograft.core.edits import AddParent, CreateTerm, Edit, RemoveParent
+from ontograft.core.expressions import TargetFinder
+from ontograft.core.ids import with_ids_in_text
 from ontograft.core.kind import Kind, change_of_term
+from ontograft.core.requests import DRAFTED_DEFINITION, Cells, RequestReader
 from ontograft.core.scope import is_own
 from ontograft.core.sheets import (
     Result,
@@ -22,12 +27,13 @@ from ontograft.core.sheets import (
     one_line,
     table_rows,
 )
-from ontograft.core.state import DecisionStatus, ReviewState
+from ontograft.core.state import DecisionStatus, DerivedIndex, ReviewState
 from ontograft.core.status import decision_status
 from ontograft.decisions import Item, Option, Subject
-from ontograft.errors import DecisionError
+from ontograft.errors import DecisionError, OntograftError
 from ontograft.errors import option as option_name
-from ontograft.ontology import Ontology
+from ontograft.export.changes import named_terms
+from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.ontology.graph import reachable
 from ontograft.tables import Table, split_cell
 
@@ -149,6 +155,7 @@ class NewTermKind(Kind[Result]):
                 message = "%r has the status %r, but is accepted and so exported"
                 logger.warning(message, subject.text, subject.status)
             yield from _term_edits(item)
+        _warn_of_undecided_proposals([item.subject for item in items if item.accepted])
 
     def current_option(self, item: Item, option: Option, state: ReviewState) -> Option | None:
         current = super().current_option(item, option, state)
@@ -166,8 +173,9 @@ class NewTermKind(Kind[Result]):
 
     def subject_fault(self, item: Item, state: ReviewState) -> str:
         ontology, id = state.ontology, item.subject.id
-        owner = ontology.terms.get(id) or ontology.obsolete.get(id)
-        return f"the ontology uses the id {owner.id} for “{owner.label}”" if owner else ""
+        if owner := ontology.terms.get(id) or ontology.obsolete.get(id):
+            return f"the ontology uses the id {owner.id} for “{owner.label}”"
+        return state.derived(_Requests).read(item.subject).fault
 
     def option_fault(self, item: Item, option: Option, state: ReviewState) -> str:
         if option.child_id:
@@ -198,7 +206,9 @@ class NewTermKind(Kind[Result]):
         attached = attached_terms(state)
         wanted = [item for item in items if item.accepted]
         if loose := [item for item in wanted if item.subject.id not in attached]:
-            message = "left out, as below a new term that is not accepted: %d, such as “%s”"
+            message = (
+                "left out, as below or related to a new term that is not accepted: %d, such as “%s”"
+            )
             logger.warning(message, len(loose), loose[0].subject.text)
         own = [item.subject.id for item in wanted if item.subject.id in attached]
         ids = reachable("", lambda id: _new_relatives(attached[id], state) if id else own)
@@ -221,7 +231,55 @@ class NewTermKind(Kind[Result]):
         """A new parent that has been released goes by its real id."""
         assert item.decision
         accepted = (self.current_option(item, option, state) or option for option in item.accepted)
-        return replace(item, decision=replace(item.decision, accepted=tuple(accepted)))
+        targets = state.derived(_Requests).read(item.subject).new_targets
+        ids = {id: term.id for id in targets if (term := state.term(id))}
+        return replace(
+            item,
+            subject=with_ids_in_text(item.subject, ids),
+            decision=replace(item.decision, accepted=tuple(accepted)),
+        )
+
+
+class _Reading(NamedTuple):
+    """The new terms that a subject's request and accepted proposals name, or else its fault."""
+
+    new_targets: Sequence[str] = ()
+    fault: str = ""
+
+
+class _Requests(DerivedIndex):
+    """Each new term's request, read against today's ontology and the other new terms."""
+
+    def __init__(self, state: ReviewState) -> None:
+        super().__init__(state)
+        self._known: set[str] | None = None
+        self._readings: dict[Subject, _Reading] = {}
+
+    def update(self, items: Sequence[Item]) -> None:
+        if self._known is not None and not self._known.issuperset(self.state.proposed_ids(items)):
+            self._known, self._readings = None, {}
+
+    def read(self, subject: Subject) -> _Reading:
+        if not (cells := _cells(subject)):
+            return _Reading()
+        state = self.state
+        if self._known is None:
+            self._known = set(state.new_terms)
+            labels = {id: item.subject.text for id, item in state.new_terms.items()}
+            ids = {id: id for id in labels}
+            self._targets = TargetFinder(state.ontology, state.scope.prefixes, labels, ids)
+        if subject not in self._readings:
+            term = Term(subject.id, subject.text, synonyms=tuple(map(Synonym, subject.synonyms)))
+            try:
+                named = named_terms(self._reader.completed(term, cells, self._targets.find))
+                self._readings[subject] = _Reading([id for id in named if id in self._known])
+            except OntograftError as error:
+                self._readings[subject] = _Reading(fault=str(error))
+        return self._readings[subject]
+
+    @cached_property
+    def _reader(self) -> RequestReader:
+        return RequestReader(self.state.ontology)
 
 
 def attached_terms(state: ReviewState) -> dict[str, Item]:
@@ -241,12 +299,14 @@ def attached_terms(state: ReviewState) -> dict[str, Item]:
 
 def _term_edits(item: Item) -> Iterator[Edit]:
     subject, first = item.subject, item.accepted[0]
+    drafts = (p.value for p in subject.proposals if p.accepted and p.part == DRAFTED_DEFINITION)
     yield CreateTerm(
         item.origin(first),
         subject.id,
         subject.text,
-        subject.definition,
+        subject.definition or next(drafts, ""),
         subject.synonyms,
+        _cells(subject),
         evidence=first.evidence,
     )
     for option in item.accepted:
@@ -259,9 +319,32 @@ def _term_edits(item: Item) -> Iterator[Edit]:
             yield RemoveParent(origin, option.child_id, option.id)
 
 
+def _cells(subject: Subject) -> Cells:
+    """A term's request, and the axioms that were proposed for it and accepted."""
+    accepted = (each for each in subject.proposals if each.accepted)
+    return (
+        *subject.request,
+        *((p.part, p.value) for p in accepted if p.part != DRAFTED_DEFINITION),
+    )
+
+
+def _warn_of_undecided_proposals(subjects: Sequence[Subject]) -> None:
+    counts = Counter(
+        part
+        for subject in subjects
+        for part in {each.part for each in subject.proposals if each.accepted is None}
+    )
+    if counts:
+        logger.warning(
+            "proposals that nobody has accepted are left out: %s",
+            ", ".join(f"{part} for {counts[part]} of the terms" for part in sorted(counts)),
+        )
+
+
 def _new_relatives(item: Item, state: ReviewState) -> list[str]:
-    """The accepted parents and children of a new term that no release has."""
-    ids = (id for option in item.accepted for id in (option.id, option.child_id))
+    """The terms that no release has, among a new term's accepted parents, children and targets."""
+    ids = [id for option in item.accepted for id in (option.id, option.child_id)]
+    ids += state.derived(_Requests).read(item.subject).new_targets
     unreleased = (id for id in ids if id and id not in state.ontology.terms)
     return [id for id in unreleased if not (term := state.term(id)) or term.id == id]
 

@@ -18,7 +18,13 @@ from ontograft.core.assistant import (
     Assistant,
     open_options,
 )
-from ontograft.core.ids import PLACEHOLDER, placeholder_number, with_ids
+from ontograft.core.ids import (
+    PLACEHOLDER,
+    ids_in_text,
+    placeholder_number,
+    with_ids,
+    with_ids_in_text,
+)
 from ontograft.core.state import DerivedIndex, GrownHierarchy, ReviewState, is_same_label, new_term
 from ontograft.core.status import current_option
 from ontograft.core.term_search import Hit, TermSearch
@@ -240,10 +246,11 @@ def _meaning(item: Item) -> tuple[str, str]:
 
 def _named_ids(item: Item) -> list[str]:
     options = (*item.options, *item.accepted)
-    return [item.subject.id, *(id for option in options for id in (option.id, option.child_id))]
+    positions = (id for option in options for id in (option.id, option.child_id))
+    return [item.subject.id, *positions, *filter(placeholder_number, ids_in_text(item.subject))]
 
 
 def _renamed(item: Item, ids: Mapping[str, str]) -> Item:
     item, subject = item.map_options(lambda option: with_ids(option, ids)), item.subject
     id, other_id = (ids.get(old, old) for old in (subject.id, subject.other_id))
-    return replace(item, subject=replace(subject, id=id, other_id=other_id))
+    return replace(item, subject=with_ids_in_text(replace(subject, id=id, other_id=other_id), ids))

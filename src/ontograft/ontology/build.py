@@ -17,7 +17,7 @@ from ontograft.ontology.model import Label, Property, Synonym, Term
 from ontograft.text.grammars import guess_language
 from ontograft.text.tokens import normalized
 
-_LANGUAGES = {
+LANGUAGES = {
     "Arabic": "ar",
     "Chinese": "zh",
     "Dutch": "nl",
@@ -33,7 +33,7 @@ _LANGUAGES = {
     "Spanish": "es",
 }
 # Some ontologies repeat a synonym's language and scope in its text: "hoja (Spanish, exact)".
-_LANGUAGE = "|".join(_LANGUAGES)
+_LANGUAGE = "|".join(LANGUAGES)
 _SCOPE = "exact|broad|narrow|related"
 _TAIL = re.compile(rf"\((?:({_LANGUAGE})(?:, ?(?:{_SCOPE}))?|{_SCOPE})\)$")
 # How far a text's language is from the wanted one. From `_ENGLISH` on, it is foreign.
@@ -225,8 +225,8 @@ def _infer_language(synonym: StatedSynonym) -> StatedSynonym:
     text, scope, language, type = synonym
     if not type and not text.endswith(")"):
         return synonym
-    language = language or _LANGUAGES.get(local_name(type), "")
+    language = language or LANGUAGES.get(local_name(type), "")
     tail = _TAIL.search(text)
     if tail and tail.start():
-        text, language = text[: tail.start()].rstrip(), _LANGUAGES.get(tail[1], language)
+        text, language = text[: tail.start()].rstrip(), LANGUAGES.get(tail[1], language)
     return text, scope, language, type

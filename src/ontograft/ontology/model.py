@@ -86,6 +86,7 @@ class Term:
         namespace: Its namespace in OBO files, such as "plant_anatomy".
         definition_sources, annotations: What a request gives for a new term. They are not read
             from an ontology's files.
+        request: For a term from a sheet, the other cells of its row, each with its header.
         unread: Each name in its axioms that are too complex for this model, with the property
             that leads to it, if any.
         implied_by_unread: Whether a general class axiom, which the model leaves out, leads to it.
@@ -116,6 +117,7 @@ class Term:
     namespace: str = ""
     definition_sources: tuple[str, ...] = ()
     annotations: tuple[Annotation, ...] = ()
+    request: tuple[tuple[str, str], ...] = ()
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
     imported_parents: tuple[str, ...] = field(default=(), compare=False)

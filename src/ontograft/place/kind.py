@@ -34,6 +34,8 @@ class PlacementKind(NewTermKind[Placement]):
             status=result.status,
             other_id=other_id,
             other_label=other_label,
+            request=tuple((header, cell.strip()) for header, cell in term.request if cell.strip()),
+            proposals=result.proposals,
         )
         options = [
             Option(

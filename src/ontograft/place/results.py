@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ontograft.core.suggestions import Suggestions
+from ontograft.decisions import Proposal
 from ontograft.ontology import Term
 
 NEW = "new"
@@ -42,12 +43,15 @@ class Placement:
         status: "new", "homonym", "exists", "obsolete", "duplicate", "no fit", "empty" or "error".
         match: The term or earlier row with the same name; for an obsolete term, its replacement
             if it has one.
+        proposals: Its other relations, a logical definition and a drafted definition, for its
+            first position.
     """
 
     term: Term
     status: str
     match: Term | None
     positions: Sequence[Position]
+    proposals: tuple[Proposal, ...] = ()
 
     @property
     def best(self) -> Position:

@@ -97,8 +97,11 @@ class _AcceptedChanges(DerivedIndex):
     def changes(self) -> Changes:
         if self._changes is None:
             accepted = Decisions.from_review(self.state, attached_terms(self.state).values())
-            # Statuses and prefixes bring warnings and refusals that are meant for an export.
-            items = [replace(i, subject=replace(i.subject, status="")) for i in accepted.items]
+            # These and the prefixes bring warnings and refusals that are meant for an export.
+            items = [
+                replace(item, subject=replace(item.subject, status="", request=(), proposals=()))
+                for item in accepted.items
+            ]
             accepted = replace(accepted, items=items, scope=Scope(self.state.ontology))
             self._changes = accepted.to_changes(require_ids=False)
         return self._changes

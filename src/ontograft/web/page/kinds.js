@@ -20,6 +20,10 @@ const STATUS = {
   "no fit": () => "Nothing in the ontology is much like it.",
 };
 
+const PARTS = { relations: "relation", equivalent_to: "logical definition", drafted_definition: "drafted definition" };
+const proposalLine = ({ part, value, label, accepted }) =>
+  h("p.quiet.small", accepted ? `Exported with it, as the sheet accepted this ${PARTS[part]}: ${value}` : `Proposed ${PARTS[part]}, not exported: ${label || value}`);
+
 const placement = {
   title: "New term",
   reject: "Reject term",
@@ -30,6 +34,8 @@ const placement = {
       h("h1", subject.text, !subject.id.startsWith("new:") && h("code", subject.id)),
       subject.definition && h("p.lead", subject.definition),
       subject.synonyms.length > 0 && h("p.quiet", `Also: ${subject.synonyms.join(", ")}`),
+      subject.request.length > 0 && h("p.quiet.small", `Requested with ${subject.request.map(([name, cell]) => `${name}: ${cell}`).join("; ")}`),
+      ...subject.proposals.filter((each) => each.accepted !== false).map(proposalLine),
       warning && h("p.notice", warning, other?.definition && ` Its definition: ${other.definition}`),
     ];
   },

@@ -1,0 +1,2 @@
+-- The tables stay as they are. The records in them have gained fields, such as a new term's request
+-- and proposals, which a program that knows only version 3 could not read.
