@@ -189,7 +189,9 @@ def test_a_saved_sheet_gives_what_its_rows_give(tmp_path, format):
     rows = [row("N:1", "EX:1", query_label="=tea", query_definition="-A"), row("N:2", "N:1")]
     path = tmp_path / f"a.{format}"
     write_table(
-        PlacementSheet.columns, [[r.get(c, "") for c in PlacementSheet.columns] for r in rows], path
+        PlacementSheet().columns,
+        [[r.get(c, "") for c in PlacementSheet().columns] for r in rows],
+        path,
     )
     expected = changes_from_rows(rows, DRINKS, min_confidence=0.8)
     assert changes_from_sheet(path, DRINKS, min_confidence=0.8) == expected != Changes()

@@ -117,7 +117,7 @@ class Term:
     namespace: str = ""
     definition_sources: tuple[str, ...] = ()
     annotations: tuple[Annotation, ...] = ()
-    request: tuple[tuple[str, str], ...] = ()
+    request: tuple[tuple[str, str], ...] = field(default=(), compare=False)
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
     imported_parents: tuple[str, ...] = field(default=(), compare=False)
