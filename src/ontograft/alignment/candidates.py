@@ -64,6 +64,7 @@ class Anchors:
         accepted: Pairs that a curator accepted.
         rejected: Pairs that a curator rejected.
         withdrawn: Nodes that take no partner but an accepted one.
+        is_compatible: Whether one label is enough to anchor a pair.
 
     Attributes:
         partner: For each node, the one that it is anchored to, or itself.
@@ -76,6 +77,7 @@ class Anchors:
         accepted: Collection[NodePair] = (),
         rejected: Collection[NodePair] = (),
         withdrawn: Collection[int] = (),
+        is_compatible: Callable[[NodePair], bool] = lambda pair: True,
     ) -> None:
         self._nodes = nodes
         self.accepted = set(accepted)
@@ -86,7 +88,9 @@ class Anchors:
         self._add(sorted(accepted))
         self.identical = set(filter(self._allows, identical_terms(nodes)))
         self._add(sorted(self.identical))
-        self._add(filter(self._allows, _with_same_label(nodes, self.partner)))
+        self._add(
+            filter(is_compatible, filter(self._allows, _with_same_label(nodes, self.partner)))
+        )
         self.is_open = self.partner == np.arange(nodes.count)
         self.is_open[list(self._withdrawn)] = False
 
@@ -132,7 +136,7 @@ def with_same_words(nodes: Nodes) -> Iterator[NodePair]:
     """The pairs with names that have the same words, in any order."""
     node_of = nodes.names.node
     for first, second in _names_by_words(nodes):
-        yield from _block(node_of[first].tolist(), node_of[second].tolist())
+        yield from block(node_of[first].tolist(), node_of[second].tolist())
 
 
 def _names_by_words(nodes: Nodes) -> Iterator[tuple[list[int], list[int]]]:
@@ -164,7 +168,7 @@ def nearest(
         else:
             found = _nearest_by_words(texts, targets)
         for node, nearest_ids in zip(names.node[queries].tolist(), found, strict=True):
-            yield from _block([node], [nodes.of_id[side][id] for id in nearest_ids])
+            yield from block([node], [nodes.of_id[side][id] for id in nearest_ids])
 
 
 def _nearest_by_words(texts: Sequence[str], names: Sequence[Name]) -> list[list[str]]:
@@ -218,11 +222,11 @@ def children_of_anchors(nodes: Nodes, partner: np.ndarray) -> Iterator[NodePair]
     for parent, own in open_children.items():
         others = open_children.get(partner[parent], [])
         if len(own) * len(others) <= _MAX_SIBLING_PAIRS:
-            yield from _block(own, others)
+            yield from block(own, others)
             continue
         for code, coded in _group_by(_code, own, labels).items():
             same_initial = (n for n in others if labels[n][:1].casefold() == code[0].casefold())
-            yield from _block(coded, [n for n in same_initial if code_similarity(code, labels[n])])
+            yield from block(coded, [n for n in same_initial if code_similarity(code, labels[n])])
 
 
 def acronyms(nodes: Nodes, is_open: np.ndarray) -> Iterator[NodePair]:
@@ -232,7 +236,7 @@ def acronyms(nodes: Nodes, is_open: np.ndarray) -> Iterator[NodePair]:
     for own, others in (sides, sides[::-1]):
         if codes := _group_by(_code, own, labels):
             for code, named in _group_by(initials, others, labels).items():
-                yield from _block(codes.get(code, []), named)
+                yield from block(codes.get(code, []), named)
 
 
 def _code(label: str) -> str:
@@ -250,7 +254,7 @@ def _group_by(
     return groups
 
 
-def _block(own: Sequence[int], others: Sequence[int]) -> Iterator[NodePair]:
+def block(own: Sequence[int], others: Sequence[int]) -> Iterator[NodePair]:
     """Every pair of a node from each side, unless there are too many."""
     if len(own) * len(others) <= _MAX_BLOCK_PAIRS:
         for pair in product(own, others):

@@ -69,7 +69,6 @@ class _WordTotals(NamedTuple):
         unexplained: The part of that which is neither optional nor implied by the other's context.
         unmatched: The number of words that have no like in the other.
         essential: How essential those are.
-        marks: How many of those are numbers, letters or signs.
         lookalike: The similarity that comes only from words that look alike.
         modifiers: How much of the unexplained is in unmatched words before the last.
     """
@@ -79,7 +78,6 @@ class _WordTotals(NamedTuple):
     unexplained: np.ndarray
     unmatched: np.ndarray
     essential: np.ndarray
-    marks: np.ndarray
     lookalike: np.ndarray
     modifiers: np.ndarray
 
@@ -96,6 +94,7 @@ class NameComparer:
         # For each node, the roots in its own names, and in those of the two levels above it.
         places = [names.owner, thesaurus.roots[names.word]]
         own = incidence_matrix(places, nodes.count, len(names.vocabulary))
+        self._own_roots = own.sorted_indices()
         above = nodes.up @ own
         self._context_roots = (own + above + nodes.up @ above).sorted_indices()
 
@@ -141,7 +140,6 @@ class NameComparer:
         places = expand_ranges((np.cumsum(sizes) - sizes)[rows[0]], sizes[rows[0]])
         first, second = word_ids[0][places[0]], word_ids[1][places[1]]
         similarity = thesaurus.similarity(first, second)
-        is_opposed = thesaurus.opposed(first, second) > 0
         partial = np.flatnonzero((similarity > 0) & (similarity < 1))
         lookalikes = partial[thesaurus.are_lookalikes(first[partial], second[partial])]
 
@@ -152,7 +150,6 @@ class NameComparer:
             np.maximum.at(best, place, similarity)
             np.maximum.at(best_lookalike, place[lookalikes], similarity[lookalikes])
             is_unmatched = best < _MATCHED
-            is_opposed &= is_unmatched[place]
             other_nodes = names.node[both[1 - side]]
             totals.append(self._totals(row, word, best, best_lookalike, other_nodes))
             at = np.flatnonzero(is_unmatched & (totals[-1].unmatched <= _MAX_EDIT_WORDS)[row])
@@ -167,14 +164,12 @@ class NameComparer:
         swaps = np.flatnonzero((sums.unmatched == 1).all(axis=0))
         contrasts = np.zeros(count)
         contrasts[swaps] = thesaurus.contrasts(unmatched[swaps, 0, 0], unmatched[swaps, 1, 0])
-        has_opposites = np.bincount(rows[0][places[0]], is_opposed, count) > 0
         one_holds_other = (sums.unmatched == 0).any(axis=0)
         features = {
             "missing": np.where(is_empty, 1, sums.missing.sum(axis=0) / weight),
             "unexplained": np.where(is_empty, 1, sums.unexplained.sum(axis=0) / weight),
             "both_differ": np.minimum(sums.missing.min(axis=0), 1),
             "essential": np.minimum(sums.essential.sum(axis=0), 1),
-            "reversed": (sums.marks > 0).all(axis=0) | has_opposites,
             "lookalike": np.minimum(sums.lookalike.max(axis=0), 1),
             "narrower": np.minimum(sums.modifiers.sum(axis=0), 1) * one_holds_other,
             "contrast": contrasts / (contrasts + 1),
@@ -194,9 +189,12 @@ class NameComparer:
         weight, is_mark = thesaurus.weights[word], thesaurus.is_mark[word]
         is_unmatched = similarity < _MATCHED
         # "Inner layer" is the "retina inner layer" if it is part of the retina.
-        is_implied = values_at(self._context_roots, other_nodes[row], thesaurus.roots[word]) > 0
+        # A number or a letter is implied only by another name of the term itself.
+        place = other_nodes[row], thesaurus.roots[word]
+        is_implied = values_at(self._context_roots, *place) > 0
+        is_implied[is_mark] = values_at(self._own_roots, *(p[is_mark] for p in place)) > 0
         unexplained = (1 - similarity) * (1 - thesaurus.optional[word])
-        unexplained *= 1 - 0.7 * is_implied * ~is_mark
+        unexplained *= 1 - 0.7 * is_implied
         is_before_last = np.diff(row, append=-1) == 0
 
         def total(values: np.ndarray) -> np.ndarray:
@@ -208,7 +206,6 @@ class NameComparer:
             unexplained=total(weight * unexplained),
             unmatched=total(is_unmatched),
             essential=total(is_unmatched * thesaurus.essential[word]),
-            marks=total(is_unmatched * is_mark),
             lookalike=total(similarity * (similarity == lookalike_similarity)),
             modifiers=total(is_unmatched * unexplained * is_before_last),
         )
@@ -253,7 +250,7 @@ def structure_features(nodes: Nodes, pairs: np.ndarray, probabilities: np.ndarra
 
     def count_mapped(neighbours: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """How many neighbours are mapped to each other, and how many of each are mapped at all."""
-        to_each_other = _row_products((neighbours @ mapped).tocsr(), neighbours, pairs)
+        to_each_other = row_products((neighbours @ mapped).tocsr(), neighbours, pairs)
         return to_each_other, (neighbours @ has_partner)[pairs.T]
 
     parents, _ = count_mapped(nodes.up)
@@ -282,11 +279,11 @@ class DefinitionVectors:
     def compare(self, pairs: np.ndarray) -> Columns:
         return {
             "defined": self._is_defined[pairs].all(axis=1),
-            "definitions": _row_products(self._vectors, self._vectors, pairs),
+            "definitions": row_products(self._vectors, self._vectors, pairs),
         }
 
 
-def _row_products(
+def row_products(
     first: sparse.csr_array, second: sparse.csr_array, pairs: np.ndarray
 ) -> np.ndarray:
     """For each pair, the dot product of a row of each matrix."""

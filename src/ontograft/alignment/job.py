@@ -63,8 +63,7 @@ def align(
         sides = list(map(third.enrich, sides))
     run = EquivalenceMatcher(source, target, verdicts, LazyEncoder(model))
     threshold = run.match(*sides, classes=True)
-    classes = [m for m in (*verdicts.accepted, *run.mappings) if m.is_equivalence]
-    for properties in property_ontologies(source, target, classes):
+    for properties in property_ontologies(source, target):
         run.match(*properties, classes=False)
     mappings = [*verdicts.accepted, *run.mappings]
     if not mappings:

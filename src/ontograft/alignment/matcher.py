@@ -11,7 +11,7 @@ from ontograft.alignment.decisions import MappingConstraints
 from ontograft.alignment.embeddings import LazyEncoder
 from ontograft.alignment.mappings import Entity, Mapping
 from ontograft.alignment.nodes import Nodes
-from ontograft.alignment.properties import STAND_IN
+from ontograft.alignment.properties import ClassProfiles, PropertySignatures, SchemaEvidence
 from ontograft.alignment.repair import repair_mappings
 from ontograft.alignment.results import Repair
 from ontograft.alignment.scoring import PairScores
@@ -46,7 +46,8 @@ class EquivalenceMatcher:
         is_reversed = _canonical_order(target) < _canonical_order(source)
         order = slice(None, None, -1 if is_reversed else 1)
         nodes = Nodes(*[source, target][order])
-        scores = PairScores(nodes, self._anchors(nodes, order), self.encoder)
+        schema = ClassProfiles(nodes) if classes else self._signatures(nodes, order)
+        scores = PairScores(nodes, self._anchors(nodes, order, schema), schema, self.encoder)
         if classes:  # Ontologies of any two subjects may share a property.
             scores.discount_homonyms(self.encoder)
         selection = select(scores)
@@ -54,15 +55,14 @@ class EquivalenceMatcher:
         def mappings(places: list[int]) -> Iterable[Mapping]:
             for at in places:
                 subject, object = (nodes.terms[node].id for node in scores.pairs[at][order])
-                if not (subject.startswith(STAND_IN) or object.startswith(STAND_IN)):
-                    yield Mapping(
-                        subject=Entity.from_id(subject, self.source),
-                        object=Entity.from_id(object, self.target),
-                        predicate=EXACT,
-                        confidence=round(float(selection.confidence[at]), 3),
-                        evidence=evidence(scores, at, is_reversed=is_reversed),
-                        justification=justification(scores, at),
-                    )
+                yield Mapping(
+                    subject=Entity.from_id(subject, self.source),
+                    object=Entity.from_id(object, self.target),
+                    predicate=EXACT,
+                    confidence=round(float(selection.confidence[at]), 3),
+                    evidence=evidence(scores, at, is_reversed=is_reversed),
+                    justification=justification(scores, at),
+                )
 
         accepted = [m for m in self.decisions.accepted if m.is_equivalence]
         accepted = [m for m in accepted if m.pair[0] in source.terms and m.pair[1] in target.terms]
@@ -73,7 +73,17 @@ class EquivalenceMatcher:
         self.repairs += repairs
         return selection.threshold
 
-    def _anchors(self, nodes: Nodes, order: slice) -> Anchors:
+    def _signatures(self, nodes: Nodes, order: slice) -> PropertySignatures:
+        classes = [
+            mapping.pair[order]
+            for mapping in (*self.decisions.accepted, *self.mappings)
+            if mapping.is_equivalence
+            and mapping.subject.id in self.source.terms
+            and mapping.object.id in self.target.terms
+        ]
+        return PropertySignatures(nodes, [self.source, self.target][order], classes)
+
+    def _anchors(self, nodes: Nodes, order: slice, schema: SchemaEvidence) -> Anchors:
         decisions = self.decisions
         source_nodes, target_nodes = nodes.of_id[order]
 
@@ -92,7 +102,8 @@ class EquivalenceMatcher:
             for id in (*decisions.unmatched[side], *(pair[side] for pair in equivalent))
             if id in node_of
         ]
-        return Anchors(nodes, numbered(equivalent), numbered(decisions.not_equivalent), withdrawn)
+        rejected = numbered(decisions.not_equivalent)
+        return Anchors(nodes, numbered(equivalent), rejected, withdrawn, schema.allows)
 
 
 def _canonical_order(ontology: Ontology) -> list[tuple[object, ...]]:

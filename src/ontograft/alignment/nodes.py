@@ -99,6 +99,7 @@ class NodeNames:
     Attributes:
         node: For each name, its node.
         scope: For each name, its `NameScope`.
+        normalized: For each name, its words and its head.
         texts: For each name, how it was written.
         words: For each name, its normalised words.
         keys: For each name, those in sorted order.
@@ -107,6 +108,7 @@ class NodeNames:
         word_ids: Each word's place in `vocabulary`.
         word: The ids of all the names' words, one name after another.
         owner: For each of those, its node.
+        first_name: For each node, where its names start, which is at its label.
     """
 
     def __init__(self, terms: Sequence[Term]) -> None:
@@ -120,24 +122,24 @@ class NodeNames:
                 if name.words or scope == NameScope.LABEL:
                     distinct.setdefault(name.words, _NodeName(node, scope, name))
             entries += list(distinct.values())[:_MAX_NAMES]
-        self._names = [entry.name for entry in entries]
+        self.normalized = [entry.name for entry in entries]
         self.node = np.array([entry.node for entry in entries], np.int64)
         self.scope = np.array([entry.scope for entry in entries], np.int64)
-        self.texts = [name.text for name in self._names]
-        self.words = [name.words for name in self._names]
-        self.keys = [name.key for name in self._names]
+        self.texts = [name.text for name in self.normalized]
+        self.words = [name.words for name in self.normalized]
+        self.keys = [name.key for name in self.normalized]
         self.lengths = np.fromiter(map(len, self.words), np.int64, len(entries))
         self.vocabulary = sorted({word for words in self.words for word in words})
         self.word_ids = {word: id for id, word in enumerate(self.vocabulary)}
         self.word = np.array([self.word_ids[w] for words in self.words for w in words], np.int64)
         self.owner = np.repeat(self.node, self.lengths)
-        self._first_name = np.searchsorted(self.node, np.arange(len(terms) + 1))
+        self.first_name = np.searchsorted(self.node, np.arange(len(terms) + 1))
         self._first_word = np.cumsum(self.lengths) - self.lengths
 
     def names_of(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each name of these nodes: which of them has it, and the name."""
-        starts = self._first_name[nodes]
-        return expand_ranges(starts, self._first_name[nodes + 1] - starts)
+        starts = self.first_name[nodes]
+        return expand_ranges(starts, self.first_name[nodes + 1] - starts)
 
     def words_of(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each word of these names: which of them it is in, and the word."""
@@ -145,7 +147,7 @@ class NodeNames:
         return which, self.word[place]
 
     def are_same(self, first: int, second: int) -> bool:
-        return same_name(self._names[first], self._names[second])
+        return same_name(self.normalized[first], self.normalized[second])
 
     @cached_property
     def by_key(self) -> dict[Words, list[int]]:

@@ -17,7 +17,8 @@ WORD_FEATURES = (
     "unexplained",  # The share of the words' weight that has no like, and is not optional.
     "both_differ",  # Each name has a word that the other lacks.
     "essential",  # An unmatched word is one that tells terms apart elsewhere.
-    "reversed",  # They have opposite words, or different numbers, letters or signs.
+    "conflict",  # They exclude each other: by a sign, an opposite, a subtype or a direction.
+    "subtype",  # One is the other plus a number, a letter or a sign.
     "contrast",  # They differ in one word, and that swap elsewhere gives another term.
     "lookalike",  # Two words only look alike, as "nitrate" and "nitrite" do.
     "narrower",  # One name is the other plus a modifier, and few terms are left open.
@@ -33,6 +34,9 @@ NAME_FEATURES = (
     "exact",  # How many of the two are exact synonyms,
     "related",  # related synonyms,
     "inexact",  # and broad or narrow ones.
+    "composed",  # One label is the other, with a part replaced by its mapped or written-out name.
+    "sole",  # One label is the other plus modifiers, and is the broadest such in its ontology.
+    "scoped",  # Moreover both are data models, in which the modifiers go without saying.
     "paraphrase",  # The labels' cosine, beyond what their shared words explain.
     "standout",  # That cosine's lead over the rivals', where words explain little.
 )
@@ -44,7 +48,14 @@ CONTEXT_FEATURES = (
     "defined",  # Both have a definition.
     "definitions",  # The cosine of the definitions' TF-IDF vectors.
 )
-FEATURES = ("bias", *WORD_FEATURES, *NAME_FEATURES, *CONTEXT_FEATURES)
+SCHEMA_FEATURES = (
+    "properties",  # Two classes are the domains or ranges of properties with the same names.
+    "same_ends",  # Of two properties' domains and ranges, how many are mapped to each other,
+    "nested_ends",  # how many are one within the other,
+    "other_ends",  # and how many are unrelated.
+    "other_kind",  # One reads backwards, or holds values where the other holds individuals.
+)
+FEATURES = ("bias", *WORD_FEATURES, *NAME_FEATURES, *CONTEXT_FEATURES, *SCHEMA_FEATURES)
 
 _L2_PENALTY = 1.5
 _INTERCEPT_L2_PENALTY = 0.005

@@ -11,6 +11,8 @@ import numpy as np
 
 from ontograft.alignment import candidates
 from ontograft.alignment.candidates import Anchors
+from ontograft.alignment.composition import composed_pairs
+from ontograft.alignment.contrasts import PairContrasts
 from ontograft.alignment.embeddings import (
     LazyEncoder,
     label_cosines,
@@ -23,9 +25,12 @@ from ontograft.alignment.features import (
     NameComparer,
     structure_features,
 )
+from ontograft.alignment.modifiers import Modifiers
 from ontograft.alignment.nodes import NodePair, Nodes, as_pairs
+from ontograft.alignment.properties import SchemaEvidence
 from ontograft.alignment.ranker import (
     CONTEXT_FEATURES,
+    SCHEMA_FEATURES,
     WORD_FEATURES,
     base_log_odds,
     default_ranker,
@@ -42,6 +47,8 @@ _MAX_ANCHORS_SEARCHED = 5000
 _PLAUSIBLE = 0.15
 # With this much support from its neighbours and definitions, a shared word is no homonym.
 _SUPPORTED = 0.3
+# From this probability up, a pair's names may stand for each other within longer names.
+_SURE = 0.9
 _BASE_RATE_STEPS = 6
 _FEW_OPEN_NODES = 10
 # These are all log odds.
@@ -66,7 +73,9 @@ class PairScores:
 
     own_probabilities: np.ndarray
 
-    def __init__(self, nodes: Nodes, anchors: Anchors, encoder: LazyEncoder) -> None:
+    def __init__(
+        self, nodes: Nodes, anchors: Anchors, schema: SchemaEvidence, encoder: LazyEncoder
+    ) -> None:
         self.nodes = nodes
         self.anchors = anchors
         self.references = shared_references(nodes, anchors.partner)
@@ -74,13 +83,18 @@ class PairScores:
         self.pairs = as_pairs(())
         self.probabilities = np.zeros(0)
         self._base = 0.0
+        self._schema = schema
         self._thesaurus = AlignmentThesaurus(nodes, anchors.partner)
         self._definitions = DefinitionVectors(nodes)
         self._comparer = NameComparer(nodes, self._thesaurus)
+        self.contrasts = PairContrasts(nodes)
+        self._modifiers = Modifiers(nodes)
+        self._composed: set[NodePair] = set()
 
         self._add_pairs(self._pairs_by_names())
         self._score()
         self._learn_words()
+        self._add_composed_pairs()
         self._add_pairs_by_vectors(encoder)
         self._fit_ranker()
         self._learn_words()
@@ -90,6 +104,7 @@ class PairScores:
         """Lower each pair that only one word speaks for, since the word may have two senses."""
         features = self.features
         support = features["ancestors"] + features["children"] + features["definitions"]
+        support += features["properties"]
         is_supported = (support > _SUPPORTED) | self.roles.certain | (self.by_references > 0)
         is_one_word = (self.nodes.names.lengths[self.comparison.names] == 1).all(axis=1)
         lone = features["same"] & is_one_word & ~is_supported
@@ -114,7 +129,15 @@ class PairScores:
             candidates.nearest(nodes, is_query, anchors.is_open),
             candidates.children_of_anchors(nodes, anchors.partner),
             candidates.acronyms(nodes, anchors.is_open),
+            self._schema.candidates(),
         )
+
+    def _add_composed_pairs(self) -> None:
+        mapped = self.pairs[self.probabilities > _SURE]
+        self._composed = composed_pairs(self.nodes, self.anchors.is_open, mapped)
+        if self._composed:
+            self._add_pairs(self._composed)
+            self._score()
 
     def _add_pairs_by_vectors(self, lazy_encoder: LazyEncoder) -> None:
         nodes = self.nodes
@@ -140,7 +163,13 @@ class PairScores:
         self.by_references[cited] = [found.probability for found in self.references.values()]
         self.cosines = np.zeros(len(codes))
         self._cosine_lead = np.zeros(len(codes))
-        self._definition_features = self._definitions.compare(self.pairs)
+        self._fixed_features = {
+            **dict.fromkeys(SCHEMA_FEATURES, np.zeros(len(codes))),
+            **self._schema.compare(self.pairs),
+            **self._definitions.compare(self.pairs),
+            **self._modifiers.compare(self.pairs),
+            "composed": np.isin(codes, nodes.pair_codes(as_pairs(self._composed))),
+        }
         self.comparison = self._comparer.compare(self.pairs)
 
     def _learn_words(self) -> None:
@@ -166,11 +195,15 @@ class PairScores:
         features = {
             **self.comparison.features,
             **structure_features(self.nodes, self.pairs, self.probabilities),
-            **self._definition_features,
+            **self._fixed_features,
         }
+        features["composed"] = features["composed"] & ~features["same"]
+        # The replaced part accounts for the words that differ.
+        for name in ("unexplained", "both_differ", "essential", "contrast", "narrower"):
+            features[name] = np.where(features["composed"], 0, features[name])
         # Labels that share words have a high cosine whether or not they mean the same.
         expected_cosine = np.maximum(1 - features["unexplained"], 0) ** 0.75
-        return features | {
+        features |= {
             "bias": np.ones(len(self.pairs)),
             "paraphrase": np.maximum(self.cosines - expected_cosine, 0),
             "standout": self._cosine_lead * features["unexplained"],
@@ -180,6 +213,12 @@ class PairScores:
             # Among a few leftovers nothing shows such a habit, and goat milk is not milk.
             "narrower": features["narrower"] * np.exp(-open_counts.min() / _FEW_OPEN_NODES),
         }
+        # A contrast only counts against a pair, so the many hopeless ones need not be read for one.
+        unread = dict.fromkeys(("conflict", "subtype"), np.zeros(len(self.pairs)))
+        is_hopeful = self.ranker.score(features | unread) > _NEAR_MISS
+        is_wanted = (is_hopeful | (self.by_references > 0)) & ~self.roles.anchor
+        features |= self.contrasts.features(self.comparison.names, is_wanted)
+        return features | {"subtype": np.where(features["composed"], 0, features["subtype"])}
 
     def _score(self) -> None:
         """Score every pair. Its names or its references speak for it, whichever say more."""
@@ -188,7 +227,7 @@ class PairScores:
         self.features = self._features(open_counts)
         by_names = self.ranker.score(self.features) + _CITATION_BONUS * self.by_references
         by_references = logit(self.by_references) + self.ranker.score(
-            self.features, CONTEXT_FEATURES
+            self.features, (*CONTEXT_FEATURES, "conflict")
         )
         self._estimate_base(by_names, by_references, open_counts)
 

@@ -6,7 +6,7 @@ The choice is greedy and one to one, above the threshold with the best expected 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import combinations, starmap
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from ontograft.alignment.scoring import PairScores
 from ontograft.export.sssom import COMPOSITE, LEXICAL
 from ontograft.ontology.graph import reachable
 from ontograft.ranking.topk import top_k_by_group
+from ontograft.text.names import name_words
 from ontograft.text.tokens import humanize
 
 _PLAUSIBLE = 0.1
 _LIKELY = 0.5
 _TRUSTED_REFERENCE = 0.9
 _RUNNERS_UP = 3
+_MAX_NAMESAKES = 8
 # How often two terms of one ontology that share a name are the same thing.
 _DUPLICATE_RATE = 0.3
 
@@ -54,6 +56,7 @@ def select(scores: PairScores) -> PairSelection:
     confidence = _confidence(scores, classes)
     threshold = best_threshold(confidence)
     is_trusted = (scores.by_references >= _TRUSTED_REFERENCE) & ~roles.barred
+    is_trusted &= scores.features["conflict"] == 0
     offered = np.flatnonzero((confidence >= threshold) | is_trusted)
 
     def are_indistinct(one: int, other: int) -> bool:
@@ -96,18 +99,39 @@ def _confidence(scores: PairScores, classes: np.ndarray) -> np.ndarray:
 
 
 def _equivalence_classes(nodes: Nodes) -> np.ndarray:
-    """A number for each node, shared by those that their own ontology declares equivalent."""
+    """A number for each node, shared by those that are one thing in their own ontology."""
     equivalents = defaultdict(list)
-    for node, term in enumerate(nodes.terms):
-        for id in term.equivalent_to:
-            other = nodes.of_id[node >= nodes.split].get(id, node)
-            equivalents[node].append(other)
-            equivalents[other].append(node)
+    for node, other in _duplicates(nodes):
+        equivalents[node].append(other)
+        equivalents[other].append(node)
     classes = np.arange(nodes.count)
     for node in sorted(equivalents):
         if classes[node] == node:
             classes[list(reachable(node, equivalents.__getitem__))] = node
     return classes
+
+
+def _duplicates(nodes: Nodes) -> Iterator[tuple[int, int]]:
+    """Terms that are declared equivalent, or labelled as "hand bone" and "bone of the hand" are.
+
+    Two terms with the very same label are more likely homonyms, which their places tell apart.
+    """
+    for node, term in enumerate(nodes.terms):
+        for id in term.equivalent_to:
+            yield node, nodes.of_id[node >= nodes.split].get(id, node)
+    names = nodes.names
+    for namesakes in names.by_key.values():
+        if 1 < len(namesakes) <= _MAX_NAMESAKES and names.lengths[namesakes[0]] > 1:
+            labels = (name for name in namesakes if names.scope[name] == NameScope.LABEL)
+            for one, other in combinations(labels, 2):
+                first, second = names.node[[one, other]].tolist()
+                is_reworded = name_words(names.texts[one]) != name_words(names.texts[other])
+                if (
+                    nodes.side[first] == nodes.side[second]
+                    and is_reworded
+                    and names.are_same(one, other)
+                ):
+                    yield first, second
 
 
 def justification(scores: PairScores, at: int) -> str:
@@ -142,10 +166,17 @@ def _name_evidence(scores: PairScores, at: int, is_reversed: bool) -> Iterator[s
         yield "the same label" if are_labels else f"{subject} is {object}"
     elif features["misleading"][at]:
         yield "the same words, in another order or letter case"
+    elif features["composed"][at]:
+        yield "the same label, with one part under another of its names"
+    elif features["scoped"][at]:
+        yield "one label adds a word that its ontology takes for granted"
     elif features["initials"][at] or features["symbol"][at]:
         yield "one name may abbreviate the other"
     elif features["unexplained"][at] < 0.5:
         yield "similar labels" if are_labels else f"{subject} is like {object}"
+    if features["conflict"][at] or features["subtype"][at]:
+        found = scores.contrasts.between(*scores.comparison.names[at].tolist())
+        yield from [f"but {found.reason}"] if found else []
     if features["paraphrase"][at] > 0.1:
         yield f"labels close in meaning ({scores.cosines[at]:.2f})"
 
@@ -162,5 +193,12 @@ def _context_evidence(scores: PairScores, at: int) -> Iterator[str]:
         yield "ancestors are mapped elsewhere"
     if features["children"][at] > 0.2:
         yield "children are mapped"
+    if features["properties"][at] > 0.1:
+        yield "they have properties in common"
+    if features["other_ends"][at]:
+        yield "their domains or ranges are unrelated"
+    elif features["same_ends"][at]:
+        both = features["same_ends"][at] == 2
+        yield "domains and ranges are mapped" if both else "domains or ranges are mapped"
     if scores.same_sense[at] < 0.8:
         yield "the terms around them differ, so the word may have two senses"

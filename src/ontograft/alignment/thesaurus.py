@@ -15,8 +15,9 @@ from rapidfuzz.process import cpdist
 from scipy import sparse
 
 from ontograft.alignment.nodes import NameScope, Nodes, as_pairs
-from ontograft.text.contrasts import MinimalPairs, TermName, opposites
+from ontograft.text.contrasts import MinimalPairs, TermName
 from ontograft.text.lexical import incidence_matrix, values_at
+from ontograft.text.opposites import opposite_pairs
 from ontograft.text.words import FUNCTION_WORDS, is_mark, root
 
 WordEdit = tuple[tuple[int, ...], tuple[int, ...]]
@@ -61,7 +62,7 @@ class AlignmentThesaurus:
         self._is_minor = np.array([w in FUNCTION_WORDS and len(w) > 1 for w in words], bool)
 
         ids = names.word_ids
-        opposed = as_pairs((ids[first], ids[second]) for first, second in opposites(ids)).T
+        opposed = as_pairs((ids[first], ids[second]) for first, second in opposite_pairs(ids)).T
         self._opposed = incidence_matrix(np.hstack([opposed, opposed[::-1]]), size, size)
 
         node_counts = incidence_matrix([names.word, names.owner], size, nodes.count).sum(axis=1)
@@ -109,10 +110,6 @@ class AlignmentThesaurus:
         rejected = values_at(self._rejected, np.minimum(first, second), np.maximum(first, second))
         return self._minimal_pairs.contrasting(first, second) + rejected
 
-    def opposed(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """1 for the words that the lists give as opposites, and 0 for others."""
-        return values_at(self._opposed, first, second)
-
     def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """From 0 to 1, how well each word may stand for the other."""
         similarity = values_at(self._synonymy, first, second)
@@ -154,7 +151,7 @@ class AlignmentThesaurus:
         by_sound = 0.9 * (self._sounds[first] == self._sounds[second]) * (short > 4)
         by_initial = 0.6 * (short == 1)
         similarity = np.maximum.reduce([by_edits, by_prefix, by_root, by_sound, by_initial])
-        similarity[self._is_number[first] | (self.opposed(first, second) > 0)] = 0
+        similarity[self._is_number[first] | (values_at(self._opposed, first, second) > 0)] = 0
         some = np.flatnonzero(similarity)
         similarity[some] /= 1 + 0.5 * self.contrasts(first[some], second[some])
         return similarity
