@@ -41,7 +41,7 @@ def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
     ask_servers()
     cache.note_output(example.ONTOLOGY)
     usage = cache.cache_usage()
-    assert {u.kind for u in usage if not u.files} == {"tokenizers"}
+    assert {u.kind for u in usage if not u.files} == {"tokenizers", "ontologies"}
     assert sum(u.bytes for u in usage) == sum(path.stat().st_size for path in files(root))
 
     assert cache.clear_cache(*(u.kind for u in usage)) == usage

@@ -137,17 +137,16 @@ def test_a_template_gives_its_terms_and_marks_in_any_language(saved):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "cause"),
+    ("name", "text"),
     [
-        ("a.json", '{"name": "food", "children": [{"name": "tea"}]}', "tree of nested records"),
-        ("a.json", '[{"name": "food", "children": [{"name": "tea"}]}]', "tree of nested records"),
-        ("a.txt", "food\n  tea\nmilk\nbread\n  rye\n", "indented outline"),
+        ("a.json", '{"name": "food", "children": [{"name": "tea"}]}'),
+        ("a.json", '[{"name": "food", "children": [{"name": "tea"}]}]'),
+        ("a.txt", "food\n  tea\nmilk\nbread\n  rye\n"),
     ],
     ids=short,
 )
-def test_a_hierarchy_that_would_be_lost_is_refused(saved, name, text, cause):
-    with pytest.raises(InputError, match=cause):
-        Ontology.load(saved(name, text))
+def test_a_hierarchy_in_nesting_is_not_lost(saved, name, text):
+    assert Ontology.load(saved(name, text)).find("tea").parents == ("food",)
 
 
 def test_obo_as_it_is_typed_pasted_and_joined(saved):

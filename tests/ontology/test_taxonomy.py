@@ -1,7 +1,5 @@
 import pytest
 
-from ontograft.errors import InputError
-
 SHAPES = {
     "ids.csv": "ID,Name,Parent ID\n1,food,0\n2,fruit,1.0\n3,apple,2\n4,nut,1\n",
     "own-parent.csv": "Our taxonomy\n\nid;label;parent\n1;food;1\n2;fruit;1\n3;apple;2\n4;nut;1\n",
@@ -70,6 +68,5 @@ def test_a_semicolon_in_brackets_does_not_split_synonyms(load):
 
 
 @pytest.mark.parametrize("text", ["food\n  dairy\n    milk\n", "- food\n\t- dairy\n\t- bread\n"])
-def test_an_outline_is_not_taken_for_a_flat_list(load, text):
-    with pytest.raises(InputError, match="an indented outline"):
-        load("a.txt", text)
+def test_an_outline_is_not_taken_for_a_flat_list(load, edges, text):
+    assert ("dairy", "food") in edges(load("a.txt", text))

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from ontograft.ontology import Ontology
 
 logger = logging.getLogger(__name__)
-Source = Annotated[Path, Argument(metavar="SOURCE", help="The ontology of the subjects.")]
-Target = Annotated[Path, Argument(metavar="TARGET", help="The ontology of the objects.")]
+Source = Annotated[str, Argument(metavar="SOURCE", help="The ontology of the subjects.")]
+Target = Annotated[str, Argument(metavar="TARGET", help="The ontology of the objects.")]
 Background = Annotated[
-    list[Path] | None,
+    list[str] | None,
     Option(
         "--background",
         metavar="ONTOLOGY",
@@ -35,13 +35,13 @@ class SourceReadOptions(ReadOptions):
     """`ReadOptions` for a command with two ontologies."""
 
     more: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option(
             "--with", metavar="FILE", help="Merge another ontology into SOURCE. May be repeated."
         ),
     ] = None
 
-    def load_all(self, source: Path, *others: Path) -> "list[Ontology]":
+    def load_all(self, source: str, *others: str) -> "list[Ontology]":
         return [self.load(source), *map(self.load_only, others)]
 
 

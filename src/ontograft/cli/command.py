@@ -23,6 +23,7 @@ _FLAGS = {
     "prefixes": "--prefix",
     "allow_hosts": "--allow-host",
     "hosts": "--allow-host",
+    "taxonomy_columns": "--taxonomy-column",
     "per_second": "--rate",
     "llm": "--llm-url",
     "llm.max_tokens": "--llm-max-tokens",

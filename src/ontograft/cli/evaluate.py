@@ -45,7 +45,7 @@ _SPARQL_METRICS_SHOWN = ("hits1", "mrr", "ndcg10", "threshold", "hit_accuracy", 
 def evaluate_place(
     ontology_file: OntologyFile,
     new_release: Annotated[
-        Path | None, Argument(metavar="[NEW]", help="A later release: score the terms it adds.")
+        str | None, Argument(metavar="[NEW]", help="A later release: score the terms it adds.")
     ] = None,
     *,
     errors: Errors = None,
@@ -317,7 +317,7 @@ def evaluate_align(
 
 
 def _check_outputs(
-    output: OutputOptions, errors: Path | None, inputs: Iterable[Path | None]
+    output: OutputOptions, errors: Path | None, inputs: Iterable[str | Path | None]
 ) -> None:
     """Refuse an output before the work is done."""
     from ontograft.tables import table_format

@@ -53,7 +53,7 @@ class ReadOptions(OptionGroup):
     """How ontologies, and the other inputs, are read."""
 
     more: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option("--with", metavar="FILE", help="Merge another ontology in. May be repeated."),
     ] = None
     language: Annotated[
@@ -64,17 +64,44 @@ class ReadOptions(OptionGroup):
         ),
     ] = None
     encoding: Encoding = None
+    taxonomy_columns: Annotated[
+        list[str] | None,
+        Option(
+            "--taxonomy-column",
+            metavar="ROLE=NAME",
+            help="The column of id, label, parent, level and so on in a taxonomy table. "
+            "May be repeated.",
+        ),
+    ] = None
+    refresh: Annotated[
+        bool, Option("--refresh", help="Update an ontology that is named as obo:NAME or by URL.")
+    ] = False
 
-    def load(self, path: Path, relation: str | None = None) -> "Ontology":
+    def load(self, path: "FilePath", relation: str | None = None) -> "Ontology":
         """The ontology, merged with those of `--with`."""
         ontology = self.load_only(path, *(self.more or ()))
         return ontology.following(relation) if relation else ontology
 
-    def load_only(self, *paths: Path) -> "Ontology":
+    def load_only(self, *paths: "FilePath") -> "Ontology":
         """These files as one ontology, without those of `--with`."""
         from ontograft.ontology import Ontology
 
-        return Ontology.load(*paths, language=self.language, encoding=self.encoding)
+        return Ontology.load(
+            *paths,
+            language=self.language,
+            encoding=self.encoding,
+            taxonomy_columns=self.columns_by_role(),
+            refresh=self.refresh,
+        )
+
+    def columns_by_role(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for setting in self.taxonomy_columns or ():
+            role, equals, name = setting.partition("=")
+            if not equals:
+                raise OptionError(f"--taxonomy-column takes ROLE=NAME, as in label={setting}")
+            columns.setdefault(role, []).append(name)
+        return columns
 
     def load_examples(self, paths: list[Path] | None) -> "list[LabelledText]":
         from ontograft.link import read_examples

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -27,9 +26,8 @@ def inspect(
     from ontograft.tables import table_format, write_output, write_table
 
     format = table_format(output.path, "json" if as_json else output.format)
-    paths: list[Path] = [ontology_file, *(reading.more or ())]
-    output.check(paths)
-    # The warnings are part of the result here, so they are not logged as well.
+    output.check([ontology_file, *(reading.more or ())])
+    # Notes and warnings are part of the result here, so they are not logged as well.
     loading = logging.getLogger("ontograft.ontology.ontology")
     loading.disabled = True
     try:

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-OntologyFile = Annotated[Path, Argument(metavar="ONTOLOGY", help="An ontology or taxonomy file.")]
+OntologyFile = Annotated[
+    str,  # A path would alter a URL, and is never downloaded.
+    Argument(metavar="ONTOLOGY", help="An ontology or taxonomy: a file, obo:NAME or a URL."),
+]
 Output = Annotated[
     str | None,  # A path would lose the final slash that asks for a folder.
     Option("-o", "--output", metavar="FILE", help="Write here; the extension picks the format."),
@@ -77,7 +80,7 @@ MinConfidence = Annotated[
     ),
 ]
 Target = Annotated[
-    Path | None, Option("--target", metavar="ONTOLOGY", help="The ontology that mappings lead to.")
+    str | None, Option("--target", metavar="ONTOLOGY", help="The ontology that mappings lead to.")
 ]
 Errors = Annotated[
     Path | None, Option("--errors", metavar="FILE", help="Write every error to this table.")

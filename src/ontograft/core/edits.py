@@ -28,7 +28,6 @@ from ontograft.export.conventions import NOT_IN_XML
 from ontograft.ontology import Synonym, Term
 from ontograft.ontology.graph import reachable
 from ontograft.ontology.messages import count_warning, short_list
-from ontograft.ontology.table_layout import detect_layout
 
 logger = logging.getLogger(__name__)
 
@@ -150,8 +149,8 @@ class _ChangeBuilder:
     def create(self, edits: list[CreateTerm], keep_placeholders: bool, require_ids: bool) -> None:
         """Settle the new terms' ids, before any edge names one."""
         taken = iris_in_use(self.ontology)
-        table = self.ontology.table
-        labels_are_ids = bool(table and not detect_layout(table).has_ids)
+        layout = self.ontology.layout
+        labels_are_ids = bool(layout and not layout.has_ids)
         # Terms with ids of their own come first, so that no label takes one of those.
         for edit in sorted(edits, key=lambda edit: (placeholder_number(edit.term), edit.term)):
             id = edit.term

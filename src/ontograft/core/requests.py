@@ -21,8 +21,8 @@ from ontograft.export.conventions import (
     language_tag,
 )
 from ontograft.ontology import Annotation, Label, Ontology, Restriction, Synonym, Term
-from ontograft.ontology.build import LANGUAGES
 from ontograft.ontology.ids import is_iri, prefix_of
+from ontograft.ontology.language_names import LANGUAGE_TAGS
 from ontograft.ontology.model import Scope
 from ontograft.tables import column_key, is_missing, split_free_text
 from ontograft.text.tokens import clean_text
@@ -77,7 +77,7 @@ _TRANSLATED = {
     "definition": ("definition", "def"),
     "exact_synonym": ("synonym", "exact synonym", "alt label"),
 }
-_TAGS = {name.lower(): tag for name, tag in LANGUAGES.items()}
+_TAGS = {name.lower(): tag for name, tag in LANGUAGE_TAGS.items()}
 _TAGGED = re.compile(r"(.{1,40}?) ?@([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8}){0,3})")
 _NAMED_LANGUAGE = re.compile(r"(.{1,40})[ _(\[-]([a-z]{2,12})[)\]]?")
 # The number of a repeated column, as in "xref 2".

@@ -11,7 +11,8 @@ from pathlib import Path
 from ontograft.errors import InputError, OntograftError, OutputError, option
 from ontograft.export.sssom import is_curated, parse_below_metadata
 from ontograft.ontology.formats import WEB_PAGE, detect_syntax
-from ontograft.ontology.table_layout import COLUMN_NAMES, states_hierarchy
+from ontograft.ontology.table_detection import states_hierarchy
+from ontograft.ontology.table_layout import COLUMN_NAMES
 from ontograft.runtime.cache import is_own_output
 from ontograft.runtime.files import (
     FilePath,
@@ -88,7 +89,7 @@ def _read_existing(path: Path, opening: bytes) -> Table:
     table = read_table(path, expected=_DECISION_COLUMNS, on_disk=True)
     if _decision_columns(table) or is_own_output(path):
         return table
-    return read_table(path, expected=COLUMN_NAMES, on_disk=True)
+    return read_table(path, expected=COLUMN_NAMES, on_disk=True, by_content=True)
 
 
 def _decision_columns(table: Table) -> list[tuple[str, int]]:

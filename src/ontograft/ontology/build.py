@@ -13,27 +13,13 @@ from typing import Any
 
 from ontograft.ontology.document import Facts, RankedText, StatedSynonym
 from ontograft.ontology.ids import local_name
-from ontograft.ontology.model import Label, Property, Synonym, Term
+from ontograft.ontology.language_names import LANGUAGE_TAGS
+from ontograft.ontology.model import Collection, Label, Property, Synonym, Term
 from ontograft.text.grammars import guess_language
 from ontograft.text.tokens import normalized
 
-LANGUAGES = {
-    "Arabic": "ar",
-    "Chinese": "zh",
-    "Dutch": "nl",
-    "English": "en",
-    "French": "fr",
-    "German": "de",
-    "Italian": "it",
-    "Japanese": "ja",
-    "Korean": "ko",
-    "Polish": "pl",
-    "Portuguese": "pt",
-    "Russian": "ru",
-    "Spanish": "es",
-}
 # Some ontologies repeat a synonym's language and scope in its text: "hoja (Spanish, exact)".
-_LANGUAGE = "|".join(LANGUAGES)
+_LANGUAGE = "|".join(LANGUAGE_TAGS)
 _SCOPE = "exact|broad|narrow|related"
 _TAIL = re.compile(rf"\((?:({_LANGUAGE})(?:, ?(?:{_SCOPE}))?|{_SCOPE})\)$")
 # How far a text's language is from the wanted one. From `_ENGLISH` on, it is foreign.
@@ -49,6 +35,7 @@ _PLAIN_TERM_FIELDS = {
     "replaced_by",
     "consider",
     "xrefs",
+    "notations",
     "alt_ids",
     "disjoint_with",
     "equivalent_to",
@@ -115,6 +102,12 @@ def build_property(id: str, facts: Facts, language: str) -> Property:
         equivalent_to=_sorted_unique(facts["equivalent_to"]),
         loose=_sorted_unique(facts["loose"]),
     )
+
+
+def build_collection(id: str, facts: Facts, language: str) -> Collection:
+    label = _text_fields(id, facts, language)["label"]
+    members, notations = (_sorted_unique(facts[key]) for key in ("members", "notations"))
+    return Collection(id, label, members, notations)
 
 
 def _sorted_unique(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -225,8 +218,8 @@ def _infer_language(synonym: StatedSynonym) -> StatedSynonym:
     text, scope, language, type = synonym
     if not type and not text.endswith(")"):
         return synonym
-    language = language or LANGUAGES.get(local_name(type), "")
+    language = language or LANGUAGE_TAGS.get(local_name(type), "")
     tail = _TAIL.search(text)
     if tail and tail.start():
-        text, language = text[: tail.start()].rstrip(), LANGUAGES.get(tail[1], language)
+        text, language = text[: tail.start()].rstrip(), LANGUAGE_TAGS.get(tail[1], language)
     return text, scope, language, type

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from ontograft.ontology.model import Expression, Restriction
 from ontograft.runtime.files import decode
 
 if TYPE_CHECKING:
+    from ontograft.ontology.table_layout import TableLayout
     from ontograft.tables import Table
 
 # A label, definition or comment, as (rank, text, language). The lowest rank is preferred. These
@@ -44,7 +45,25 @@ _ID_FIELDS = (
     "range",
     "inverse_of",
     "mapped_to",
+    "members",
 )
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """What the user has said about the columns of a taxonomy table.
+
+    Attributes:
+        names: For any role, its columns by name or by number from 1. An empty name says that no
+            column has the role.
+        language: Of columns in several languages, this one's are the main ones.
+    """
+
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    language: str = "en"
+
+
+ANY_COLUMNS = ColumnChoice()
 
 
 @dataclass(frozen=True)
@@ -56,12 +75,14 @@ class SourceFile:
         name: What messages call it.
         format: Its key in `formats.INPUT_FORMATS`.
         encoding: The code page that the user gave, for text that is neither UTF-8 nor UTF-16.
+        columns: For a reader that makes a table of the file.
     """
 
     data: bytes
     name: str
     format: str
     encoding: str | None
+    columns: ColumnChoice = ANY_COLUMNS
 
     def text(self) -> str:
         return decode(self.data, self.name, self.encoding)
@@ -84,6 +105,11 @@ class OntologyDocument:
         has_iris: Whether any id may be an IRI, which merging shortens to a CURIE.
         skos: Whether its terms are mainly SKOS concepts, and not classes.
         table: The table that it was read from, if any.
+        layout: The roles of that table's columns.
+        version: The release that the file says it is.
+        notes: How it was read, where that took judgement; or where it came from.
+        repeated_ids: The labels of each id that it gives to different terms. The first is kept.
+        collections: The members of each SKOS collection, and its labels.
     """
 
     source: str
@@ -100,6 +126,11 @@ class OntologyDocument:
     has_iris: bool = True
     skos: bool = False
     table: Table | None = None
+    layout: TableLayout | None = None
+    version: str = ""
+    notes: list[str] = field(default_factory=list)
+    repeated_ids: dict[str, list[str]] = field(default_factory=dict)
+    collections: dict[str, Facts] = field(default_factory=dict)
 
     def rename(self, name: Callable[[str], str]) -> None:
         """Replace every id, wherever it occurs."""
@@ -116,7 +147,7 @@ class OntologyDocument:
 
         changes: dict[str, Callable[[Any], Any]] = dict.fromkeys(_ID_FIELDS, name)
         changes |= {"restrictions": restriction, "unread": restriction, "defined_as": expression}
-        for entities in (self.terms, self.properties, self.undeclared):
+        for entities in (self.terms, self.properties, self.undeclared, self.collections):
             renamed: dict[str, Facts] = {}
             for id, facts in entities.items():
                 for key in facts.keys() & changes.keys():

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from ontograft.errors import InputError
-from ontograft.ontology.document import OntologyDocument, SourceFile
+from ontograft.ontology.document import ANY_COLUMNS, ColumnChoice, OntologyDocument, SourceFile
 from ontograft.runtime.files import FilePath, extension, read_bytes, source_name, unwrapped
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ WEB_PAGE = "a web page"
 _HEAD_BYTES = 1 << 18
 _COMMENTS = re.compile(r"(?:\s|[#!][^\r\n]*)*+")
 _NODE = r"(?:<[^<>\n]*>|_:\S+)"
-_WEB_PAGE_OPENING = re.compile(r"(?i)<(?:!doctype\s+)?html")
+_XML_PROLOGUE = r"(?s)(?:<!--.*?-->|<[?!][^>]*+>|\s)*+"
+_WEB_PAGE_OPENING = re.compile(rf"{_XML_PROLOGUE}(?i:<html[\s>])|(?i:<!doctype\s+html)")
+_JSON_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\{\s*+"|\[\s*+\{)')
 # These say that a file is an ontology, but not in which syntax.
 _GENERIC_EXTENSIONS = ("owl", "rdfs", "skos")
 
@@ -46,6 +48,14 @@ class InputFormat:
 
 # The openings are tried in this order, so a dialect of XML or JSON goes before the general entry.
 INPUT_FORMATS = {
+    "MeSH XML": InputFormat(
+        reader="mesh:read_mesh",
+        opening=rf"{_XML_PROLOGUE}<(?:Descriptor|Qualifier|Supplemental)RecordSet[\s>]",
+    ),
+    "FHIR XML": InputFormat(
+        reader="fhir:read_fhir_xml",
+        opening=rf"""{_XML_PROLOGUE}<\w+\s[^>]*?xmlns=["']http://hl7\.org/fhir["']""",
+    ),
     "XML": InputFormat(
         reader="xml:read_xml",
         opening=r"<(?:[?!]|[\w:.-]+\s)",
@@ -68,7 +78,7 @@ INPUT_FORMATS = {
     ),
     "Turtle": InputFormat(
         reader="rdf:read_turtle",
-        opening=rf"(?i)@prefix\s|@base\s|prefix\s+\S*:\s*<|base\s+<|{_NODE}\s+(?:<|a\s)",
+        opening=rf"(?i)@prefix\s|@base\s|prefix\s+\S*:\s*<|base\s+<|{_NODE}\s+(?:<|a\s+(?:<|\S*:))",
         extensions=("ttl", "n3"),
     ),
     "N-Quads": InputFormat(reader="rdf:read_turtle", extensions=("nq", "nquads")),
@@ -81,6 +91,10 @@ INPUT_FORMATS = {
         ),
         extensions=("obo",),
     ),
+    "FHIR JSON": InputFormat(
+        reader="fhir:read_fhir_json",
+        opening=r'(?s)\{.*?"resourceType"\s*:\s*"(?:CodeSystem|Bundle|ValueSet|ConceptMap)"',
+    ),
     "JSON": InputFormat(
         reader="obographs:read_json",
         opening=r'(?s)(?=\{\s*"|\[\s*\{).*?"(?:graphs|lbl|@context|@graph|@id)"\s*:',
@@ -89,21 +103,28 @@ INPUT_FORMATS = {
 }
 
 
-def read_document(path: FilePath, encoding: str | None) -> OntologyDocument:
+def read_document(
+    path: FilePath, encoding: str | None, columns: ColumnChoice = ANY_COLUMNS
+) -> OntologyDocument:
     """What a file, or a folder of Parquet files, states about its terms."""
-    content = read_content(path, encoding)
+    return as_document(read_content(path, encoding, columns))
+
+
+def as_document(content: "OntologyDocument | RdfSource") -> OntologyDocument:
     return content if isinstance(content, OntologyDocument) else content.document()
 
 
-def read_content(path: FilePath, encoding: str | None) -> "OntologyDocument | RdfSource":
+def read_content(
+    path: FilePath, encoding: str | None, columns: ColumnChoice = ANY_COLUMNS
+) -> "OntologyDocument | RdfSource":
     """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from."""
     if Path(path).is_dir():
-        return _read_table(None, path, encoding)
-    return parse_content(read_bytes(path), path, encoding)
+        return _read_table(None, path, encoding, columns)
+    return parse_content(read_bytes(path), path, encoding, columns)
 
 
 def parse_content(
-    data: bytes, path: FilePath, encoding: str | None
+    data: bytes, path: FilePath, encoding: str | None, columns: ColumnChoice = ANY_COLUMNS
 ) -> "OntologyDocument | RdfSource":
     """Like `read_content`, for content that is already read."""
     source = source_name(path)
@@ -112,14 +133,18 @@ def parse_content(
     name = _choose_format(data, ending)
     if name == WEB_PAGE:
         raise InputError(source, "a web page, not an ontology; download the raw file")
-    file = SourceFile(data, source, name or "", encoding)
+    file = SourceFile(data, source, name or "", encoding, columns)
     if name:
         read = resolve_name(f"ontograft.ontology.{INPUT_FORMATS[name].reader}")
         return read(file)
     if ending in _GENERIC_EXTENSIONS:
         cause = f"not in a known ontology format; it starts with {file.text()[:40]!r}"
         raise InputError(source, cause)
-    return _read_table(data, path, encoding)
+    if _JSON_OPENING.match(data):
+        from ontograft.ontology.json_tree import read_json_taxonomy
+
+        return read_json_taxonomy(file)
+    return _read_table(data, path, encoding, columns)
 
 
 def detect_syntax(data: bytes) -> str | None:
@@ -147,7 +172,9 @@ def _choose_format(data: bytes, ending: str) -> str | None:
     return detect_syntax(data) or named
 
 
-def _read_table(data: bytes | None, path: FilePath, encoding: str | None) -> OntologyDocument:
+def _read_table(
+    data: bytes | None, path: FilePath, encoding: str | None, columns: ColumnChoice
+) -> OntologyDocument:
     from ontograft.ontology.table_reader import read_taxonomy
 
-    return read_taxonomy(data, path, encoding)
+    return read_taxonomy(data, path, encoding, columns)

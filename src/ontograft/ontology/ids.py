@@ -36,6 +36,15 @@ def is_iri(text: str) -> bool:
     return _IRI.match(text) is not None
 
 
+def is_address(source: object) -> bool:
+    """Whether a source names an ontology to download. Only a text can; a `Path` is always a file.
+
+    >>> is_address("obo:uberon"), is_address("https://example.org/a.owl"), is_address("a.obo")
+    (True, True, False)
+    """
+    return isinstance(source, str) and re.match(r"(?i)obo:|https?://", source) is not None
+
+
 def prefix_of(id: str) -> str:
     """The prefix of a CURIE; empty for an IRI or a bare name."""
     curie = _CURIE.fullmatch(id)

@@ -1,7 +1,7 @@
 """Reading an ontology's files and, transitively, those that they import.
 
-An import is found through an XML catalog, as Protégé writes, or by its file name. Nothing is ever
-fetched.
+An import is found through an XML catalog, as Protégé writes, or by its file name. It is never
+fetched: only an address that the caller gives is downloaded.
 """
 
 import os
@@ -11,9 +11,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ontograft.errors import InputError
-from ontograft.ontology.document import OntologyDocument
+from ontograft.ontology.document import ColumnChoice, OntologyDocument
 from ontograft.ontology.formats import read_document
-from ontograft.ontology.ids import is_iri
+from ontograft.ontology.ids import is_address, is_iri
 from ontograft.ontology.merge import merge
 from ontograft.ontology.messages import count_warning
 from ontograft.ontology.vocabulary import BUILT_IN_NAMESPACES
@@ -47,10 +47,21 @@ class LoadedFiles(NamedTuple):
     import_warnings: list[str]
 
 
-def load_files(paths: Sequence[FilePath], encoding: str | None) -> LoadedFiles:
-    """Read and merge some files and their local imports."""
-    given = {Path(path): read_document(path, encoding) for path in paths}
-    imported, missing = _read_imports(given, encoding)
+def load_files(
+    sources: Sequence[FilePath], encoding: str | None, columns: ColumnChoice, refresh: bool
+) -> LoadedFiles:
+    """Read and merge some files and their local imports. A text may be an address to download."""
+    given, downloads = {}, set()
+    for source in sources:
+        if is_address(source):
+            from ontograft.ontology.download import read_address
+
+            path, document = read_address(str(source), encoding, columns, refresh=refresh)
+            given[path] = document
+            downloads.add(path)
+        else:
+            given[Path(source)] = read_document(source, encoding, columns)
+    imported, missing = _read_imports(given, downloads, encoding)
     merged = merge(list(given.values()), list(imported.values()))
     warnings = count_warning("import", "not found among local files, and not fetched", missing)
     if not merged.terms and not merged.properties:
@@ -60,9 +71,12 @@ def load_files(paths: Sequence[FilePath], encoding: str | None) -> LoadedFiles:
 
 
 def _read_imports(
-    given: dict[Path, OntologyDocument], encoding: str | None
+    given: dict[Path, OntologyDocument], downloads: set[Path], encoding: str | None
 ) -> tuple[dict[Path, OntologyDocument], set[str]]:
-    """The imported files that are on this machine, and the IRIs of the others."""
+    """The imported files that are on this machine, and the IRIs of the others.
+
+    A download's imports are never looked for, or its server could choose which files are read.
+    """
     imported, missing = {}, set()
     seen = {path.resolve() for path in given}
     names = _BUILT_IN_ONTOLOGIES.union(*(document.names for document in given.values()))
@@ -71,7 +85,7 @@ def _read_imports(
         for iri in sorted(set(document.imports)):
             if iri in names or iri.rstrip("#") in names:
                 continue
-            found = _find_import(iri, [top_folder, path.parent])
+            found = None if path in downloads else _find_import(iri, [top_folder, path.parent])
             if found is None or found.resolve() == path.resolve():
                 missing.add(iri)
             elif found.resolve() not in seen:

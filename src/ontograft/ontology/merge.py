@@ -10,7 +10,7 @@ from functools import cache
 from ontograft.errors import InputError
 from ontograft.ontology.document import Facts, OntologyDocument, add_facts, new_facts
 from ontograft.ontology.ids import OBO, Namespaces, is_iri, prefix_of
-from ontograft.ontology.messages import count_warning
+from ontograft.ontology.messages import count_warning, repeated_ids_warning
 
 _TOP_CLASSES = {
     "owl:Thing",
@@ -32,7 +32,8 @@ def merge(given: list[OntologyDocument], imported: list[OntologyDocument]) -> On
     first = given[0]
     names = Namespaces(_shared_prefixes(documents))
     merged = OntologyDocument(first.source, first.format, prefixes=names.prefixes, base=first.base)
-    merged.skos, merged.table = first.skos, first.table
+    merged.skos, merged.version = first.skos, first.version
+    merged.table, merged.layout = first.table, first.layout
     for index, document in enumerate(documents):
         is_later = index > 0
         if document.has_iris or is_later:
@@ -45,10 +46,12 @@ def merge(given: list[OntologyDocument], imported: list[OntologyDocument]) -> On
             (merged.terms, document.terms),
             (merged.properties, document.properties),
             (merged.undeclared, document.undeclared),
+            (merged.collections, document.collections),
         ):
             for id, facts in own.items():
                 add_facts(pooled, id, facts)
-        merged.warnings += document.warnings
+        merged.warnings += document.warnings + repeated_ids_warning(document.repeated_ids)
+        merged.notes += document.notes
         merged.left_out += document.left_out
     _adopt_undeclared(merged)
     _normalise_parents(merged)

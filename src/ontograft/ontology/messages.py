@@ -1,6 +1,6 @@
 """Wording for warnings and errors that count many items and name only a few."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 _EXAMPLES = 3
 
@@ -19,6 +19,16 @@ def short_list(items: Iterable[str], limit: int = _EXAMPLES) -> str:
 def commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
     """The counts from the highest down, and of equal ones by name."""
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def repeated_ids_warning(labels: Mapping[str, Sequence[str]]) -> list[str]:
+    """A warning about ids that have several labels, each with the one that is kept first.
+
+    >>> repeated_ids_warning({"EX:2": ["saw", "chisel"]})
+    ["1 id given to different terms, of which the first is kept: EX:2 ('saw', not 'chisel')"]
+    """
+    clashes = (f"{id} ('{kept}', not '{other}')" for id, (kept, other, *_) in labels.items())
+    return count_warning("id", "given to different terms, of which the first is kept", clashes)
 
 
 def count_warning(noun: str, state: str, items: Iterable[str]) -> list[str]:

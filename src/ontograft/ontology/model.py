@@ -87,6 +87,7 @@ class Term:
         definition_sources, annotations: What a request gives for a new term. They are not read
             from an ontology's files.
         request: For a term from a sheet, the other cells of its row, each with its header.
+        notations: Its codes in a classification, such as "01.1", where they are not its id.
         unread: Each name in its axioms that are too complex for this model, with the property
             that leads to it, if any.
         implied_by_unread: Whether a general class axiom, which the model leaves out, leads to it.
@@ -118,9 +119,20 @@ class Term:
     definition_sources: tuple[str, ...] = ()
     annotations: tuple[Annotation, ...] = ()
     request: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    notations: tuple[str, ...] = ()
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
     imported_parents: tuple[str, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    """A group of terms outside the hierarchy, as SKOS has. `members` may be other collections."""
+
+    id: str
+    label: str
+    members: tuple[str, ...] = ()
+    notations: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

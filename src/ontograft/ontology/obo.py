@@ -114,6 +114,8 @@ def _read_header_clause(document: OntologyDocument, tag: str, value: str) -> Non
     words = value.split()
     if tag == "idspace" and len(words) > 1:
         document.prefixes[words[0]] = words[1]
+    elif tag == "data-version" and not document.version:
+        document.version = _unquoted_value(value)
     elif tag == "import" and words:
         document.imports.append(_unquoted_value(value))
     elif tag == "ontology" and words and not document.names:
@@ -145,8 +147,8 @@ def _end_stanza(document: OntologyDocument, kind: str, facts: Facts, line: int) 
     if kind == "Term" and ids[0] in entities:
         old, new = entities[ids[0]].get("labels"), facts.get("labels")
         if old and new and old[0] != new[0]:
-            cause = f"the id {ids[0]} is given to both '{old[0][1]}' and '{new[0][1]}'"
-            raise InputError(document.source, cause, f"line {line}")
+            document.repeated_ids[ids[0]] = [old[0][1], new[0][1]]
+            return
     add_facts(entities, ids[0], facts)
 
 

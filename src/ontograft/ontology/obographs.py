@@ -3,20 +3,13 @@
 `_SECTIONS`, at the end, maps each list in a graph to the function that reads one of its items.
 """
 
-import json
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from ontograft.errors import InputError
-from ontograft.ontology.document import (
-    JSON_TOKENS,
-    Facts,
-    OntologyDocument,
-    SourceFile,
-    check_nesting,
-    new_facts,
-)
+from ontograft.ontology.document import Facts, OntologyDocument, SourceFile, new_facts
 from ontograft.ontology.ids import OBO, local_name
+from ontograft.ontology.json_text import parse_json
 from ontograft.ontology.model import Expression, Restriction
 from ontograft.ontology.vocabulary import (
     ANNOTATIONS,
@@ -44,19 +37,12 @@ _KINDS = {"ANNOTATION": "annotation", "DATA": "data"}
 
 def read_json(file: SourceFile) -> "OntologyDocument | RdfSource":
     """Read OBO Graphs or JSON-LD, whichever the file's top-level keys show it to be."""
-    text = file.text()
-    check_nesting(text, file.name, JSON_TOKENS)
-    try:
-        # Python refuses an integer of thousands of digits, and no number here is used.
-        content = json.loads(text, parse_int=float)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(file.name, f"the JSON is cut or malformed: {error.msg}", place) from error
+    content = parse_json(file)
     if isinstance(content, dict) and ("graphs" in content or "nodes" in content):
         return _read_graphs(content, file.name)
     from ontograft.ontology.rdf import convert_to_rdf_source
 
-    return convert_to_rdf_source(text, file.name, "JSON-LD")
+    return convert_to_rdf_source(file.text(), file.name, "JSON-LD")
 
 
 def _read_graphs(content: Json, source: str) -> OntologyDocument:
@@ -67,6 +53,7 @@ def _read_graphs(content: Json, source: str) -> OntologyDocument:
         for graph in content.get("graphs", [content]):
             if graph.get("id"):
                 document.names.append(_require_text(graph["id"]))
+            document.version = document.version or str((graph.get("meta") or {}).get("version", ""))
             for section, read in _SECTIONS.items():
                 place = section
                 for number, item in enumerate(graph.get(section) or (), 1):
@@ -75,7 +62,7 @@ def _read_graphs(content: Json, source: str) -> OntologyDocument:
             document.left_out["propertyChainAxioms"] += len(graph.get("propertyChainAxioms") or ())
     except KeyError as error:
         raise InputError(source, f"not valid OBO Graphs JSON: no {error}", place) from error
-    except (AttributeError, TypeError, UnicodeError) as error:
+    except (AttributeError, TypeError) as error:
         cause = "not valid OBO Graphs JSON: a value is of the wrong kind"
         raise InputError(source, cause, place) from error
     for id in facts.keys() - document.terms.keys() - document.properties.keys():
@@ -84,7 +71,7 @@ def _read_graphs(content: Json, source: str) -> OntologyDocument:
 
 
 def _require_text(value: Any) -> str:
-    value.encode()  # Fails for other types, and for half of a surrogate pair.
+    value.encode()  # Fails for other types.
     return value
 
 
@@ -101,8 +88,8 @@ def _read_node(node: Json, all_facts: dict[str, Facts], document: OntologyDocume
     elif type == "CLASS":
         old, new = facts.get("labels"), (node.get("lbl") or "").strip()
         if old and new and old[0][1] != new:
-            cause = f"the id {id} is given to both '{old[0][1]}' and '{new}'"
-            raise InputError(document.source, cause)
+            document.repeated_ids[id] = [old[0][1], new]
+            return
         document.terms[id] = facts
     stated = [
         (RDFS + "label", node.get("lbl")),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, KeysView, Mapping
+from collections.abc import Iterable, KeysView, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -14,10 +14,17 @@ from typing import TYPE_CHECKING
 
 from ontograft.errors import OptionError, UnknownTermError
 from ontograft.ontology import graph
-from ontograft.ontology.build import build_property, build_term, has_language, own_language
+from ontograft.ontology.build import (
+    build_collection,
+    build_property,
+    build_term,
+    has_language,
+    own_language,
+)
+from ontograft.ontology.document import ColumnChoice
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
 from ontograft.ontology.messages import commonest_first, count_warning, short_list
-from ontograft.ontology.model import Property, Term
+from ontograft.ontology.model import Collection, Property, Term
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.names import SameNameIndex
@@ -26,6 +33,7 @@ from ontograft.text.tokens import clean_text
 if TYPE_CHECKING:
     from pyoxigraph import Quad
 
+    from ontograft.ontology.table_layout import TableLayout
     from ontograft.tables import Table
 
 logger = logging.getLogger(__name__)
@@ -56,7 +64,11 @@ class Ontology:
         relation: The id of the relation that `parents` follow; None for is-a.
         sources: Every file that was read, imports included.
         format: The format of the first file.
+        version: The release that the first file says it is, if it does.
         table: The table that it was read from, if any.
+        layout: The roles of that table's columns.
+        collections: The SKOS collections by id.
+        notes: How each table was read, and where each download is from.
         left_out: How many statements of each kind the model has no place for.
         warnings: What loading found that may need attention.
 
@@ -85,7 +97,11 @@ class Ontology:
         self.sources: tuple[Path, ...] = ()
         self.format = ""
         self.encoding: str | None = None
+        self.version = ""
         self.table: Table | None = None
+        self.layout: TableLayout | None = None
+        self.collections: dict[str, Collection] = {}
+        self.notes: list[str] = []
         self.left_out: dict[str, int] = {}
         self.warnings: list[str] = []
         self._names = Namespaces(prefixes or {}, base)
@@ -99,22 +115,29 @@ class Ontology:
         *more_paths: FilePath,
         language: str | None = None,
         encoding: str | None = None,
+        taxonomy_columns: Mapping[str, str | Sequence[str]] | None = None,
+        refresh: bool = False,
     ) -> Ontology:
-        """Read a file in any supported format, with its local imports. The network is never used.
+        """Read a file in any supported format, with its local imports.
 
         Args:
-            path: An ontology or a taxonomy table. Its content decides its format.
+            path: An ontology or a taxonomy table. Its content decides its format. A text such as
+                "obo:uberon", or a URL, is downloaded once and then read from the cache. Nothing
+                else uses the network, and a `Path` is always a file.
             *more_paths: Further files to merge in. Where files disagree, the earlier one wins.
             language: The language of labels and definitions, where there is a choice. By
                 default it is English if most terms have it, or else the ontology's own.
             encoding: The code page of files that are neither UTF-8 nor UTF-16.
+            taxonomy_columns: For a table, the column of any role, as in {"label": "Title"}. The
+                manual's page on ontologies lists the roles. An empty name means no column.
+            refresh: Download addresses again, if their ontologies have changed.
 
         Returns:
-            The ontology. Its `warnings` are also logged.
+            The ontology. Its `notes` and `warnings` are also logged.
 
         Raises:
             InputError: If a file is unreadable, malformed, past a limit or without terms, or if
-                the files give one id to different terms.
+                the files give one id to different terms. Also if a download fails.
 
         >>> from ontograft import example
         >>> Ontology.load(example.ONTOLOGY)
@@ -122,9 +145,15 @@ class Ontology:
         """
         from ontograft.ontology.loading import load_files
 
+        language = (language or "").strip().lower().replace("_", "-")
+        named = {
+            role: [names] if isinstance(names, str) else list(names)
+            for role, names in (taxonomy_columns or {}).items()
+        }
         with no_garbage_collection():
-            document, paths, import_warnings = load_files([path, *more_paths], encoding)
-            language = (language or "").strip().lower().replace("_", "-")
+            document, paths, import_warnings = load_files(
+                [path, *more_paths], encoding, ColumnChoice(named, language or "en"), refresh
+            )
             language = language or own_language(document.terms.values())
             ontology = cls(
                 (build_term(id, facts, language) for id, facts in document.terms.items()),
@@ -137,10 +166,18 @@ class Ontology:
             ontology.sources = paths
             ontology.format = document.format
             ontology.encoding = encoding
-            ontology.table = document.table
+            ontology.version = document.version
+            ontology.table, ontology.layout = document.table, document.layout
+            ontology.collections = {
+                id: build_collection(id, facts, language)
+                for id, facts in sorted(document.collections.items())
+            }
+            ontology.notes = document.notes
             ontology.left_out = commonest_first(document.left_out)
             ontology.warnings = document.warnings + _load_warnings(ontology, import_warnings)
             del document  # So that the collector, once it is back on, need not walk its facts.
+        for note in ontology.notes:
+            logger.info("%s", note)
         for warning in ontology.warnings:
             logger.warning("%s", warning)
         return ontology
@@ -183,9 +220,32 @@ class Ontology:
         return graph.reachable(id, self.children)
 
     def branch_roots(self, under: Branches) -> list[str]:
-        """The ids of one or more terms that are given by id or label."""
+        """The ids of terms that are given by id or label. A collection stands for its members."""
         names = [under] if isinstance(under, str) else under or ()
-        return [self.find(name).id for name in names]
+        return [id for name in names for id in self._term_or_members(name)]
+
+    def _term_or_members(self, name: str) -> list[str]:
+        """A collection's name is taken only where no term has exactly that id or label."""
+        spellings = {name.strip(), self.id(self.iri(name.strip().strip("<>")))}
+        groups = [
+            group.id
+            for group in self.collections.values()
+            if spellings & {group.id, local_name(group.id), *group.notations}
+            or _word_key(group.label) == _word_key(name)
+        ]
+        terms = self._matches(name.strip(), self.terms.values()) if groups else []
+        if not groups or any(_word_key(name) in map(_word_key, (t.id, t.label)) for t in terms):
+            return [self.find(name).id]
+        if len(groups) > 1:
+            choices = short_list(groups, limit=8)
+            raise UnknownTermError(f"'{name}' names several collections; give one id of {choices}")
+        inside = graph.reachable(
+            groups[0], lambda id: self.collections[id].members if id in self.collections else ()
+        )
+        members = [id for id in inside if id in self.terms]
+        if not members:
+            raise UnknownTermError(f"the collection '{name}' has no live term")
+        return members
 
     def branches(self, under: Branches) -> list[str]:
         """The ids of those terms and of all below them; with none given, every id."""
@@ -226,8 +286,8 @@ class Ontology:
         """The live term that a text names.
 
         Args:
-            text: An id, an IRI or a label, in any case. Failing those, an exact synonym will do,
-                and then another spelling of either: "tumours" finds "tumor".
+            text: An id, an IRI or a label, in any case. Failing those, a notation or an exact
+                synonym will do, and then another spelling of either: "tumours" finds "tumor".
 
         Raises:
             UnknownTermError: If it names no term, several, or an obsolete one. The message gives
@@ -359,6 +419,7 @@ class Ontology:
         for test in (
             lambda term: text in (term.id, term.label, *term.alt_ids),
             lambda term: _word_key(term.label) == words,
+            lambda term: text in term.notations,
             lambda term: self.iri(term.id) == iri or _word_key(term.id) == words,
             lambda term: local_name(term.id) == text.removeprefix(":"),
             lambda term: any(

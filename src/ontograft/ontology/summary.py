@@ -26,6 +26,7 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
     languages = (tag for t in terms for tag in {label.language for label in t.labels} if tag)
     return {
         "format": ontology.format,
+        "version": ontology.version,
         "terms": len(terms),
         "obsolete": len(ontology.obsolete),
         "edges": sum(len(term.parents) for term in terms),
@@ -40,6 +41,7 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
         "defined_classes": sum(bool(term.defined_as) for term in terms),
         "disjoint_pairs": len({frozenset((t.id, id)) for t in terms for id in t.disjoint_with}),
         "properties": len(ontology.properties),
+        "collections": len(ontology.collections),
         "cycles": len(ontology.cycles),
         "outside_edges": sum(len(term.outside_parents) for term in terms),
         "prefixes": commonest_first(Counter(filter(None, map(prefix_of, ontology.terms)))),
@@ -49,6 +51,7 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
         },
         "left_out": ontology.left_out,
         "sources": list(map(str, ontology.sources)),
+        "notes": ontology.notes,
         "warnings": ontology.warnings,
     }
 

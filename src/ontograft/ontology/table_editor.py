@@ -9,6 +9,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -43,7 +44,7 @@ class TableEditor(ABC):
 
     def __init__(self, ontology: Ontology, taxonomy: TaxonomyTable, new_terms: list[Term]) -> None:
         self.taxonomy = taxonomy
-        self.layout = replace(taxonomy.layout, levels=list(taxonomy.layout.levels))
+        self.layout = deepcopy(taxonomy.layout)
         old = taxonomy.table
         self.table = replace(
             old,
@@ -133,6 +134,7 @@ class TableEditor(ABC):
             row = [""] * len(self.table.columns)
             for column, text in (
                 (layout.id, id),
+                (layout.key, id),
                 (layout.label, self.labels.get(id, id)),
                 (layout.definition, term.definition),
                 (layout.synonyms, join_cell([synonym.text for synonym in term.synonyms])),
@@ -167,6 +169,9 @@ class TableEditor(ABC):
                 self._add_level()
             for depth, column in enumerate(layout.levels):
                 row[column] = steps[depth] if depth < len(steps) else ""
+            for depth, ids in enumerate(layout.level_ids):
+                if ids is not None:
+                    row[ids] = lineage[depth] if depth < len(steps) else ""
 
     def _with_id(self, id: str, path: str) -> str:
         """The path after its id, as in the other rows, if that can be read back."""
@@ -186,10 +191,17 @@ class TableEditor(ABC):
         return ends > len(rows) / 2
 
     def _add_level(self) -> None:
-        levels = self.layout.levels
-        last = self.table.columns[levels[-1]]
-        name, numbered = re.subn(r"\d+", lambda number: str(int(number[0]) + 1), last)
-        levels.append(self.add_column(name if numbered else f"Level {len(levels) + 1}"))
+        levels, ids = self.layout.levels, self.layout.level_ids
+        default = f"Level {len(levels) + 1}"
+        if ids:
+            ids.append(self._add_next_column(ids[-1], f"{default} id"))
+        levels.append(self._add_next_column(levels[-1], default))
+
+    def _add_next_column(self, last: int | None, default: str) -> int:
+        """Add a column that is named like `last`, with the next number."""
+        old = default if last is None else self.table.columns[last]
+        name, numbered = re.subn(r"\d+", lambda number: str(int(number[0]) + 1), old)
+        return self.add_column(name if not old or (numbered and last is not None) else default)
 
     def add_column(self, name: str) -> int:
         """Add it last, so that the other columns stay under their titles."""
@@ -230,11 +242,10 @@ def completed_table(
     >>> completed_table(tea, [Term("2", "oolong", parents=("1",))]).rows
     [['1', 'tea', ''], ['2', 'oolong', '1']]
     """
-    if ontology.table is None:
+    if ontology.table is None or ontology.layout is None:
         raise OptionError("the ontology was not read from a table")
-    taxonomy = TaxonomyTable(ontology.table)
-    editor_class = _PathEditor if taxonomy.layout.by_paths else _ParentColumnEditor
-    editor = editor_class(ontology, taxonomy, list(new_terms))
+    taxonomy = TaxonomyTable(ontology.table, ontology.layout)
+    editor = _EDITORS[taxonomy.layout.shape](ontology, taxonomy, list(new_terms))
     for child, parent in deleted:
         editor.parents_of(child).pop(editor.table_id(parent), None)
     for child, parent in added:
@@ -274,7 +285,7 @@ class _ParentColumnEditor(TableEditor):
     def _add_parent_column(self) -> None:
         if self.table.is_list:
             self.table.columns = ["label"]
-        self.layout.parent = self.add_column("parent")
+        self.layout.parent = self.add_column("parent" if self.table.has_header else "")
         self.taxonomy.parents_by_label = not self.layout.has_ids
 
     def _set_parents(self, id: str, row_per_edge: bool) -> None:
@@ -308,7 +319,7 @@ class _ParentColumnEditor(TableEditor):
     def _parent_text(self, id: str) -> str:
         """How a cell names a parent: as the table does, unless other terms share its label."""
         if not self.taxonomy.parents_by_label or id not in self.labels:
-            return id
+            return self.taxonomy.keys.get(id, id)
         label = self.labels[id]
         return id if self.layout.has_ids and self._label_counts[fold_label(label)] > 1 else label
 
@@ -326,8 +337,7 @@ class _PathEditor(TableEditor):
         for id, indexes in self.rows_of.items():
             pending = [p for p in self.parents[id] if p not in self.old_parents[id]]
             for index in indexes:
-                path = taxonomy.entries[index].path
-                lineage = [taxonomy.id_at[path[:depth]] for depth in range(1, len(path) + 1)]
+                lineage = taxonomy.entries[index].lineage
                 if not self._is_still_valid(lineage):
                     lineage = self._lineage_under(id, self._choose_parent(id, lineage, pending))
                 lineages[index] = lineage
@@ -372,3 +382,42 @@ class _PathEditor(TableEditor):
 
     def _lineage_under(self, id: str, parent: str | None) -> list[str]:
         return [id] if parent is None else [*self.lineage(parent, self.parents), id]
+
+
+class _ImpliedParentEditor(TableEditor):
+    """A table whose codes, or the order of its rows, imply the hierarchy.
+
+    New rows go at the end, so the changes are refused unless the table then reads as it should.
+    """
+
+    def edit(self) -> None:
+        layout = self.layout
+        for id in self.new:
+            row = self.new_row(id)
+            if layout.ids_in_label and layout.label is not None:
+                row[layout.label] = f"{id} {self.labels[id]}"
+            elif layout.code is not None:
+                row[layout.code] = id
+        lines = list(range(1, len(self.table.rows) + 1))
+        terms = TaxonomyTable(replace(self.table, lines=lines), layout).document.terms
+        for id, parents in self.parents.items():
+            if id not in terms or set(terms[id]["parents"]) != set(parents):
+                raise DecisionError(
+                    f"{self.table.source} cannot hold the place of '{self.labels.get(id, id)}', "
+                    f"since {_LIMITS[layout.shape]}; write the changes to a file of their own"
+                )
+
+
+_LIMITS = {
+    "codes": "a term's code must extend that of its one parent",
+    "depth": "its hierarchy lies in the order of its rows",
+    "indentation": "its hierarchy lies in the order of its rows",
+    "children": "it lists each term's children",
+}
+_EDITORS: dict[str, type[TableEditor]] = {
+    "parents": _ParentColumnEditor,
+    "flat": _ParentColumnEditor,
+    "paths": _PathEditor,
+    "levels": _PathEditor,
+    **dict.fromkeys(_LIMITS, _ImpliedParentEditor),
+}

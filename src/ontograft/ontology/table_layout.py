@@ -1,108 +1,106 @@
-"""Detecting what each column of a taxonomy table holds.
-
-Columns are known by their names. Failing a column of parents, the hierarchy is sought in columns of
-levels or ranks, and then in a column whose cells look like paths.
-"""
+"""`TableLayout`: the role of each column of a taxonomy table, and where its hierarchy lies."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
-from ontograft.errors import InputError
-from ontograft.tables import Table, column_key
-from ontograft.tables.cells import is_nested_record
+from ontograft.ontology.table_columns import COLUMN_NAMES, INDENT, plain_id
+from ontograft.tables import Table
 
-_NOUNS = ("term", "class", "concept", "category", "node", "child", "topic", "taxon")
+__all__ = ["COLUMN_NAMES", "TableLayout"]
 
-
-def _names(text: str) -> tuple[str, ...]:
-    """The names between commas. One that holds {noun} stands for a name with each of `_NOUNS`."""
-    names: list[str] = []
-    for name in text.split(", "):
-        names += (name.format(noun=noun) for noun in _NOUNS) if "{noun}" in name else [name]
-    return tuple(names)
-
-
-# The names of each kind of column, in order of preference.
-_NAMES = {
-    "id": _names(
-        "id, unique id, {noun} id, identifier, curie, iri, uri, code, {noun} code, notation"
-    ),
-    "label": (
-        *_names("label, preferred label, pref label, name, preferred name, preferred term"),
-        *(f"{noun} {kind}" for noun in _NOUNS for kind in ("label", "name")),
-        *_names("term, child, title, concept, node, topic, item, hyponym, subclass"),
-    ),
-    "parent": _names(
-        "parent id, parent ids, parent code, parent iri, parent uri, parent curie, "
-        "parent {noun} id, parent, parents, broader, is a, subclass of, superclass, superclasses"
-    ),
-    "parent_label": _names(
-        "parent label, parent labels, parent name, broader term, hypernym, parent {noun}"
-    ),
-    "definition": _names("definition, definitions, def, description, scope note"),
-    "synonyms": _names(
-        "synonyms, synonym, exact synonyms, alt labels, alt label, aliases, alternative labels"
-    ),
-    "obsolete": _names("obsolete, is obsolete, deprecated"),
-    "replaced_by": _names("replaced by"),
-    "xrefs": _names("xrefs, xref, cross references"),
-    "path": _names("path, full path, category path, breadcrumb, hierarchy, lineage"),
+# Where a table states its hierarchy.
+Shape = Literal["parents", "children", "paths", "levels", "codes", "depth", "indentation", "flat"]
+# The roles that one column plays, with what a description calls its cells.
+SINGLE_ROLES = {
+    "id": "ids",
+    "label": "labels",
+    "parent": "parents",
+    "parent_label": "parents' labels",
+    "key": "the keys that parents refer to",
+    "children": "children",
+    "path": "paths",
+    "code": "the hierarchy in the codes",
+    "depth": "the depth of each row",
+    "notation": "notations",
+    "definition": "definitions",
+    "synonyms": "synonyms",
+    "obsolete": "obsolete marks",
+    "replaced_by": "replacements",
+    "xrefs": "cross-references",
 }
-# A column for each level is numbered, or is named after a rank.
-_NUMBERED = tuple(
-    f"{word} {number}{suffix}"
-    for word in ("level", "tier", "l", "lvl", "category", "cat", "category level", "subcategory")
-    for number in range(21)
-    for suffix in ("", " name", " label")
-)
-_RANKS = tuple(
-    f"{rank}{suffix}"
-    for rank in _names(
-        "category, main category, subcategory, sub subcategory, group, subgroup, domain, kingdom, "
-        "phylum, class, subclass, order, family, genus, species, sector, section, division, "
-        "department, segment, commodity, brick, type, subtype, topic, subtopic"
-    )
-    for suffix in ("", " name", " title")
-)
-COLUMN_NAMES = (*(name for names in _NAMES.values() for name in names), *_NUMBERED, *_RANKS)
-_NUMBERED_KEY = re.compile(
-    r"(?:level|tier|l|lvl|cat|(?:sub)?category(?:level)?)(\d{1,9})(?:name|label)?"
-)
-_RANK_KEYS = set(map(column_key, _RANKS))
-_CHILDREN = {"children", "narrower", "subclasses", "subcategories", "nodes", "items"}
-_SEPARATORS = (">", "»", "→", "::", "/", "\\", "|")
 # A list of paths may give each an id, as Google's and Shopify's product taxonomies do.
 ID_AND_PATH = re.compile(r"((?=\S*(?:\d|://))\S++)(\s++[-:]\s++)(.+)", re.DOTALL)
+_NUMBER_AND_LABEL = re.compile(
+    r"((?=[^\s\d]*+\d)\S{1,40}?|[A-Z]{1,4})[.,:;)]?\s++(?:[-\u2013:]\s++)?(.+)", re.DOTALL
+)
 
 
 @dataclass
 class TableLayout:
-    """The index of each kind of column, or None if the table lacks it.
+    """The index of the column that plays each role, or None if the table lacks it.
 
     Attributes:
+        label: Of labels in several languages, those in the wanted one.
+        parent: Each row's parents, by id, key or label.
+        key: The values by which `parent` names rows, if those are not their ids.
+        children: Each row's children, named as parents would be.
+        code: Codes that extend their parents' codes. It may also be `id`, `notation` or `label`.
+        depth: A number that is greater than that of the row's parent, which is above it.
         levels: The columns of a path's steps, from the root down.
+        level_ids: The ids beside each of `levels`. With no `levels`, a row has its id in one of
+            these columns, which tells its depth.
         separator: What parts the steps in a column of paths.
         ids_in_path: Whether each path has its id before it.
+        ids_in_label: Whether each label has its id before it, as in "1.1 Saws".
+        is_indented: Whether a label's indentation tells its depth.
+        further: More columns of a "label", "definition" or "synonyms", with that role.
+        languages: The language of each column of text that states one.
+        doubts: Warnings that name the columns which may have been misjudged.
     """
 
-    id: int | None
-    label: int | None
-    parent: int | None
-    parent_label: int | None
-    definition: int | None
-    synonyms: int | None
-    obsolete: int | None
-    replaced_by: int | None
-    xrefs: int | None
-    path: int | None
-    levels: list[int]
+    id: int | None = None
+    label: int | None = None
+    parent: int | None = None
+    parent_label: int | None = None
+    key: int | None = None
+    children: int | None = None
+    path: int | None = None
+    code: int | None = None
+    depth: int | None = None
+    notation: int | None = None
+    definition: int | None = None
+    synonyms: int | None = None
+    obsolete: int | None = None
+    replaced_by: int | None = None
+    xrefs: int | None = None
+    levels: list[int] = field(default_factory=list)
+    level_ids: list[int | None] = field(default_factory=list)
     separator: str = " > "
     ids_in_path: bool = False
+    ids_in_label: bool = False
+    is_indented: bool = False
+    further: dict[int, str] = field(default_factory=dict)
+    languages: dict[int, str] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def parent_column(self) -> int | None:
         return self.parent if self.parent is not None else self.parent_label
+
+    @property
+    def shape(self) -> Shape:
+        """Where the hierarchy is read from. Of several places, this is the first."""
+        is_stated: dict[Shape, bool] = {
+            "parents": self.parent_column is not None,
+            "children": self.children is not None,
+            "levels": bool(self.levels),
+            "paths": self.path is not None,
+            "depth": self.depth is not None or bool(self.level_ids),
+            "codes": self.code is not None,
+            "indentation": self.is_indented,
+        }
+        return next((shape for shape, stated in is_stated.items() if stated), "flat")
 
     @property
     def has_paths(self) -> bool:
@@ -110,22 +108,87 @@ class TableLayout:
 
     @property
     def by_paths(self) -> bool:
-        """Whether the hierarchy comes from paths. A column of parents, if any, comes first."""
-        return self.has_paths and self.parent_column is None
+        return self.shape in ("paths", "levels")
 
     @property
     def has_ids(self) -> bool:
-        return self.id is not None or self.ids_in_path
+        return self.id is not None or self.ids_in_path or self.ids_in_label or bool(self.level_ids)
 
     @property
     def used(self) -> set[int]:
         """The columns that are read."""
-        return {getattr(self, kind) for kind in _NAMES} - {None} | set(self.levels)
+        single = (getattr(self, role) for role in SINGLE_ROLES)
+        columns = (*single, *self.levels, *self.level_ids, *self.further)
+        return {column for column in columns if column is not None}
+
+    def columns_of(self, role: str) -> list[int]:
+        """Every column of labels, definitions or synonyms, with the main one first."""
+        main = getattr(self, role)
+        further = [column for column, other in self.further.items() if other == role]
+        return further if main is None else [main, *further]
+
+    def id_and_label(self, row: list[str]) -> tuple[str, str]:
+        """What a row states of these, without indentation or numbering. Either may be empty."""
+        id, label = plain_id(cell(row, self.id)), cell(row, self.label)
+        if self.is_indented:
+            label = label[indentation(label) :]
+        if self.ids_in_label:
+            return number_and_label(label)
+        if not id and not self.levels:
+            id = next(filter(None, (cell(row, at) for at in reversed(self.level_ids))), "")
+        return id, label
+
+    def describe(self, table: Table) -> str:
+        """One line that says how the table is read."""
+
+        def names(columns: list[int]) -> str:
+            return ", ".join(column_name(table, column) for column in columns)
+
+        if table.is_list:
+            return f"a list {_KINDS_OF_LIST.get(self.shape, 'of labels, with no hierarchy')}"
+        parts = [] if table.has_header else ["no header"]
+        for role, cells in SINGLE_ROLES.items():
+            if columns := self.columns_of(role):
+                parts.append(f"{cells} {'of' if role == 'code' else 'from'} {names(columns)}")
+        if self.levels:
+            parts.append(f"levels from {names(self.levels)}")
+        if ids := [column for column in self.level_ids if column is not None]:
+            parts.append(f"the levels' ids from {names(ids)}")
+        if self.shape == "indentation":
+            parts.append("the hierarchy in the labels' indentation")
+        elif self.shape == "flat":
+            parts.append("no hierarchy")
+        return "; ".join(parts)
+
+
+_KINDS_OF_LIST = {
+    "paths": "of paths",
+    "codes": "of labels, with the hierarchy in their numbering",
+    "indentation": "of labels, with the hierarchy in their indentation",
+}
+
+
+def column_name(table: Table, column: int) -> str:
+    """What a message calls a column."""
+    name = table.columns[column]
+    return repr(name[:40]) if name else f"column {column + 1}"
 
 
 def cell(row: list[str], column: int | None) -> str:
     """A row's text in a column that the table may lack."""
     return "" if column is None else row[column].strip()
+
+
+def indentation(text: str) -> int:
+    """How many characters indent a label."""
+    match = INDENT.match(text)
+    return match.end() if match else 0
+
+
+def indentation_depths(table: Table, column: int) -> list[int | None]:
+    """How far each row's label is indented; None for a row that has none."""
+    texts = (row[column] for row in table.rows)
+    return [len(text[: indentation(text)].expandtabs()) if text.strip() else None for text in texts]
 
 
 def id_and_path(text: str) -> tuple[str, str]:
@@ -138,113 +201,11 @@ def id_and_path(text: str) -> tuple[str, str]:
     return (match[1], match[3]) if match else ("", text)
 
 
-def detect_layout(table: Table) -> TableLayout:
-    """Find what the table's columns hold.
+def number_and_label(text: str) -> tuple[str, str]:
+    """The number or code before a label, which may be empty, and that label.
 
-    Raises:
-        InputError: If no column names the terms, or the table has a shape that is not read.
+    >>> number_and_label("1.1. Saws"), number_and_label("A01 - Typhoid"), number_and_label("Saws")
+    (('1.1', 'Saws'), ('A01', 'Typhoid'), ('', 'Saws'))
     """
-    found = {kind: table.find(*names) for kind, names in _NAMES.items()}
-    layout = TableLayout(**found, levels=[])  # type: ignore[arg-type]
-    _refuse_tree(table)
-    table.require_text(*found.values())
-    keys = [column_key(column) for column in table.columns]
-    level_numbers = {
-        i: int(m[1]) for i, key in enumerate(keys) if (m := _NUMBERED_KEY.fullmatch(key))
-    }
-    ranks = [i for i, key in enumerate(keys) if key in _RANK_KEYS and not _is_numeric(table, i)]
-    if layout.parent_column is not None:
-        layout.levels = sorted(level_numbers, key=level_numbers.__getitem__)
-        if layout.label is None and ranks:
-            layout.label = ranks[0]
-    else:
-        _find_hierarchy(table, layout, level_numbers, ranks)
-    if layout.path is not None:
-        _detect_path_syntax(table, layout)
-    elif len(table.columns) == 1 and _is_outline(table):
-        cause = "an indented outline is not read; write paths (A > B > C), or a column per level"
-        raise InputError(table.source, cause)
-    if layout.id is None and layout.label is None and not layout.has_paths:
-        shown = ", ".join(repr(column[:40]) for column in table.columns[:15])
-        cause = (
-            "a taxonomy needs a column 'label' or 'id' (with 'parent'), 'path', or 'level 1', "
-            f"'level 2' and so on; the columns are {shown}"
-        )
-        raise InputError(table.source, cause, "header")
-    return layout
-
-
-def states_hierarchy(table: Table) -> bool:
-    """Whether a table has a column of parents or of paths, or a column for each level."""
-    layout = detect_layout(table)
-    return layout.parent_column is not None or layout.path is not None or len(layout.levels) > 1
-
-
-def _refuse_tree(table: Table) -> None:
-    """Of records within records, only the top ones would be read."""
-    wrapped = (column_key(name) for name, value in table.envelope.items() if value is ...)
-    nested = (at for at, name in enumerate(table.columns) if column_key(name) in _CHILDREN)
-    if "children" in wrapped or any(
-        is_nested_record(row[at]) for at in nested for row in table.rows
-    ):
-        cause = "a tree of nested records is not read; give each term a record, with its 'parent'"
-        raise InputError(table.source, cause)
-
-
-def _find_hierarchy(
-    table: Table, layout: TableLayout, level_numbers: dict[int, int], ranks: list[int]
-) -> None:
-    """With no column of parents: levels, paths under any name, or one column of categories."""
-    levels = sorted({*ranks, *level_numbers})
-    if len(level_numbers) > 1 and len(levels) == len(level_numbers):
-        levels.sort(key=level_numbers.__getitem__)
-    if len(levels) > 1:
-        layout.levels, layout.path = levels, None
-        if layout.label in levels:
-            layout.label = None
-        return
-    if layout.path is None:
-        others = (i for i in range(len(table.columns)) if i not in layout.used - {layout.label})
-        layout.path = next((i for i in others if _holds_paths(table, i)), None)
-    if layout.path is not None:
-        if layout.label == layout.path:
-            layout.label = None
-    elif layout.label is None:
-        layout.label = 0 if table.is_list else next(iter(levels), None)
-    elif levels and levels[0] != layout.label:
-        layout.parent_label = levels[0]
-
-
-def _is_outline(table: Table) -> bool:
-    """Whether lines are indented on purpose: most of them, or several by more than a space."""
-    indents = [len(row[0]) - len(row[0].lstrip()) for row in table.rows]
-    are_most_indented = sum(indent > 0 for indent in indents) > len(indents) / 2
-    are_several_deep = sum(indent > 1 for indent in indents) > 1
-    return (are_most_indented or are_several_deep) and indents[0] == 0
-
-
-def _is_numeric(table: Table, column: int) -> bool:
-    return all(row[column].strip().isdigit() for row in table.rows)
-
-
-def _holds_paths(table: Table, column: int) -> bool:
-    """Whether ">" separates steps here, and is not just part of a label such as "pH > 7"."""
-    texts = [id_and_path(cell(row, column))[1] for row in table.rows]
-    paths = [text for text in texts if re.search(r">(?!=|\s*\d+(?:\W|$))", text)]
-    tops = Counter(text.partition(">")[0].strip() for text in texts)
-    shared = sum(tops[path.partition(">")[0].strip()] > 1 for path in paths)
-    # Most cells are paths, or most paths share their first step with another cell.
-    return len(paths) > len(texts) / 2 or shared > len(paths) / 2
-
-
-def _detect_path_syntax(table: Table, layout: TableLayout) -> None:
-    """Find whether the paths come with ids, and which separator most of them use."""
-    texts = [text for row in table.rows if (text := cell(row, layout.path))]
-    parts = list(map(id_and_path, texts))
-    with_ids = sum(1 for id, _ in parts if id)
-    layout.ids_in_path = layout.id is None and with_ids > len(parts) / 2
-    if layout.ids_in_path:
-        texts = [path for _, path in parts]
-    uses = {mark: [text for text in texts if mark in text] for mark in _SEPARATORS}
-    mark = max(uses, key=lambda mark: len(uses[mark]))
-    layout.separator = f" {mark} " if all(f" {mark} " in text for text in uses[mark]) else mark
+    match = _NUMBER_AND_LABEL.fullmatch(text)
+    return (match[1], match[2]) if match else ("", text)

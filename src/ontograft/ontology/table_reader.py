@@ -1,20 +1,29 @@
-"""Reading a taxonomy from a table: rows with parents, a column per level, paths, or a list.
+"""Reading a taxonomy from a table, in the shape that its `TableLayout` gives.
 
-`table_layout` says what the columns hold. Parents are resolved by id or label, allowing for how
-spreadsheets alter ids, and the steps of paths are matched whatever their case and spacing.
+The steps of paths are matched whatever their case and spacing. `table_references` resolves the
+cells that name parents, and `table_codes` finds the parents that codes or depths imply.
 """
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
 
 from ontograft.errors import InputError
-from ontograft.ontology.document import MAX_NESTING, Facts, OntologyDocument, new_facts
-from ontograft.ontology.ids import GROUPED_DIGITS, IdResolver, file_base, is_iri
-from ontograft.ontology.messages import count_warning, short_list
-from ontograft.ontology.table_layout import COLUMN_NAMES, cell, detect_layout, id_and_path
+from ontograft.ontology.document import (
+    MAX_NESTING,
+    ColumnChoice,
+    Facts,
+    OntologyDocument,
+    new_facts,
+)
+from ontograft.ontology.ids import file_base, is_iri
+from ontograft.ontology.messages import count_warning
+from ontograft.ontology.table_codes import ParentRows, parents_by_code, parents_by_depth
+from ontograft.ontology.table_columns import COLUMN_NAMES, plain_id
+from ontograft.ontology.table_detection import detect_layout
+from ontograft.ontology.table_layout import TableLayout, cell, id_and_path, indentation_depths
+from ontograft.ontology.table_references import ReferenceResolver, nested_references
 from ontograft.ontology.vocabulary import ANNOTATIONS, add_annotation
 from ontograft.runtime.files import FilePath
 from ontograft.tables import (
@@ -31,22 +40,33 @@ from ontograft.text.tokens import fold_label
 
 # The labels on a path, from the root down.
 Steps = tuple[str, ...]
-_NO_PARENT = {"0", "0.0", "-1", "-1.0"}
 
 
-def read_taxonomy(data: bytes | None, path: FilePath, encoding: str | None) -> OntologyDocument:
+def read_taxonomy(
+    data: bytes | None, path: FilePath, encoding: str | None, choice: ColumnChoice
+) -> OntologyDocument:
     """The terms in a table. `data` is the content of `path`, or None for a folder."""
     read = partial(read_table, path) if data is None else partial(parse_table, data, path)
-    return TaxonomyTable(read(expected=COLUMN_NAMES, encoding=encoding)).document
+    named = [name for names in choice.names.values() for name in names if not name.isdecimal()]
+    table = read(expected=[*COLUMN_NAMES, *named], encoding=encoding, by_content=True)
+    return TaxonomyTable(table, detect_layout(table, choice)).document
 
 
 @dataclass
 class RowEntry:
-    """What one row says. `parents` maps each parent's id to the way the row writes it."""
+    """What one row says.
+
+    Attributes:
+        id: The term that it states; empty if it states none.
+        parents: The id of each parent that the row gives, with the way that a cell writes it.
+        path: In a table of paths or levels, the labels from a root down to the term.
+        lineage: The ids of those steps.
+    """
 
     id: str = ""
     parents: dict[str, str] = field(default_factory=dict)
     path: Steps = ()
+    lineage: list[str] = field(default_factory=list)
 
 
 class TaxonomyTable:
@@ -55,28 +75,36 @@ class TaxonomyTable:
     Attributes:
         entries: What each row says.
         labels: Each term's label, by its id.
-        id_at: The id of the term at the end of each path.
+        keys: The key by which cells name each term, if the layout has a column of keys.
         list_separator: What parts several parents in a cell, if any cell has several.
         parents_by_label: Whether cells name parents by label, and not by id.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, layout: TableLayout) -> None:
         self.table = table
-        self.layout = detect_layout(table)
+        self.layout = layout
         self.document = OntologyDocument(
-            table.source, "table", base=file_base(table.source), table=table
+            table.source, "table", base=file_base(table.source), table=table, layout=layout
         )
         self.entries = [RowEntry() for _ in table.rows]
         self.labels: dict[str, str] = {}
-        self.id_at: dict[Steps, str] = {}
+        self.keys: dict[str, str] = {}
         self.list_separator = ""
-        self.parents_by_label = self.layout.parent is None or not self.layout.has_ids
-        self._ids_by_label: dict[str, set[str]] = defaultdict(set)
-        if self.layout.by_paths:
+        self.parents_by_label = layout.parent is None or not layout.has_ids
+        self._id_at: dict[Steps, str] = {}
+        self._rows = list(table.rows)
+        if table.has_directives:
+            self._rows[0] = [""] * len(table.columns)
+        if layout.shape == "levels" and layout.level_ids:
+            self._read_levels_with_ids()
+        elif layout.by_paths:
             self._read_paths()
+        elif layout.shape in ("codes", "depth", "indentation"):
+            self._read_implied_parents()
         else:
-            self._read_parents()
+            self._read_stated_parents()
         self._read_other_columns()
+        self._add_warnings()
 
     def stated_steps(self, row: list[str], previous: Steps) -> list[str]:
         """A row's levels or path. Empty cells before its first level repeat the row above."""
@@ -99,46 +127,60 @@ class TaxonomyTable:
         # Short branches are often padded by repeating their last level.
         return tuple(step for step, _ in groupby(steps))
 
-    def _declare(self, id: str, label: str, index: int) -> Facts:
-        """Note a term that row `index` names, and give its facts. An id may have one label."""
+    def _refusal(self, cause: str, index: int) -> InputError:
+        return InputError(self.table.source, cause, self.table.place(index))
+
+    def _declare(self, id: str, label: str) -> bool:
+        """Note a term that a row names; false if its id already has another label."""
         facts = self.document.terms.setdefault(id, new_facts())
         known = self.labels.get(id)
-        if label and known and fold_label(label) != fold_label(known):
-            cause = f"the id {id} is given to both '{known}' and '{label}'"
-            raise InputError(self.table.source, cause, self.table.place(index))
+        if label and known and label != known and fold_label(label) != fold_label(known):
+            self.document.repeated_ids[id] = [known, label]
+            return False
         # Of two spellings the first in sorted order is kept, whatever the order of the rows.
         if label and (not known or label < known):
             self.labels[id] = label
-            facts["labels"] = [(0, label, "")]
-            self._ids_by_label[fold_label(label)].add(id)
-        return facts
+            facts["labels"] = [(0, label, self._language(self.layout.label))]
+        return True
+
+    def _language(self, column: int | None) -> str:
+        return "" if column is None else self.layout.languages.get(column, "")
+
+    def _add_lineage(self, entry: RowEntry, ids: list[str]) -> None:
+        """Declare each step of a row's path, below the one before."""
+        parent = ""
+        for id, label in zip(ids, entry.path, strict=True):
+            self._declare(id, label)
+            parents = self.document.terms[id]["parents"]
+            if parent and parent not in parents:
+                parents.append(parent)
+            parent = id
+        entry.id, entry.lineage = parent, ids
+
+    def _check_depth(self, depth: int, index: int) -> None:
+        if depth > MAX_NESTING:
+            raise self._refusal(f"a path is longer than the limit of {MAX_NESTING} steps", index)
 
     def _read_paths(self) -> None:
         """Make a term of every step. One with no id of its own takes its path as its id."""
         layout = self.layout
         path: Steps = ()
-        for index, (row, entry) in enumerate(zip(self.table.rows, self.entries, strict=True)):
+        for index, (row, entry) in enumerate(zip(self._rows, self.entries, strict=True)):
             entry.path = self.steps(row, path)
             path = entry.path or path
-            if len(path) > MAX_NESTING:
-                cause = f"a path is longer than the limit of {MAX_NESTING} steps"
-                raise InputError(self.table.source, cause, self.table.place(index))
-            id = cell(row, layout.id)
+            self._check_depth(len(path), index)
+            id = plain_id(cell(row, layout.id))
             if layout.ids_in_path:
                 id = id_and_path(cell(row, layout.path))[0]
-            if id and entry.path and self.id_at.setdefault(path, id) != id:
-                cause = f"'{' > '.join(path)}' has two ids, {self.id_at[path]} and {id}"
-                raise InputError(self.table.source, cause, self.table.place(index))
+            if id and entry.path and self._id_at.setdefault(path, id) != id:
+                cause = f"'{' > '.join(path)}' has two ids, {self._id_at[path]} and {id}"
+                raise self._refusal(cause, index)
         self._unify_spellings()
-        for index, entry in enumerate(self.entries):
-            parent = ""
-            for depth, label in enumerate(entry.path, 1):
-                steps = entry.path[:depth]
-                entry.id = self.id_at.setdefault(steps, " > ".join(steps))
-                facts = self._declare(entry.id, label, index)
-                if parent and parent not in facts["parents"]:
-                    facts["parents"].append(parent)
-                parent = entry.id
+        for entry in self.entries:
+            paths = (entry.path[: depth + 1] for depth in range(len(entry.path)))
+            self._add_lineage(
+                entry, [self._id_at.get(steps) or " > ".join(steps) for steps in paths]
+            )
 
     def _unify_spellings(self) -> None:
         """Spell each step as its own row does, or else as most paths do."""
@@ -146,143 +188,204 @@ class TaxonomyTable:
         votes: dict[Steps, Counter[str]] = defaultdict(Counter)
         for entry, key in zip(self.entries, keys, strict=True):
             for depth, step in enumerate(entry.path, 1):
-                has_own_row = entry.path[:depth] in self.id_at  # That outvotes all other rows.
+                has_own_row = entry.path[:depth] in self._id_at  # That outvotes all other rows.
                 votes[key[:depth]][step] += len(keys) if has_own_row else 1
         usual = {key: max(sorted(steps), key=steps.__getitem__) for key, steps in votes.items()}
         id_at = {}
         for entry, key in zip(self.entries, keys, strict=True):
             stated = entry.path
             entry.path = tuple(
-                step if stated[:depth] in self.id_at else usual[key[:depth]]
+                step if stated[:depth] in self._id_at else usual[key[:depth]]
                 for depth, step in enumerate(stated, 1)
             )
-            if stated in self.id_at:
-                id_at[entry.path] = self.id_at[stated]
-        self.id_at = id_at
+            if stated in self._id_at:
+                id_at[entry.path] = self._id_at[stated]
+        self._id_at = id_at
 
-    def _read_parents(self) -> None:
-        """Declare every row's term, and then resolve the parents, which may come on later rows."""
+    def _read_levels_with_ids(self) -> None:
+        """Each level has a label and an id, so namesakes in one branch are told apart."""
         layout = self.layout
-        rows = list(self.table.rows)
+        columns = [*zip(layout.level_ids, layout.levels, strict=True), (layout.id, layout.label)]
+        previous: list[tuple[str, str]] = []
+        for index, (row, entry) in enumerate(zip(self._rows, self.entries, strict=True)):
+            stated = [(plain_id(cell(row, ids)), cell(row, labels)) for ids, labels in columns]
+            indent = next((depth for depth, step in enumerate(stated) if any(step)), 0)
+            previous = [*previous[:indent], *stated[indent:]]
+            steps: dict[str, str] = {}
+            for id, label in filter(any, previous):
+                if not id and label in list(steps.values())[-1:]:
+                    continue  # A short branch is padded by repeating its last level.
+                steps.setdefault(id or " > ".join([*list(steps)[-1:], label]), label)
+            self._check_depth(len(steps), index)
+            entry.path = tuple(steps.values())
+            self._add_lineage(entry, list(steps))
+
+    def _parent_rows(self) -> ParentRows:
+        layout, rows = self.layout, self._rows
+        if layout.shape == "codes":
+            in_labels = (layout.id_and_label(row)[0] for row in rows)
+            in_cells = (plain_id(cell(row, layout.code)) for row in rows)
+            codes = list(in_labels if layout.ids_in_label else in_cells)
+            return parents_by_code(codes, is_certain=True) or [None] * len(rows)
+        if layout.depth is not None:
+            return parents_by_depth([self._stated_depth(index) for index in range(len(rows))])
+        if layout.level_ids:
+            filled = ([n for n, at in enumerate(layout.level_ids) if cell(row, at)] for row in rows)
+            return parents_by_depth([max(depths, default=None) for depths in filled])
+        assert layout.label is not None
+        return parents_by_depth(indentation_depths(self.table, layout.label))
+
+    def _stated_depth(self, index: int) -> int | None:
+        text = cell(self._rows[index], self.layout.depth).removesuffix(".0")
+        if not is_missing(text) and not (text.isdecimal() and len(text) < 19):
+            raise self._refusal(f"the depth {text[:40]!r} is no whole number", index)
+        return None if is_missing(text) else int(text)
+
+    def _read_implied_parents(self) -> None:
+        """A row with no id of its own takes its parent's id and its label as one."""
+        parent_rows = self._parent_rows()
+        # Only codes can have their parent on a later row, and they need none to make an id.
+        depths: dict[int | None, int] = {None: 0}
+        for index, (row, entry) in enumerate(zip(self._rows, self.entries, strict=True)):
+            id, label = self.layout.id_and_label(row)
+            above = parent_rows[index]
+            depths[index] = depths.get(above, 0) + 1
+            self._check_depth(depths[index], index)
+            if not id and label:
+                id = " > ".join(
+                    filter(None, ["" if above is None else self.entries[above].id, label])
+                )
+            if id and self._declare(id, label):
+                entry.id = id
+        for entry, above in zip(self.entries, parent_rows, strict=True):
+            if entry.id and above is not None and (parent := self.entries[above].id):
+                entry.parents[parent] = ""
+                self.document.terms[entry.id]["parents"].append(parent)
+
+    def _read_stated_parents(self) -> None:
+        """Declare every row's term, and then resolve the parents, which may come on later rows."""
+        layout, rows = self.layout, self._rows
+        self._declare_rows()
+        ids = {id: id for id in self.document.terms} | {key: id for id, key in self.keys.items()}
+        column = layout.children if layout.shape == "children" else layout.parent_column
+        cells = [cell(row, column) for row in rows]
+        resolver = ReferenceResolver(ids, self.labels, cells, layout.has_ids, self._refusal)
+        by_label = by_id = 0
+        # Sorted, so that the spelling of a parent with no row does not depend on the rows' order.
+        for index in sorted(range(len(rows)), key=cells.__getitem__):
+            entry = self.entries[index]
+            for text, id in self._named_terms(index, column, resolver).items():
+                if layout.shape == "children" and entry.id and id in self.document.terms:
+                    self.document.terms[id]["parents"].append(entry.id)
+                    continue
+                entry.parents[id] = text
+                if id != text and fold_label(text) == fold_label(self.labels.get(id, "")):
+                    by_label += 1
+                else:
+                    by_id += 1
+            if entry.id and layout.shape == "parents":
+                self.document.terms[entry.id]["parents"] += entry.parents
+        self.parents_by_label |= by_label > by_id
+        self.list_separator = resolver.list_separator
+
+    def _declare_rows(self) -> None:
+        layout = self.layout
         path: Steps = ()
-        if self.table.has_directives:
-            rows[0] = [""] * len(rows[0])
-        for index, (row, entry) in enumerate(zip(rows, self.entries, strict=True)):
-            label = cell(row, layout.label)
+        for row, entry in zip(self._rows, self.entries, strict=True):
+            id, label = layout.id_and_label(row)
             if layout.label is None and layout.has_paths:
                 path = self.steps(row, path)
                 label = path[-1] if path else ""
-            entry.id = cell(row, layout.id) or label
-            if not label and layout.label is None and not is_iri(entry.id):
-                label = entry.id
-            if entry.id:
-                self._declare(entry.id, label, index)
-        self._ids = IdResolver(self.document.terms if layout.has_ids else ())
-        by_label = by_id = 0
-        # Sorted, so that the spelling of a parent with no row does not depend on the rows' order.
-        for index in sorted(range(len(rows)), key=lambda i: cell(rows[i], layout.parent_column)):
-            row, entry = rows[index], self.entries[index]
-            stated = cell(row, layout.parent)
-            texts = self._split_parents(stated or cell(row, layout.parent_label), index)
-            for text in texts:
-                if id := self._resolve_parent(text, index, single=len(texts) == 1):
-                    entry.parents[id] = text
-                    if id != text and fold_label(text) == fold_label(self.labels.get(id, "")):
-                        by_label += 1
-                    else:
-                        by_id += 1
-            if entry.id:
-                self.document.terms[entry.id]["parents"] += entry.parents
-        self.parents_by_label |= by_label > by_id
+            key = plain_id(cell(row, layout.key))
+            id = id or key or label
+            if not label and layout.label is None and not is_iri(id):
+                label = id
+            if id and self._declare(id, label):
+                entry.id = id
+                if key:
+                    self.keys[id] = key
 
-    def _is_known(self, text: str) -> bool:
-        known = text in self.document.terms or fold_label(text) in self._ids_by_label
-        return known or bool(self._ids.resolve(text))
-
-    @cached_property
-    def _may_group_digits(self) -> bool:
-        """Whether every long number and every comma among the parents could be as in 1,004."""
-        texts = (cell(row, self.layout.parent) for row in self.table.rows)
-        return all(GROUPED_DIGITS.fullmatch(text) for text in texts if re.search(r"\d{4}|,", text))
-
-    def _split_parents(self, text: str, index: int) -> list[str]:
-        """The parents in a cell. A mark that labels may hold splits it only into known terms."""
-        terms = self.document.terms
-        if not text or text in terms or fold_label(text) in self._ids_by_label:
-            return [text] if text else []
-        if GROUPED_DIGITS.fullmatch(text) and (id := self._ids.resolve(text)):
-            if not all(part in terms for part in re.split("[, ]", text)):
-                return [text]
-            if self._may_group_digits:
-                cause = f"the parent '{text}' could be the id {id} or several; put | between ids"
-                raise InputError(self.table.source, cause, self.table.place(index))
-        elif self._ids.resolve(text) and not re.search(r"[|;\n]|[)\]],|!.*!", text):
-            return [text]
-        for mark in "|", "\n", ";", ",", " ":
-            parts = split_cell(text, mark)
-            known = list(map(self._is_known, parts))
-            is_never_in_labels = mark in "|\n;"
-            is_list_of_ids = mark == "," and any(known) and self.layout.has_ids
-            sure = is_never_in_labels or is_list_of_ids or all(known)
-            if parts != [text] and sure:
-                self.list_separator = self.list_separator or (mark if mark in text else "|")
-                return parts
-        return [text]
-
-    def _resolve_parent(self, text: str, index: int, *, single: bool) -> str:
-        """The id that a parent's id or label stands for; empty if it marks a root."""
-        layout, row, terms = self.layout, self.table.rows[index], self.document.terms
-        if text in terms:
-            return text
-        own = self.entries[index].id
-        ids = self._ids_by_label.get(fold_label(text), set())
-        # Of namesakes, prefer another term to the row's own, and then the same spelling.
-        ids = (ids - {own}) or ids
-        ids = {id for id in ids if self.labels[id] == text} or ids
-        if len(ids) > 1:
-            cause = f"the parent '{text}' could be any of {short_list(ids)}; give its id"
-            raise InputError(self.table.source, cause, self.table.place(index))
-        if ids:
-            return min(ids)
-        if not is_missing(text) and (id := self._ids.resolve(text)):
-            return id
-        if is_missing(text) or text in _NO_PARENT or (layout.has_ids and text.casefold() == "root"):
-            return ""
-        # A parent that has no row is still a term, if the table gives its name.
-        if not self.layout.has_ids or not cell(row, layout.parent):
-            self._declare(text, "" if is_iri(text) else text, index)
-        elif single and (label := cell(row, layout.parent_label)):
-            self._declare(text, label, index)
-        return text
+    def _named_terms(
+        self, index: int, column: int | None, resolver: ReferenceResolver
+    ) -> dict[str, str]:
+        """The id of each term that a row names as a parent or child, by the text that names it."""
+        layout, row = self.layout, self._rows[index]
+        if column is None:
+            return {}
+        stated = cell(row, column) or cell(row, layout.parent_label)
+        texts = nested_references(row[column]) or resolver.split(stated, index)
+        found = {}
+        for text in texts:
+            id = resolver.resolve(text, self.entries[index].id, index)
+            if id is None:
+                id = text
+                # A term that has no row is still a term, if the table gives its name.
+                is_name = not layout.has_ids or (not cell(row, layout.parent) and not is_iri(text))
+                label = cell(row, layout.parent_label) if len(texts) == 1 else ""
+                if is_name or label:
+                    label = ("" if is_iri(text) else text) if is_name else label
+                    self._declare(id, label)
+                    resolver.add(id, label)
+            if id:
+                found[text] = id
+        return found
 
     def _read_other_columns(self) -> None:
         """Read definitions, synonyms and the like, and count the cells that are left out."""
         layout, table, document = self.layout, self.table, self.document
         # BioPortal's CSV names its further columns by the IRI of their property.
-        annotations = {i: name for i, name in enumerate(table.columns) if name in ANNOTATIONS}
-        others = set(range(len(table.columns))) - layout.used - set(annotations)
-        lists = blank_missing([cell(row, layout.synonyms) for row in table.rows])
-        seen: dict[str, set[str]] = defaultdict(set)
-        for row, entry, synonyms in zip(table.rows, self.entries, lists, strict=True):
-            if not entry.id:
-                continue
-            facts = document.terms[entry.id]
-            if not is_missing(definition := cell(row, layout.definition)):
-                facts["definitions"].append((0, definition, ""))
-            mark = cell(row, layout.obsolete)
-            if is_yes(mark) or mark.lower() in ("obsolete", "deprecated"):
-                facts["obsolete"].append(True)
-            for kind, at in ("replaced_by", layout.replaced_by), ("xrefs", layout.xrefs):
-                facts[kind] += (id for id in split_free_text(cell(row, at)) if not is_missing(id))
-            known = len(facts["synonyms"])
+        annotations = {
+            at: name
+            for at, name in enumerate(table.columns)
+            if name in ANNOTATIONS and at not in layout.used
+        }
+        stating = [(row, e.id) for row, e in zip(self._rows, self.entries, strict=True) if e.id]
+        for row, id in stating:
+            facts = document.terms[id]
+            self._read_cells(row, facts)
             for column, predicate in annotations.items():
                 for text in split_cell(row[column]):
                     add_annotation(facts, predicate, text)
-            # That CSV also repeats synonyms of every scope in one column.
-            seen[entry.id].update(text for text, *_ in facts["synonyms"][known:])
-            plain = [text for text in split_free_text(synonyms) if text not in seen[entry.id]]
-            seen[entry.id].update(plain)
-            facts["synonyms"] += [(text, "exact", "", "") for text in plain]
-            document.left_out.update(f"column '{table.columns[i]}'" for i in others if row[i])
-        nameless = (table.place(i) for i, entry in enumerate(self.entries) if not entry.id)
+        for column in layout.columns_of("synonyms"):
+            language = self._language(column)
+            cells = blank_missing([cell(row, column) for row, _ in stating])
+            for (_, id), texts in zip(stating, cells, strict=True):
+                # That CSV also repeats synonyms of every scope in one column.
+                synonyms = document.terms[id]["synonyms"]
+                seen = {text for text, _, tag, _ in synonyms if tag == language}
+                new = (text for text in split_free_text(texts) if text not in seen)
+                synonyms += ((text, "exact", language, "") for text in new)
+        for at in set(range(len(table.columns))) - layout.used - set(annotations):
+            if count := sum(1 for row, _ in stating if row[at]):
+                name = table.columns[at]
+                document.left_out[f"column '{name}'" if name else f"column {at + 1}"] += count
+
+    def _read_cells(self, row: list[str], facts: Facts) -> None:
+        layout = self.layout
+        for column in layout.columns_of("definition"):
+            if not is_missing(text := cell(row, column)):
+                facts["definitions"].append((0, text, self._language(column)))
+        for column, role in layout.further.items():
+            if role == "label" and not is_missing(text := cell(row, column)):
+                facts["labels"].append((1, text, self._language(column)))
+        mark = cell(row, layout.obsolete)
+        if is_yes(mark) or mark.lower() in ("obsolete", "deprecated"):
+            facts["obsolete"].append(True)
+        for kind, at in (
+            ("replaced_by", layout.replaced_by),
+            ("xrefs", layout.xrefs),
+            ("notations", layout.notation),
+        ):
+            if at is not None:
+                facts[kind] += (id for id in split_free_text(cell(row, at)) if not is_missing(id))
+
+    def _add_warnings(self) -> None:
+        layout, table, document = self.layout, self.table, self.document
+        document.notes.append(f"{table.source}: {layout.describe(table)}")
+        document.warnings += (f"{table.source}: {doubt}" for doubt in layout.doubts)
+        nameless = (
+            table.place(index)
+            for index, (row, entry) in enumerate(zip(self._rows, self.entries, strict=True))
+            if not entry.id and not any(layout.id_and_label(row))
+        )
         document.warnings += count_warning("row", "with no id or label", nameless)

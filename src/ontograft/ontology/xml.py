@@ -4,7 +4,11 @@ lxml checks the XML, refusing entity bombs and external entities. The other pars
 canonical form that it writes out again.
 """
 
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from lxml import etree
 from pyoxigraph import RdfFormat
@@ -18,6 +22,12 @@ from ontograft.runtime.files import decode
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _NAMES_CODE_PAGE = re.compile(rb"""(?i)\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf)""")
+_SAFE_SETTINGS: dict[str, Any] = {
+    "resolve_entities": "internal",
+    "no_network": True,
+    "remove_comments": True,
+    "remove_pis": True,
+}
 # Plain words for libxml2's limits, by a part of its message.
 _CAUSES = {
     "amplification": "its entities expand past the limit",
@@ -29,11 +39,23 @@ _CAUSES = {
 
 def parse_xml(data: bytes, source: str) -> etree._Element:
     """The root element. Entity bombs and external entities are refused."""
-    parser = etree.XMLParser(
-        resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
-    )
+    with _faults_named(source):
+        return etree.fromstring(data.lstrip(b" \t\r\n"), etree.XMLParser(**_SAFE_SETTINGS))
+
+
+def stream_xml(data: bytes, source: str, tags: tuple[str, ...]) -> Iterator[etree._Element]:
+    """The elements with these tags, as safely as `parse_xml`. Each is emptied after its turn."""
+    stream = io.BytesIO(data.lstrip(b" \t\r\n"))
+    with _faults_named(source):
+        for _, element in etree.iterparse(stream, tag=tags, **_SAFE_SETTINGS):
+            yield element
+            element.clear()
+
+
+@contextmanager
+def _faults_named(source: str) -> Iterator[None]:
     try:
-        return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+        yield
     except etree.XMLSyntaxError as error:
         message = re.sub(r", line \d+, column \d+$", "", error.msg).rstrip()
         known = (cause for sign, cause in _CAUSES.items() if sign in message)

@@ -181,6 +181,7 @@ REPLIES = Cache(
 TRIPLETS = Cache(
     "triplets", "Language models' triplets", "subgraphs-{label}-{key}.json", free=False
 )
+ONTOLOGIES = Cache("ontologies", "Downloaded ontologies", "{key}/", free=False)
 CACHES = (
     VECTORS,
     GRAPHS,
@@ -194,6 +195,7 @@ CACHES = (
     MODELS,
     REPLIES,
     TRIPLETS,
+    ONTOLOGIES,
 )
 
 
@@ -210,7 +212,7 @@ def cache_usage() -> list[CacheUsage]:
 
     Example:
         >>> [usage.kind for usage in cache_usage() if not usage.free]
-        ['replies', 'triplets']
+        ['replies', 'triplets', 'ontologies']
     """
     return [cache.usage() for cache in CACHES]
 
@@ -219,7 +221,7 @@ def clear_cache(*kinds: str) -> list[CacheUsage]:
     """Delete entries of the cache.
 
     Args:
-        kinds: The kinds to delete. With none, all go but servers' replies, which may cost money.
+        kinds: The kinds to delete. With none, all go but what servers have sent.
 
     Returns:
         What was deleted, by kind.

@@ -13,6 +13,7 @@ from typing import Self, TypeVar
 import httpx2
 
 from ontograft.errors import InputError, OntograftError, OptionError
+from ontograft.runtime.progress import progress
 from ontograft.serving import is_loopback
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ RETRIES = 4
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 300.0
 MAX_REPLY_BYTES = 256 << 20
+MAX_REDIRECTS = 10
 _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
@@ -188,6 +190,56 @@ class HttpClient:
             # Counted from the reply, so that delays on the way cannot bunch requests up.
             self._next_start = time.monotonic() + self._interval
         return response, bytes(body)
+
+
+def download(url: httpx2.URL, limit: int, etag: str = "") -> tuple[httpx2.Response, bytes]:
+    """A file from a server, through any redirects, with a progress bar.
+
+    Args:
+        limit: The most bytes that it may have.
+        etag: The tag of a copy at hand. If that is current, the status is 304 and there is no body.
+
+    Raises:
+        ServiceError: If the file cannot be had whole.
+    """
+    for _ in range(MAX_REDIRECTS + 1):
+        try:
+            with (
+                connect(url.copy_with(raw_path=b"/"), TIMEOUT) as client,
+                client.stream("GET", url, headers={"If-None-Match": etag} if etag else {}) as reply,
+            ):
+                if reply.next_request is None:
+                    return reply, _whole_body(reply, limit)
+                target = reply.next_request.url
+        except httpx2.TimeoutException:
+            raise ServiceError(url, f"no reply in {TIMEOUT:g} s") from None
+        except (httpx2.RequestError, httpx2.InvalidURL) as error:
+            cause = f"the connection failed or was cut ({excerpt(str(error), '')})"
+            raise ServiceError(url, cause) from None
+        if target.scheme not in ("http", "https") or (is_local(target) and not is_local(url)):
+            raise ServiceError(url, "it redirects to an address that is not on the web")
+        url = target
+    raise ServiceError(url, f"more than {MAX_REDIRECTS} redirects")
+
+
+def _whole_body(reply: httpx2.Response, limit: int) -> bytes:
+    status = reply.status_code
+    if status not in (httpx2.codes.OK, httpx2.codes.NOT_MODIFIED):
+        raise ServiceError(reply.url, excerpt(f"HTTP {status} {reply.reason_phrase}", ""), status)
+    too_large = ServiceError(reply.url, f"the file is larger than the limit of {limit >> 20} MiB")
+    size = int(reply.headers.get("Content-Length", 0))
+    if size > limit:
+        raise too_large
+    body = bytearray()
+    received = 0
+    with progress("Downloading", size or None) as advance:
+        for chunk in reply.iter_bytes():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+            advance(reply.num_bytes_downloaded - received)
+            received = reply.num_bytes_downloaded
+    return bytes(body)
 
 
 def http_date(text: str) -> float:

@@ -23,7 +23,7 @@ def reporting_progress_to(watcher: ProgressCallback) -> Iterator[None]:
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """A bar for the length of the block; call the yielded function with each amount done."""
     if watcher := _watcher.get():
         done = 0.0

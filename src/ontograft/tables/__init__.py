@@ -3,6 +3,7 @@
 from ontograft.tables.cells import (
     TypedCell,
     blank_missing,
+    is_code,
     is_missing,
     is_yes,
     join_cell,
@@ -39,6 +40,7 @@ __all__ = [
     "check_table_fits",
     "column_key",
     "is_binary_table",
+    "is_code",
     "is_missing",
     "is_yes",
     "join_cell",

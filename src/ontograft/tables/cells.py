@@ -19,6 +19,7 @@ _NO |= {"falsch", "faux", "falso", "onwaar"}
 _EMOJI_SELECTOR = "\ufe0f"
 _MISSING_MARKS = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "\\n", "<na>"}
 _MISSING_WORDS = {"na", "nan", "null", "none"}
+_CODE = re.compile(r"(?=\D*+\d)(?:\S++|[\d ]++)|[A-Z]{1,5}\.?|<?[\w+.-]++:\S++")
 _STRING = re.compile(r"""(?<!\\)(['"])(?:(?!\1)[^\\\n]|\\[\\'"nrtxuU])*+\1""")
 # As pandas saves a list, or with no commas an array.
 _PYTHON_LIST = re.compile(rf"\[(?:\s*+(?:{_STRING.pattern}),?)++\s*\]")
@@ -123,6 +124,15 @@ def is_missing(cell: str) -> bool:
     """Whether a cell is empty, or is how a spreadsheet, a database, R or pandas writes that."""
     word = cell.strip().casefold()
     return word in _MISSING_MARKS or word in _MISSING_WORDS
+
+
+def is_code(text: str) -> bool:
+    """Whether a text looks like an id, a code or a number, and not like words.
+
+    >>> [is_code(text) for text in ("01.1", "0101 21", "XIV", "ex:tea", "tea", "vitamin B12")]
+    [True, True, True, True, False, False]
+    """
+    return _CODE.fullmatch(text) is not None
 
 
 def blank_missing(column: Sequence[str]) -> list[str]:

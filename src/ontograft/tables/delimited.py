@@ -50,6 +50,8 @@ def read_delimited(blocks: Sequence[str], options: TableReadOptions) -> Table:
         raise InputError(source, "the table is empty")
     text = blocks[0]
     separator = _sniff_separator(text, ending, expected)
+    if options.by_content and separator == "\t" and not re.search(r"[^\t\r\n]\t", text):
+        separator = _NO_SEPARATOR  # Tabs that only open lines are indentation.
     one_column = separator == _NO_SEPARATOR
     grid = Table(source, [], [], [], format="csv", separator=separator)
     grid.newline = "\r\n" if re.match(r"[^\n]*\r\n", text) else "\n"
@@ -75,7 +77,7 @@ def read_delimited(blocks: Sequence[str], options: TableReadOptions) -> Table:
 
 def _parse_rows(
     grid: Table,
-    blocks: Iterable[str],
+    blocks: Sequence[str],
     separator: str,
     options: TableReadOptions,
     *,
@@ -87,11 +89,12 @@ def _parse_rows(
     lines: Iterable[str] = (line[0] for block in blocks for line in _LINE.finditer(block))
     if separator == "|":  # No text holds a NUL.
         lines = _replace_escaped_bars(lines, "\0")
+    is_indented = options.by_content and _has_indented_cells(blocks[0], separator)
     reader = csv.reader(
         lines,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=separator in ",;|",
+        skipinitialspace=separator in ",;|" and not is_indented,
         strict=True,
     )
     grid.rows = options.new_list()
@@ -112,6 +115,13 @@ def _parse_rows(
     except csv.Error as error:
         cause = "a quoted cell is not closed, or text follows its closing quote"
         raise InputError(grid.source, cause, f"line {line}") from error
+
+
+def _has_indented_cells(text: str, separator: str) -> bool:
+    """Whether some cells open with several spaces, which are not padding before a quote."""
+    opening = rf"(?m)(?:^|{re.escape(separator)})"
+    is_padded = separator == "|" or re.search(rf'{opening} ++"', text)
+    return not is_padded and re.search(rf"{opening} {{2,}}+\w", text) is not None
 
 
 def _replace_escaped_bars(lines: Iterable[str], by: str) -> Iterator[str]:
@@ -185,7 +195,7 @@ def escape_cell(text: str) -> str:
 
 def encode_delimited(head: Table, rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
     """The rows under the titles and columns of `head`, with its separator and line ends."""
-    header = [] if head.is_list else [head.columns]
+    header = [head.columns] if head.has_header else []
     titles = delimited_lines(head.preamble, head.separator, head.newline, titles=True)
     lines = delimited_lines(chain(header, rows), head.separator, head.newline)
     return chain([head.bom], map(str.encode, chain(titles, lines)))

@@ -65,6 +65,7 @@ def read_table(
     encoding: str | None = None,
     keep_empty: bool = False,
     on_disk: bool = False,
+    by_content: bool = False,
 ) -> Table:
     """Read a table: CSV, TSV, a workbook, JSON, JSON Lines, Parquet or a plain list.
 
@@ -77,6 +78,8 @@ def read_table(
             a table of one column.
         on_disk: Keep the rows of Parquet, or of a large text file, in a temporary file and not
             in memory. Their cells are then plain text.
+        by_content: The caller tells columns by what they hold. So the header may be missing, and
+            a cell keeps its indentation.
 
     Returns:
         The table, with every cell as text.
@@ -101,6 +104,7 @@ def read_table(
         encoding=encoding,
         keep_empty=keep_empty,
         on_disk=on_disk,
+        by_content=by_content,
     )
 
 
@@ -112,10 +116,13 @@ def parse_table(
     encoding: str | None = None,
     keep_empty: bool = False,
     on_disk: bool = False,
+    by_content: bool = False,
 ) -> Table:
     """Like `read_table`, for content that is already read: a pipe gives it only once."""
     keys = {column_key(name) for name in expected} - {""}
-    options = TableReadOptions(path, keys, keep_empty=keep_empty, on_disk=on_disk)
+    options = TableReadOptions(
+        path, keys, keep_empty=keep_empty, on_disk=on_disk, by_content=by_content
+    )
     for is_binary_format, read_binary in BINARY_READERS:
         if is_binary_format(data):
             return read_binary(data, options)

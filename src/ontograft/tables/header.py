@@ -13,6 +13,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ontograft.errors import InputError
+from ontograft.tables.cells import is_code
 from ontograft.tables.table import Table, TableReadOptions, check_cells, column_key
 
 logger = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 Row = list[str]
 HEADER_WITHIN = 50
 _MOST_TITLES = 3
+_SAMPLE_ROWS = 1000
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
 _RULE = re.compile(r"[-:+]+")
 _BULLET = re.compile(r"\A(\s*)(?:[-*•]|\d+[.)])\s+(?=\S)")
@@ -108,8 +110,12 @@ def split_header(grid: Table, options: TableReadOptions) -> Table:
         wide = (index for index, row in enumerate(rows[:HEADER_WITHIN]) if count_filled(row) > 1)
         header = next(wide, None)
     table = replace(grid, rows=options.new_list(), lines=[])
-    if header is None:
-        first = next((index for index, row in enumerate(rows) if not is_comment(row)), len(rows))
+    first = next((index for index, row in enumerate(rows) if not is_comment(row)), len(rows))
+    if options.by_content and (start := _start_of_data(rows, first, header, options)) is not None:
+        table.columns = [""] * max(map(len, rows))
+        table.preamble = rows[:start]
+        _add_records(table, grid, start, options.keep_empty)
+    elif header is None:
         table.columns = [""]
         table.preamble = rows[:first]
         margin = min((_margin(row) for row in rows if count_filled(row)), default=0)
@@ -128,6 +134,52 @@ def split_header(grid: Table, options: TableReadOptions) -> Table:
         logger.warning("%s, %s: left out a row of totals", grid.source, table.place(-1))
         del table.rows[-1], table.lines[-1]
     return table
+
+
+def _start_of_data(
+    rows: list[Row], first: int, header: int | None, options: TableReadOptions
+) -> int | None:
+    """Where the records of a table with several columns start, if it has no header.
+
+    Args:
+        first: The first row that is no comment.
+        header: The row that would otherwise be the header.
+    """
+    names = 0 if header is None else count_known_names(rows[header], options.expected)
+    if not names and _is_outline(rows[first : first + HEADER_WITHIN]):
+        return first
+    if header is None or names > 1 or count_filled(rows[header]) < 2:
+        return None
+    below = [row for row in rows[header + 1 : header + _SAMPLE_ROWS] if row != rows[header]]
+    cells = [(at, cell.strip()) for at, cell in enumerate(rows[header]) if cell.strip()]
+    # Beside a known name, only a code at the start of the row shows that the name is a label.
+    for at, cell in cells[:1] if names else cells:
+        if column_key(cell) in options.expected:
+            continue
+        column = [row[at].strip() for row in below if at < len(row) and row[at].strip()]
+        is_like_codes = is_code(cell) and _shape(cell) in set(map(_shape, column))
+        is_lone_iri = not below and "://" in cell
+        if is_like_codes or is_lone_iri or (not names and cell in column[:HEADER_WITHIN]):
+            return header
+    return None
+
+
+def _is_outline(rows: list[Row]) -> bool:
+    """Whether the rows start in different columns, and none has text in two of those."""
+    margins = {_margin(row) for row in rows if count_filled(row)}
+    return len(margins) > 1 and all(count_filled(row[: max(margins) + 1]) <= 1 for row in rows)
+
+
+def _shape(code: str) -> str:
+    """How a code opens, which codes at all levels of one scheme share.
+
+    >>> [_shape(code) for code in ("01.1", "T011", "<http://a/b>", "XIV")]
+    ['0', 'A0', '://', 'A']
+    """
+    if "://" in code:
+        return "://"
+    opening = re.sub(r"\d.*", "0", code, flags=re.DOTALL)
+    return re.sub(r"[A-Z]+", "A", opening)
 
 
 def _add_records(table: Table, grid: Table, first: int, keep_empty: bool, margin: int = 0) -> None:

@@ -47,7 +47,7 @@ class Table:
 
     Attributes:
         source: What messages call the file.
-        columns: The names in the header. A plain list has one column, with an empty name.
+        columns: The names in the header. With no header, as in a plain list, all are empty.
         rows: The records, without title rows, the header or empty rows.
         lines: Where each row starts: its line in a text file, its row in a workbook or Parquet,
             or its place in a JSON list.
@@ -78,6 +78,10 @@ class Table:
     def is_list(self) -> bool:
         """Whether the file had one column and no header."""
         return self.columns == [""]
+
+    @property
+    def has_header(self) -> bool:
+        return any(self.columns)
 
     @property
     def has_directives(self) -> bool:
@@ -145,6 +149,7 @@ class TableReadOptions:
     expected: Set[str] = frozenset()
     keep_empty: bool = False
     on_disk: bool = False
+    by_content: bool = False
 
     @property
     def source(self) -> str:

@@ -119,7 +119,7 @@ def encode_xlsx(head: Table, rows: Iterable[Sequence[object]]) -> list[bytes]:
     """A workbook of one sheet, whose header is bold and stays in view. Text is never a formula."""
     from xlsxwriter import Workbook
 
-    top = head.preamble if head.is_list else [*head.preamble, head.columns]
+    top = [*head.preamble, head.columns] if head.has_header else head.preamble
     header = len(top) - 1
     stream = io.BytesIO()
     with Workbook(stream, {"in_memory": True}) as book:
