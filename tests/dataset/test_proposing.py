@@ -1,5 +1,6 @@
 import json
 
+import openpyxl
 import pytest
 
 from ontograft.dataset import Sentence, propose, proposing
@@ -50,7 +51,12 @@ def test_a_stopped_run_resumes_to_the_same_bytes(plants, tmp_path, linked, kind)
     propose(plants, SENTENCES, resumed)
     assert linked == [sentence.text for sentence in SENTENCES]
     propose(plants, SENTENCES, whole)
-    assert resumed.read_bytes() == whole.read_bytes()
+    if kind == "xlsx":  # A workbook is edited, since it may have gained tabs and formats.
+        assert (
+            read_table(resumed, expected=["text"]).rows == read_table(whole, expected=["text"]).rows
+        )
+    else:
+        assert resumed.read_bytes() == whole.read_bytes()
 
 
 def test_a_named_format_and_standard_output_survive_several_saves(
@@ -86,15 +92,23 @@ def test_marks_and_added_columns_survive_another_run(plants, tmp_path):
     assert (after.columns, after.rows[:2], len(after.rows)) == (before.columns, before.rows, 8)
 
 
-def test_a_marked_workbook_and_other_files_are_left_alone(plants, tmp_path, linked):
-    marked_sheet(plants, book := tmp_path / "sheet.xlsx")
+def test_a_marked_workbook_keeps_its_marks_and_tabs(plants, tmp_path, linked):
+    marked_sheet(plants, path := tmp_path / "sheet.xlsx")
+    book = openpyxl.load_workbook(path)
+    book.create_sheet("Notes")["A1"] = "=1+1"
+    book.save(path)
+    before = read_table(path, expected=["text"]).rows
+    propose(plants, SENTENCES, path)
+    after = read_table(path, expected=["text"]).rows
+    assert after[: len(before)] == before and len(after) > len(before)
+    assert openpyxl.load_workbook(path)["Notes"]["A1"].value == "=1+1"
+
+
+def test_another_file_is_left_alone(plants, tmp_path, linked):
     (other := tmp_path / "other.tsv").write_text("a\tb\n1\t2\n")
-    for path in (book, other):
-        before = path.read_bytes()
-        with pytest.raises(OntograftError, match="choose another name"):
-            propose(plants, SENTENCES, path)
-        assert path.read_bytes() == before
-    assert len(linked) == 1
+    with pytest.raises(OntograftError, match="choose another name"):
+        propose(plants, SENTENCES, other)
+    assert other.read_text() == "a\tb\n1\t2\n" and not linked
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """`--merged` splices changes into the text of each syntax of RDF and OWL."""
 
+import csv
 import difflib
 import gzip
+import re
 from dataclasses import replace
 
 import obonet
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from rdflib import OWL, RDF, RDFS, SKOS
 from rdflib.compare import isomorphic
 
+from ontograft import Placer
 from ontograft.errors import OutputError
 from ontograft.export import Changes, Edge, Merge, NewSynonym, write_merged
 from ontograft.export.merging.functional import FunctionalText
@@ -325,3 +328,21 @@ def test_ten_terms_only_add_lines_to_a_public_ontology(shared_data, tmp_path, na
     old, new = statements(source), statements(path)
     added = " ".join(map(str, new - old))
     assert old <= new and all(term.label in added for term in terms)
+
+
+def test_requests_reach_an_odk_edit_file_as_added_lines(cases, tmp_path):
+    folder = cases / "25-requests"
+    ontology = Ontology.load(folder / "edit.ofn")
+    placements = Placer(ontology).place_all(folder / "requests.csv")
+    decided = placements.decide(lambda subject, option: option.key == ("EX:0000001", "") or None)
+    changes = decided.to_changes(new_ids="EX:0002000-EX:0002999", decisions=tmp_path / "a.sqlite")
+    write_merged(changes, ontology, tmp_path / "edit.ofn")
+    after = (tmp_path / "edit.ofn").read_text()
+    assert only_adds_lines((folder / "edit.ofn").read_text(), after)
+    ids = re.findall(r"# Class: obo:EX_(\d+)", after)
+    assert ids == sorted(ids) and ids[-3:-1] == ["0002000", "0002001"]
+    with (folder / "requests.csv").open(newline="") as file:
+        cells = [
+            value for row in list(csv.reader(file))[1:] for cell in row for value in cell.split("|")
+        ]
+    assert [cell for cell in cells if cell.replace("EX:", "EX_") not in after] == []
