@@ -45,6 +45,9 @@ from .errors import UnknownTermError as UnknownTermError
 from .experiments import ExperimentResults as ExperimentResults
 from .experiments import run_experiment as run_experiment
 from .export import Changes as Changes
+from .harmonization import HarmonizedTable as HarmonizedTable
+from .harmonization import HarmonizedValue as HarmonizedValue
+from .harmonization import harmonize as harmonize
 from .link import Linker as Linker
 from .link import evaluate_link as evaluate_link
 from .link.results import Candidate as Candidate

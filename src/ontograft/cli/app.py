@@ -24,6 +24,7 @@ from ontograft.cli.evaluate import (
 )
 from ontograft.cli.experiment import experiment
 from ontograft.cli.export import export
+from ontograft.cli.harmonize import harmonize
 from ontograft.cli.inspect import inspect
 from ontograft.cli.link import annotate, link
 from ontograft.cli.place import check, discover, place
@@ -46,6 +47,7 @@ app.command(short_help="Find wrong parents, missing parents and duplicates.")(ch
 app.command(short_help="Find a hierarchy in a flat list of terms.")(discover)
 app.command(short_help="Rank the terms that each text names or is about.")(link)
 app.command(short_help="Find where texts mention terms.")(annotate)
+app.command(short_help="Give the values in a table's columns the ids of terms.")(harmonize)
 app.command(short_help="Find the terms that two ontologies share.")(align)
 app.command(short_help="Turn an ontology's axioms into a test of logic.")(triplets)
 app.command(short_help="Test whether encoders understand that logic.")(audit)

@@ -4,6 +4,7 @@ from .kind import LabelledText as LabelledText
 from .kind import LinkSheet as LinkSheet
 from .kind import Tag as Tag
 from .kind import read_examples as read_examples
+from .results import MIN_CONFIDENCE as MIN_CONFIDENCE
 from .results import Candidate as Candidate
 from .results import Link as Link
 from .results import Links as Links
