@@ -13,7 +13,7 @@ from ontograft.core.registry import find_job
 from ontograft.core.scope import Scope
 from ontograft.core.sheets import UNSIGNED, Result, Sheet, with_marks
 from ontograft.core.threshold import accept_confident, require_threshold
-from ontograft.decisions import Item, Option, Proposal, Subject
+from ontograft.decisions import Item, Option, Subject, TermProposal
 from ontograft.errors import MissingExtraError
 from ontograft.export import Changes, change_format, check_outputs, write_changes, write_merged
 from ontograft.ontology import Ontology
@@ -208,7 +208,7 @@ class Suggestions(Sequence[Result]):
         self,
         mark: Callable[[Subject, Option], bool | None],
         *,
-        proposals: Callable[[Subject, Proposal], bool | None] | None = None,
+        proposals: Callable[[Subject, TermProposal], bool | None] | None = None,
     ) -> Decisions:
         """Decide as a person marks a sheet: row by row.
 

@@ -7,8 +7,8 @@ from ontograft.decisions.records import (
     Item,
     Option,
     Origin,
-    Proposal,
     Subject,
+    TermProposal,
     Verdict,
 )
 from ontograft.decisions.store import ConflictError, Store, default_store
@@ -21,7 +21,7 @@ __all__ = [
     "Item",
     "Option",
     "Origin",
-    "Proposal",
+    "TermProposal",
     "Store",
     "Subject",
     "Verdict",

@@ -26,7 +26,7 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class TermProposal:
     """A further part of a new term. It is exported only if the term and it are both accepted.
 
     Attributes:
@@ -73,7 +73,7 @@ class Subject:
     start: int = 0
     context_start: int = 0
     request: tuple[tuple[str, str], ...] = ()
-    proposals: tuple[Proposal, ...] = ()
+    proposals: tuple[TermProposal, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

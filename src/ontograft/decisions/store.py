@@ -10,7 +10,15 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, Self
 
-from ontograft.decisions.records import Batch, Decision, GivenId, Item, Option, Proposal, Subject
+from ontograft.decisions.records import (
+    Batch,
+    Decision,
+    GivenId,
+    Item,
+    Option,
+    Subject,
+    TermProposal,
+)
 from ontograft.errors import DecisionError, InputError, OntograftError
 from ontograft.runtime.files import FilePath, read_opening
 
@@ -27,7 +35,7 @@ _GIVEN_ID = "id, source, placeholder, label, definition, parents"
 _RULED_OUT = "ruled out"
 _STORED_FIELDS = {
     record: [field.name for field in fields(record) if field.compare]
-    for record in (Subject, Option, Proposal)
+    for record in (Subject, Option, TermProposal)
 }
 _APPLICATION_ID_BYTES = slice(68, 72)  # Where SQLite's header holds it.
 
@@ -335,7 +343,7 @@ def _json(value: object) -> str:
     return json.dumps(value, default=_filled_fields, ensure_ascii=False, separators=(",", ":"))
 
 
-def _filled_fields(record: Subject | Option | Proposal) -> dict[str, object]:
+def _filled_fields(record: Subject | Option | TermProposal) -> dict[str, object]:
     """The stored fields of a record, less the empty ones, which its class supplies again."""
     values = ((name, getattr(record, name)) for name in _STORED_FIELDS[type(record)])
     return {name: value for name, value in values if value not in ("", (), None) or name == "text"}
@@ -345,7 +353,7 @@ def _subject(text: str) -> Subject:
     values = json.loads(text)
     values["synonyms"] = tuple(values.get("synonyms", ()))
     values["request"] = tuple(map(tuple, values.get("request", ())))
-    values["proposals"] = tuple(Proposal(**fields) for fields in values.get("proposals", ()))
+    values["proposals"] = tuple(TermProposal(**fields) for fields in values.get("proposals", ()))
     return Subject(**values)
 
 

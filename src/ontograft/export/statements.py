@@ -38,7 +38,7 @@ Value = str | Text | Restriction | Expression
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class TermStatement:
     """One thing that is said of a term.
 
     Attributes:
@@ -74,70 +74,70 @@ class Statements:
         self.definition_property = SKOS + "definition" if ontology.skos else DEFINITION
         self._renamed = changes.obsolete_labels(ontology)
 
-    def of(self, term: Term) -> list[Statement]:
+    def of(self, term: Term) -> list[TermStatement]:
         """The statements that are added for one of `Changes.new_terms` or `Changes.edits`."""
         type = SKOS + "Concept" if self.ontology.skos else OWL + "Class"
         return [
-            Statement(TYPE, type),
+            TermStatement(TYPE, type),
             *self._label_and_definition(term),
             *self.details(term),
             *self._links(term),
             *self._obsoletion(term),
         ]
 
-    def details(self, term: Term) -> list[Statement]:
+    def details(self, term: Term) -> list[TermStatement]:
         """The annotations of a live term, other than its label and definition."""
         return [*self._other_names(term), *self._notes(term)]
 
-    def _label_and_definition(self, term: Term) -> Iterator[Statement]:
+    def _label_and_definition(self, term: Term) -> Iterator[TermStatement]:
         if term.label:
-            yield Statement(self.label_property, Text(term.label, self.tag))
+            yield TermStatement(self.label_property, Text(term.label, self.tag))
         elif term.id in self._renamed:
             _, new = self._renamed[term.id]
-            yield Statement(self.label_property, Text(new.text, valid_tag(new.language)))
+            yield TermStatement(self.label_property, Text(new.text, valid_tag(new.language)))
         if term.definition:
             definition = Text(term.definition, self.tag)
-            yield Statement(self.definition_property, definition, term.definition_sources)
+            yield TermStatement(self.definition_property, definition, term.definition_sources)
 
-    def _other_names(self, term: Term) -> Iterator[Statement]:
+    def _other_names(self, term: Term) -> Iterator[TermStatement]:
         for label in translations(term):
-            yield Statement(self.label_property, Text(label.text, label.language))
+            yield TermStatement(self.label_property, Text(label.text, label.language))
         for synonym in (*term.synonyms, *term.foreign_synonyms):
             property = synonym_property(synonym.scope, self.ontology.skos)
             text = Text(synonym.text, synonym.language or self.tag)
-            yield Statement(property, text, synonym.sources)
+            yield TermStatement(property, text, synonym.sources)
 
-    def _links(self, term: Term) -> Iterator[Statement]:
+    def _links(self, term: Term) -> Iterator[TermStatement]:
         ontology = self.ontology
         links = list(term.restrictions)
         if ontology.relation:
             links[:0] = (Restriction(ontology.relation, parent) for parent in term.parents)
         else:
             is_a = SKOS + "broader" if ontology.skos else SUBCLASS_OF
-            yield from (Statement(is_a, parent) for parent in term.parents)
+            yield from (TermStatement(is_a, parent) for parent in term.parents)
         for link in dict.fromkeys(links):
             if ontology.skos:
-                yield Statement(ontology.iri(link.property), link.filler)
+                yield TermStatement(ontology.iri(link.property), link.filler)
             else:
-                yield Statement(SUBCLASS_OF, link)
-        yield from (Statement(EQUIVALENT_TO, expression) for expression in term.defined_as)
+                yield TermStatement(SUBCLASS_OF, link)
+        yield from (TermStatement(EQUIVALENT_TO, expression) for expression in term.defined_as)
 
-    def _notes(self, term: Term) -> Iterator[Statement]:
+    def _notes(self, term: Term) -> Iterator[TermStatement]:
         if term.comment:
             property = SKOS + "scopeNote" if self.ontology.skos else RDFS + "comment"
-            yield Statement(property, Text(term.comment, self.tag))
-        yield from (Statement(XREF, Text(xref)) for xref in term.xrefs)
+            yield TermStatement(property, Text(term.comment, self.tag))
+        yield from (TermStatement(XREF, Text(xref)) for xref in term.xrefs)
         if term.namespace:
-            yield Statement(OIO + "hasOBONamespace", Text(term.namespace))
+            yield TermStatement(OIO + "hasOBONamespace", Text(term.namespace))
         yield from map(self._annotation, term.annotations)
 
-    def _obsoletion(self, term: Term) -> Iterator[Statement]:
+    def _obsoletion(self, term: Term) -> Iterator[TermStatement]:
         if term.obsolete:
-            yield Statement(OWL + "deprecated", Text("true", datatype="xsd:boolean"))
-        yield from (Statement(REPLACED_BY, id) for id in term.replaced_by)
+            yield TermStatement(OWL + "deprecated", Text("true", datatype="xsd:boolean"))
+        yield from (TermStatement(REPLACED_BY, id) for id in term.replaced_by)
 
-    def _annotation(self, annotation: Annotation) -> Statement:
+    def _annotation(self, annotation: Annotation) -> TermStatement:
         is_definition = annotation.property == DEFINITION
         property = self.definition_property if is_definition else annotation.property
         text = Text(annotation.value, annotation.language, annotation.datatype)
-        return Statement(property, annotation.value if annotation.is_iri else text)
+        return TermStatement(property, annotation.value if annotation.is_iri else text)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ontograft.export.changes import Changes
 from ontograft.export.conventions import PREFIXES, TYPE, XREF, deletion_note, standard_curie
-from ontograft.export.statements import Statement, Statements, Text, Value
+from ontograft.export.statements import Statements, TermStatement, Text, Value
 from ontograft.ontology import Expression, Ontology, Restriction, Term
 from ontograft.ontology.vocabulary import OWL
 from ontograft.runtime.files import FilePath
@@ -53,7 +53,7 @@ class _TermWriter:
                 blocks.append(self._paragraph("[]", _reified(term.id, statement)))
         return "\n\n".join(blocks)
 
-    def _paragraph(self, heading: str, statements: Sequence[Statement]) -> str:
+    def _paragraph(self, heading: str, statements: Sequence[TermStatement]) -> str:
         lines = [heading]
         for index, statement in enumerate(statements, 1):
             property = "a" if statement.property == TYPE else self._node(statement.property)
@@ -112,12 +112,12 @@ class _TermWriter:
         return f"  # {words}" if words else ""
 
 
-def _reified(id: str, statement: Statement) -> list[Statement]:
+def _reified(id: str, statement: TermStatement) -> list[TermStatement]:
     """What is said of the `owl:Axiom` that gives a statement its sources."""
     return [
-        Statement(TYPE, OWL + "Axiom"),
-        Statement(OWL + "annotatedSource", id),
-        Statement(OWL + "annotatedProperty", statement.property),
-        Statement(OWL + "annotatedTarget", statement.value),
-        *(Statement(XREF, Text(source)) for source in statement.sources),
+        TermStatement(TYPE, OWL + "Axiom"),
+        TermStatement(OWL + "annotatedSource", id),
+        TermStatement(OWL + "annotatedProperty", statement.property),
+        TermStatement(OWL + "annotatedTarget", statement.value),
+        *(TermStatement(XREF, Text(source)) for source in statement.sources),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ontograft.core.suggestions import Suggestions
-from ontograft.decisions import Proposal
+from ontograft.decisions import TermProposal
 from ontograft.ontology import Term
 
 NEW = "new"
@@ -51,7 +51,7 @@ class Placement:
     status: str
     match: Term | None
     positions: Sequence[Position]
-    proposals: tuple[Proposal, ...] = ()
+    proposals: tuple[TermProposal, ...] = ()
 
     @property
     def best(self) -> Position:

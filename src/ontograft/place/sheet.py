@@ -15,7 +15,7 @@ from ontograft.core.requests import (
     RequestReader,
 )
 from ontograft.core.sheets import Row, SheetReading, id_and_label
-from ontograft.decisions import Option, Proposal, Subject
+from ontograft.decisions import Option, Subject, TermProposal
 from ontograft.hierarchy.kind import NewTermSheet
 from ontograft.ontology import Ontology
 from ontograft.place.results import PLACEABLE, Placement
@@ -106,7 +106,7 @@ class PlacementSheet(NewTermSheet[Placement]):
                 *(details if rank == 1 else [""] * len(details)),
             ]
 
-    def _proposal_cells(self, proposals: Sequence[Proposal]) -> Iterator[Cell]:
+    def _proposal_cells(self, proposals: Sequence[TermProposal]) -> Iterator[Cell]:
         for part, endings in self._parts.items():
             own = [each for each in proposals if each.part == part]
             yield "|".join(each.value for each in own)
@@ -150,7 +150,7 @@ class PlacementSheet(NewTermSheet[Placement]):
         return super().added_cells(option) | _child_cells(option)
 
 
-def _read_proposals(rows: Sequence[Row], part: str) -> list[Proposal]:
+def _read_proposals(rows: Sequence[Row], part: str) -> list[TermProposal]:
     """What a term's rows propose for one part. Its mark counts on any of them."""
     marks = set()
     for row in rows:
@@ -176,7 +176,7 @@ def _read_proposals(rows: Sequence[Row], part: str) -> list[Proposal]:
 
     accepted = marks.pop() if marks else None
     return [
-        Proposal(part, value, label, read_fraction(confidence), evidence, accepted)
+        TermProposal(part, value, label, read_fraction(confidence), evidence, accepted)
         for value, label, confidence, evidence in zip(
             values, beside("label"), beside("confidence"), beside("evidence"), strict=True
         )
