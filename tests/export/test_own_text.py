@@ -8,6 +8,7 @@ from pyoxigraph import RdfFormat, parse
 from rdflib.compare import isomorphic
 
 from ontograft import export_sheet
+from ontograft.errors import DecisionError
 from ontograft.export import Changes, Edge, write_merged
 from ontograft.export.merging.turtle import TurtleText
 from ontograft.ontology import Ontology, Term
@@ -163,3 +164,38 @@ def test_a_public_turtle_file_loses_only_its_deleted_edges(shared_data, tmp_path
         write_merged(Changes(deleted=tuple(edges)), ontology, tmp_path / name)
     graphs = [rdflib.Graph().parse(path) for path in (tmp_path / "a.ttl", tmp_path / "a.nt")]
     assert isomorphic(*graphs) and len(graphs[0]) < len(rdflib.Graph().parse(source))
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "added"),
+    [
+        ("a.txt", "Tools\n  Saws\n{}  Hammers\n    Mallets\n", "    Hacksaws\n      Junior\n"),
+        ("a.txt", "- Tools\n\t- Saws\n{}\t- Hammers\n", "\t\t- Hacksaws\n\t\t\t- Junior\n"),
+        ("a.txt", "1 Tools\n1.1 Saws\n{}1.2 Hammers\n", "1.1.1 Hacksaws\n1.1.1.1 Junior\n"),
+        (
+            "a.csv",
+            "code,title\n1,Tools\n1.1,Saws\n{}1.2,Hammers\n",
+            "1.1.1,Hacksaws\n1.1.1.1,Junior\n",
+        ),
+        ("a.csv", "level,name\n1,Tools\n2,Saws\n{}2,Hammers\n", "3,Hacksaws\n4,Junior\n"),
+    ],
+)
+def test_a_row_follows_its_parents_branch_where_order_gives_the_hierarchy(
+    merged, name, before, added
+):
+    def changes(ontology):
+        saw = Term("1.1.1", "Hacksaws", parents=(ontology.find("Saws").id,))
+        return Changes((saw, Term("1.1.1.1", "Junior", parents=(saw.id,))))
+
+    assert merged(before.format(""), name, changes) == before.format(added)
+
+
+def test_a_code_that_would_put_a_term_elsewhere_is_refused(merged):
+    changes = Changes((Term("1.2.1", "Hacksaws", parents=("1.1",)),))
+    with pytest.raises(DecisionError, match="cannot hold the place of 'Hacksaws'"):
+        merged("code,title\n1,Tools\n1.1,Saws\n1.2,Hammers\n", "a.csv", changes)
+
+
+def test_a_column_of_children_follows_a_move(merged):
+    text = merged("id,name,children\n1,drink,2|3\n2,green tea,\n3,cola,\n", "a.csv", MOVE)
+    assert text == "id,name,children\n1,drink,3|9\n2,green tea,\n3,cola,\n9,tea,2\n"

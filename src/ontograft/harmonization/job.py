@@ -153,11 +153,14 @@ def _find_columns(source: TableSource, columns: Mapping[str, object]) -> dict[st
 def _load_ontologies(
     columns: Mapping[str, Vocabulary | Sequence[Vocabulary]], encoding: str | None
 ) -> dict[str, list[Ontology]]:
-    @cache
+    loaded: dict[Vocabulary, Ontology] = {}
+
     def load(vocabulary: Vocabulary) -> Ontology:
         if isinstance(vocabulary, Ontology):
             return vocabulary
-        return Ontology.load(vocabulary, encoding=encoding)
+        if vocabulary not in loaded:
+            loaded[vocabulary] = Ontology.load(vocabulary, encoding=encoding)
+        return loaded[vocabulary]
 
     ontologies = {}
     for name, given in columns.items():

@@ -41,6 +41,6 @@ def __getattr__(name: str) -> Any:
     # On first use, so that reading other formats does not import the table reader.
     if name != "completed_table":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ontograft.ontology.table_editor import completed_table
+    from ontograft.ontology.table_completion import completed_table
 
     return completed_table

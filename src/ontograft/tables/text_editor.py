@@ -89,7 +89,9 @@ class _Editor:
     def add_record(self, row: Sequence[str]) -> None:
         newline = self._table.newline
         self._bullet = _NUMBERED.sub(lambda number: str(int(number[0]) + 1), self._bullet)
-        start = (newline if self._last_line_is_open else "") + self._bullet
+        if self._bullet:  # It follows any indent.
+            row = [re.sub(r"\A\s*", lambda indent: indent[0] + self._bullet, row[0])]
+        start = newline if self._last_line_is_open else ""
         self._write(start + self._table.separator.join(map(self._encoded, row)), newline)
 
     def _write(self, record: str, ending: str) -> None:

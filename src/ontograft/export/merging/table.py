@@ -10,7 +10,7 @@ from ontograft.export.statements import Statements
 from ontograft.export.table import synonyms_cell, term_details
 from ontograft.ontology import Ontology
 from ontograft.ontology.messages import count_warning
-from ontograft.ontology.table_editor import completed_table
+from ontograft.ontology.table_completion import completed_table
 from ontograft.runtime.files import FilePath, read_bytes
 from ontograft.tables import join_cell, save_edited, save_table, write_table
 
