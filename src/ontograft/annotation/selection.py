@@ -20,7 +20,10 @@ _VAGUE_SHARE = 0.1
 # Under a root of this many terms, a branch that holds this share of them is the ontology's subject.
 _LARGE_ROOT = 1000
 _MAIN_BRANCH_SHARE = 0.9
-_ADJECTIVE = re.compile(r"[a-z]{4}(?:al|ic|ed|ive|ous|ent|ile|thy)$")
+# A word of another branch qualifies that subject if more terms than this have it in their names,
+# or if it is an adjective or the noun of one.
+_MODIFIER_TERMS = 3
+_QUALITY = re.compile(r"[a-z]{4}(?:al|ic|ed|ive|ous|ent|ile|thy|ity|[ae]nc[ey])$")
 
 
 class MentionSelector:
@@ -81,12 +84,11 @@ def _vague_names(names: NameIndex, ontology: Ontology) -> Iterator[int]:
     uses = {(name.term, word) for name, phrase in entries for word in phrase.key}
     term_counts = Counter(word for _, word in uses)
     too_many = max(_VAGUE_TERMS, _VAGUE_SHARE * len(ontology.terms))
-    heads = {phrase.head for phrase in names.phrases if len(phrase.key) > 1}
     side_terms = _side_branch_terms(ontology, {name.term for name in names.names})
     for index, (name, phrase) in enumerate(entries):
         if len(phrase.key) == 1:
             [word] = phrase.key
-            is_modifier = _ADJECTIVE.search(word) or (term_counts[word] > 3 and word not in heads)
+            is_modifier = _QUALITY.search(word) or term_counts[word] > _MODIFIER_TERMS
             if term_counts[word] > too_many or (is_modifier and name.term in side_terms):
                 yield index
 

@@ -154,7 +154,8 @@ class NameIndex:
         """Of some entries that are the same name as a text, those that no other spells better.
 
         A loose synonym or an obsolete name does not beat a trusted one, and nothing beats a
-        labelled example. Case alone decides only between labels, or for an abbreviation.
+        labelled example. Between two synonyms of several words, a plural is mere chance. Case alone
+        decides only between labels, or for an abbreviation.
         """
         if len(entries) < 2:
             return list(entries)
@@ -167,10 +168,11 @@ class NameIndex:
             own, theirs = self.names[winner], self.names[loser]
             if theirs.uses or _is_doubtful(own) > _is_doubtful(theirs):
                 return False
-            are_labels = own.kind == theirs.kind == NameKind.LABEL
-            return (
-                distance[loser] > 1 or are_labels or self.is_short[winner] or self.is_short[loser]
-            )
+            if self.is_short[winner] or self.is_short[loser]:
+                return True
+            if distance[loser] > 1:
+                return own.kind == NameKind.LABEL or len(self.phrases[winner].words) == 1
+            return own.kind == theirs.kind == NameKind.LABEL
 
         nearest = [at for at in entries if distance[at] == min(distance.values())]
         return [at for at in entries if at in nearest or not any(beats(n, at) for n in nearest)]
