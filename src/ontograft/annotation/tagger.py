@@ -27,7 +27,7 @@ from ontograft.text.sentences import Window, windows
 
 _WINDOWS_AT_ONCE = 1024
 _ANSWER_CHARACTERS = 40
-_MIN_PARAPHRASE_SIMILARITY = 0.7
+_MIN_PARAPHRASE_SIMILARITY = 0.65
 
 
 class _TextWindow(NamedTuple):
