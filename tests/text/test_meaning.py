@@ -16,6 +16,8 @@ DIFFERENT = {
         (-)-menthol | (+)-menthol
         BMI <30 | BMI >= 30
         age under 18 | age > 18
+        HIV -ve | HIV +ve
+        at least 5 cm | at most 5 cm
         grade A- | grade A+""",
     "OPPOSITE": """
         macrocytic anemia | microcytic anaemia
@@ -28,6 +30,9 @@ DIFFERENT = {
         carbon monoxide | carbon dioxide
         lower limb weakness | upper extremity weakness
         wholesale trade | retail trade
+        offshore wind | onshore wind
+        thermoplastic resin | thermosetting resin
+        10 mg tablet | 10 g tablet
         upload speed | download speed
         linke Herzkammer | rechte Herzkammer
         Unterkiefer | Oberkiefer
@@ -51,6 +56,8 @@ DIFFERENT = {
     "SUBTYPE": """
         type 2 diabetes | diabetes mellitus type I
         hepatitis B | hepatitis C
+        stage IIIA | stage IIIB
+        0.5 ml syringe | 5.0 ml syringe
         vitamin B6 | vitamin B12
         interferon beta | interferon-γ
         factor XI deficiency | factor XII deficiency""",
@@ -59,7 +66,9 @@ DIFFERENT = {
         conversion of sugar to starch | starch to sugar conversion
         AC to DC converter | DC to AC converter
         Einfuhr aus China | Einfuhr nach China""",
-    "ORDER": "milk chocolate | chocolate milk",
+    "ORDER": """
+        milk chocolate | chocolate milk
+        English-French dictionary | French-English dictionary""",
     "NARROWER": """
         hepatitis A | hepatitis
         vitamin a deficiency | vitamin deficiency

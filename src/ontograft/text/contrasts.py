@@ -2,21 +2,18 @@
 
 The evidence is distributional: two names that differ in one word are a minimal pair. If they name
 one term, as "renal cyst" and "kidney cyst" do, the words are interchangeable. If they name two, as
-"upper lip" and "lower lip" do, the words contrast. Lists of opposites add what a small ontology
+"upper lip" and "lower lip" do, the words contrast. `text.opposites` adds what a small ontology
 cannot show.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import combinations
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import incidence_matrix, values_at
 from ontograft.text.names import Words
-from ontograft.text.words import normalize_word
 
 _MIN_STEM_LETTERS = 5
 _PAIRS_AT_ONCE = 5000
@@ -101,19 +98,3 @@ class MinimalPairs:
             shared_frames = self._frames[rows].multiply(self._frames[columns]).sum(axis=1)
             counts.append(np.maximum(shared_frames - self.synonymous(rows, columns), 0))
         return np.concatenate(counts)[which]
-
-
-def opposites(words: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The pairs of opposites among some normal forms, by the word lists.
-
-    >>> list(opposites({"left", "right", "organic", "inorganic", "sect", "insect"}))
-    [('left', 'right'), ('organic', 'inorganic')]
-    """
-    for contrast_set in ENGLISH.contrast_sets:
-        present = [word for word in map(normalize_word, contrast_set) if word in words]
-        yield from combinations(present, 2)
-    for first, second in ENGLISH.opposing_prefixes:
-        for word in words:
-            stem = word.removeprefix(second)
-            if stem != word and len(stem) >= _MIN_STEM_LETTERS and first + stem in words:
-                yield first + stem, word

@@ -25,8 +25,6 @@ class WordLists:
         prefixes: They are part of their word, with or without a hyphen.
         equivalents: Irregular plurals, numerals and spellings, each with the form to compare.
         sign_names: The word that each sign is read as.
-        contrast_sets: Words that look alike to an encoder, though swapping two changes the meaning.
-        opposing_prefixes: Pairs of prefixes that turn one stem into opposites.
     """
 
     articles: frozenset[str]
@@ -41,8 +39,6 @@ class WordLists:
     prefixes: frozenset[str]
     equivalents: Mapping[str, str]
     sign_names: Mapping[str, str]
-    contrast_sets: tuple[tuple[str, ...], ...]
-    opposing_prefixes: tuple[tuple[str, str], ...]
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -53,10 +49,6 @@ def word_set(text: str) -> frozenset[str]:
 def _numerals(text: str) -> dict[str, str]:
     """The digits for some words that count from one."""
     return {word: str(number) for number, word in enumerate(text.split(), 1)}
-
-
-def _sets(text: str) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(words.split("/")) for words in text.split())
 
 
 ENGLISH = WordLists(
@@ -116,40 +108,6 @@ ENGLISH = WordLists(
         "'": "prime",
         "%": "percent",
     },
-    contrast_sets=_sets(
-        """left/right upper/lower inner/outer internal/external anterior/posterior superior/inferior
-        proximal/distal dorsal/ventral medial/lateral front/back front/rear top/bottom north/south
-        east/west northern/southern eastern/western male/female man/woman positive/negative high/low
-        large/small major/minor maximum/minimum long/short deep/superficial hot/cold wet/dry
-        early/late start/end before/after input/output import/export indoor/outdoor acute/chronic
-        benign/malignant increased/decreased ascending/descending afferent/efferent with/without
-        primary/secondary public/private husband/wife father/mother son/daughter brother/sister
-        boy/girl uncle/aunt parent/child buyer/seller sender/recipient employer/employee
-        winner/loser arrival/departure birth/death read/write open/closed
-        monday/tuesday/wednesday/thursday/friday/saturday/sunday spring/summer/autumn/winter
-        january/february/march/april/may/june/july/august/september/october/november/december
-        hourly/daily/weekly/monthly/quarterly/yearly morning/afternoon/evening/night"""
-    ),
-    opposing_prefixes=(
-        ("", "ab"),
-        ("", "anti"),
-        ("", "de"),
-        ("", "dis"),
-        ("", "im"),
-        ("", "in"),
-        ("", "ir"),
-        ("", "non"),
-        ("", "un"),
-        ("endo", "exo"),
-        ("hyper", "hypo"),
-        ("intra", "extra"),
-        ("intra", "inter"),
-        ("micro", "macro"),
-        ("over", "under"),
-        ("pre", "post"),
-        ("supra", "infra"),
-        ("up", "down"),
-    ),
 )
 
 AFTER_SUSPENDED_HYPHEN = {

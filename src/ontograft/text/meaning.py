@@ -92,11 +92,21 @@ _ONE_LETTER_WORDS = {
     "ru": "авикосу",
 }
 _COMPARISONS = {
-    **dict.fromkeys(_forms("< \u2264 <= under below less fewer younger unter moins menos"), "<"),
-    **dict.fromkeys(_forms("> \u2265 >= over above more greater older uber mas"), ">"),
+    **dict.fromkeys(_forms("< under below less fewer younger unter moins menos"), "<"),
+    **dict.fromkeys(_forms("> over above more greater older uber mas"), ">"),
+    **dict.fromkeys(_forms("<= most"), "\u2264"),
+    **dict.fromkeys(_forms(">= least"), "\u2265"),
 }
 _POLARITY_WORDS = {"pos": "positive", "neg": "negative"}
-_WITHOUT = re.compile(r"\bw/o\b", re.IGNORECASE)
+# Shorthand, and how it is read.
+_RESPELLINGS = (
+    (re.compile(r"\b[Ww]/[Oo]\b"), "without"),
+    (re.compile(r"\+ve\b"), " positive"),
+    (re.compile(r"-ve\b"), " negative"),
+    (re.compile(r"\(e?s\)"), ""),
+    (re.compile(r"\b(III?|IV|(?<=[a-z] )I)([A-Da-d])\b"), r"\1 \2"),
+)
+_NUMBER_GROUP = re.compile(r"(?<!\d)\d++(?:[-.,:/]\d++)++")
 _DENIAL = re.compile(
     r"""\A\W*+(?:(?-i:[Nn]o|NO(?=\ [A-Z]{3}))|not|never|without|w/o|denies|negative\ for
         |free\ of|ruled\ out|kein\w{0,2}|ohne|sans|pas\ de|sin|senza|(?-i:[Ss]em)
@@ -108,7 +118,7 @@ _DENIAL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NEGATIVE_WORD = re.compile(r"(?:un|non|anti)\w{4,}|\w{3,}less")
-_PLURAL_IN_BRACKETS = re.compile(r"\(e?s\)")
+_HYPHENATED = re.compile(r"\b(\w++)[-\u2013](\w++)")
 _MIN_NEGATED_LETTERS = 3
 
 
@@ -121,6 +131,7 @@ class _Reading(NamedTuple):
         roots: The roots of all the words.
         content: The words that are neither function words, negators nor marks.
         marks: The numbers and letters.
+        number_groups: The numbers of each decimal, range or ratio.
         signs: The signs, and the words that stand for one, by the word that they go with.
         denials: For each negator, the roots that it governs.
         denied: All of those.
@@ -132,6 +143,7 @@ class _Reading(NamedTuple):
     roots: frozenset[str]
     content: frozenset[str]
     marks: frozenset[str]
+    number_groups: list[list[str]]
     signs: dict[str, str]
     denials: tuple[frozenset[str], ...]
     denied: frozenset[str]
@@ -205,7 +217,9 @@ def _denies(own: _Reading, theirs: _Reading) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def _read(text: str, language: str) -> _Reading:
-    text = _PLURAL_IN_BRACKETS.sub("", _WITHOUT.sub("without", humanize(text[:MAX_CHARACTERS])))
+    text = humanize(text[:MAX_CHARACTERS])
+    for shorthand, reading in _RESPELLINGS:
+        text = shorthand.sub(reading, text)
     pairs = list(_words(WORD.findall(text), language, text.isupper()))
     words = tuple(word for word, _ in pairs)
     signs = {
@@ -224,6 +238,7 @@ def _read(text: str, language: str) -> _Reading:
         roots=frozenset(map(root, words)),
         content=frozenset(unsigned) - marks - FUNCTION_WORDS - NEGATORS - _WITH - {"type"},
         marks=marks,
+        number_groups=sorted(re.findall(r"\d+", own) for own in _NUMBER_GROUP.findall(text)),
         signs=_signs_by_word(words, signs),
         denials=denials,
         is_denial=bool(_DENIAL.search(text)),
@@ -258,7 +273,7 @@ def _signs_by_word(words: Words, signs: dict[int, str]) -> dict[str, str]:
     for at, word in enumerate(words):
         if at not in signs:
             anchor = f"{anchor} {word}" if word.isdigit() else word
-        elif signs[at] in ("<", ">"):
+        elif signs[at] in _COMPARISONS.values():
             by_word[next(filter(str.isdigit, words[at : at + 3]), "")] += signs[at]
         else:
             by_word[anchor] += signs[at]
@@ -309,7 +324,10 @@ def _signs_differ(own: _Reading, theirs: _Reading) -> bool:
     if own.signs and theirs.signs:
         return sorted(own.signs.values()) != sorted(theirs.signs.values())
     # A "CD4+ cell" may be a kind of "CD4 cell", but "C++" and "C#" are no kinds of "C".
-    return not {*own.signs.values(), *theirs.signs.values()} <= {*POLARITIES, "<", ">"}
+    return not {*own.signs.values(), *theirs.signs.values()} <= {
+        *POLARITIES,
+        *_COMPARISONS.values(),
+    }
 
 
 def _opposite_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
@@ -346,7 +364,8 @@ def _negates(own: _Reading, theirs: _Reading) -> bool:
 def _subtype(own: _Reading, theirs: _Reading) -> ContrastKind | None:
     """Whether their numbers and letters differ, or one has a mark that is all it adds."""
     if own.marks == theirs.marks and bool(own.signs) == bool(theirs.signs):
-        return None
+        groups = own.number_groups, theirs.number_groups
+        return ContrastKind.SUBTYPE if all(groups) and groups[0] != groups[1] else None
     own_words, their_words = _unshared(own, theirs), _unshared(theirs, own)
     own_marks, their_marks = _extra_marks(own, theirs), _extra_marks(theirs, own)
     if own_marks and their_marks:
@@ -405,6 +424,8 @@ def _order(first: str, second: str, own: _Reading, theirs: _Reading) -> Contrast
     if own.content != theirs.content:
         return None
     names = normalize_name(first), normalize_name(second)
-    if names[0].key == names[1].key and not same_name(*names) and order_changes_meaning(*names):
-        return ContrastKind.ORDER
-    return None
+    if names[0].key != names[1].key or same_name(*names):
+        return None
+    pairs = [set(_HYPHENATED.findall(fold(name[:MAX_CHARACTERS]))) for name in (first, second)]
+    is_turned = any((after, before) in pairs[1] for before, after in pairs[0])
+    return ContrastKind.ORDER if is_turned or order_changes_meaning(*names) else None

@@ -15,12 +15,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import combinations
+from pathlib import Path
 
-from ontograft.text.languages import ENGLISH
+from ontograft.text.languages import word_set
 from ontograft.text.tokens import fold
 from ontograft.text.words import normalize_word, root
 
 Axis = tuple[str, ...]
+
+ANTONYMS = Path(__file__).with_name("antonyms.txt")
+"""English pairs from WordNet, to which the lists below add what technical names need."""
 
 # Sets are parted by spaces, their positions by "/", and the words at one position by ",".
 _ENGLISH_WORDS = """
@@ -48,6 +52,20 @@ _ENGLISH_WORDS = """
     success/failure  accept,accepted,acceptance/reject,rejected,rejection  allow/deny  add/remove
     day/night  raw/cooked  sweet/sour/bitter  solid/liquid/gaseous  landlord/tenant  cis/trans
     red/green/blue/yellow/black/white/brown/purple/pink  single/double/triple  half/whole
+    fresh/frozen/dried/canned/smoked  fixed/variable  ortho/meta/para  subtotal/total
+    ferrous/ferric  cuprous/cupric  mcg,microgram/mg,milligram/g,gram/kg,kilogram  ml/l,liter
+    mm/cm/m,meter/km/inch  kb/mb/gb/tb  minute/hour/day/week/month/year  xs/xl/xxl
+    left/right  anterior/posterior  proximal/distal  dorsal/ventral  medial/lateral  front/back
+    front/rear  top/bottom  north/south  east/west  northern/southern  eastern/western  male/female
+    man/woman  positive/negative  major/minor  maximum/minimum  deep/superficial  hot/cold  wet/dry
+    start/end  before/after  input/output  import/export  indoor/outdoor  acute/chronic
+    benign/malignant  ascending/descending  afferent/efferent  primary/secondary  public/private
+    husband/wife  father/mother  son/daughter  brother/sister  boy/girl  uncle/aunt  parent/child
+    buyer/seller  sender/recipient  employer/employee  winner/loser  arrival/departure  birth/death
+    read/write  open/closed  monday/tuesday/wednesday/thursday/friday/saturday/sunday
+    spring/summer/autumn/winter
+    january/february/march/april/may/june/july/august/september/october/november/december
+    hourly/daily/weekly/monthly/quarterly/yearly  morning/afternoon/evening/night
 """
 _OTHER_WORDS = """
     link/recht  ober/unter  inner/ausser  vorder/hinter  hoch,hoh,erhoht/niedrig,erniedrigt,tief
@@ -88,21 +106,23 @@ _PREFIXES = """
     mono,mon,uni/bi,di/tri/tetra,quadri/penta/hexa/poly,poli,multi  hemi/para/tetra,quadri  eu/dys
     milli/centi/kilo/micro/nano/mega/giga  north/south  ferro/ferri  cata/ana  sym,syn/anti
     uber/unter  ober/unter  ein/aus  auf/ab  vor/nach  vorder/hinter  innen/aussen  hoch/nieder,tief
+    on/off  under/post  a,an/hyper/poly
     links/rechts  gross/klein,einzel  herren/damen  fruh/spat  boven/onder  sur/sous  sobre/sub
     гипер/гипо  микро/макро  тахи/бради  эндо/экзо  внутри/вне  пред,до/после,пост  над/под
 """
 _SUFFIXES = """
-    ful/less  philic,phile,philia/phobic,phobe,phobia  penia/cytosis,philia,osis  fugal/petal
+    ful/less  philic,phile,philia/phobic,phobe,phobia  penia,cytopenia/cytosis,philia,osis
     er,or/ee  ate/ite/ide  ane/ene/yne  genesis/lysis  ectomy/otomy/ostomy/oplasty/oscopy
-    blast/clast  haltig,voll/frei,los  geber/nehmer
+    fugal/petal  blast/clast  positive/negative  geber/nehmer
+    haltig,haltige,haltiger,haltigen,voll/frei,freie,freier,freien,los,lose,loser,losen
 """
-# Each negating affix, with the fewest letters of a stem that it is believed on.
+# Each negating prefix, with the fewest letters of a stem that it is believed on.
 _NEGATING_PREFIXES = {
     **dict.fromkeys(["un", "nicht", "не", "без", "бес"], 3),
-    **dict.fromkeys(["anti", "анти", "dis", "dys", "mis", "mal", "an"], 4),
+    **dict.fromkeys(["anti", "анти", "dis", "dys", "mis", "mal", "an", "pseudo", "quasi"], 4),
     **dict.fromkeys(["a", "ab", "de", "des", "il", "im", "in", "ir", "on", "non"], 5),
 }
-_NEGATING_SUFFIXES = dict.fromkeys(["less", "free", "frei", "los", "lose", "loos", "vrij"], 3)
+_NEGATING_SUFFIXES = word_set("less free frei freie freier freien los lose loser losen loos vrij")
 _MIN_STEM_LETTERS = 3
 # An affix of this many letters counts inside a word too: "pseudo-hypo-aldosteronism".
 _MIN_INFIX_LETTERS = 4
@@ -118,7 +138,8 @@ def _positions(sets: str) -> Iterator[tuple[str, str, int]]:
 
 @cache
 def _listed_words() -> Mapping[str, dict[Axis, int]]:
-    english = " ".join([_ENGLISH_WORDS, *map("/".join, ENGLISH.contrast_sets)])
+    lines = ANTONYMS.read_text(encoding="utf-8").splitlines()
+    english = " ".join([_ENGLISH_WORDS, *(line for line in lines if not line.startswith("#"))])
     axes: dict[str, dict[Axis, int]] = defaultdict(dict)
     for sets, endings in ((english, "-"), (_OTHER_WORDS, _AGREEMENT)):
         for word, members, position in _positions(sets):
@@ -174,8 +195,8 @@ def negated_roots(word: str) -> frozenset[str]:
         if word.startswith(prefix)
     ]
     stems += [
-        (word.removesuffix(suffix), letters)
-        for suffix, letters in _NEGATING_SUFFIXES.items()
+        (word.removesuffix(suffix), _MIN_STEM_LETTERS)
+        for suffix in _NEGATING_SUFFIXES
         if word.endswith(suffix)
     ]
     return frozenset(root(stem) for stem, letters in stems if len(stem) >= letters)
