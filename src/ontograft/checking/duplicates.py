@@ -2,7 +2,8 @@
 
 Terms are grouped by name, by the words of their labels and by definition. A pair's confidence
 starts from what it shares. It falls where the ontology shares that often, and where the two
-definitions are unlike.
+definitions are unlike. Terms whose labels cannot mean the same are no duplicates,
+whatever they share.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +13,12 @@ from itertools import pairwise
 import numpy as np
 
 from ontograft.encoding import Encoder
-from ontograft.hierarchy.namesakes import SAME_MEANING, definition_gloss, exact_names
+from ontograft.hierarchy.namesakes import (
+    SAME_MEANING,
+    definition_gloss,
+    exact_names,
+    label_contrast,
+)
 from ontograft.ontology import Term
 from ontograft.text.names import SameNameIndex, normalize_name
 
@@ -27,13 +33,16 @@ _Block = tuple[str, str]
 """What is shared, and its text."""
 
 
-def duplicates(terms: Sequence[Term], encoder: Encoder) -> Iterator[tuple[Term, Term, float, str]]:
+def duplicates(
+    terms: Sequence[Term], encoder: Encoder, language: str = "en"
+) -> Iterator[tuple[Term, Term, float, str]]:
     """Each pair of likely duplicates, with a confidence and the reason."""
     blocks = _blocks(terms)
     pairs: dict[tuple[Term, Term], _Block] = {}
     for block in sorted(blocks, key=lambda block: -_CONFIDENCE[block[0]]):
         for pair in pairwise(blocks[block]):
-            pairs.setdefault(pair, block)
+            if not (label_contrast(*pair, language) and label_contrast(*pair[::-1], language)):
+                pairs.setdefault(pair, block)
     counts = Counter(shared for shared, _ in pairs.values())
     usual_count = max(_USUAL_SHARE * len(terms), 2)
     cosines = np.vecdot(

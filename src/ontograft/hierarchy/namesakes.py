@@ -5,6 +5,7 @@ from itertools import islice
 
 from ontograft.hierarchy.term_features import MAX_NAMESAKES
 from ontograft.ontology import Term
+from ontograft.text.meaning import Contrast, ContrastKind, contrast_with_term
 from ontograft.text.names import SameNameIndex, without_obsolete_mark
 from ontograft.text.phrases import gloss
 from ontograft.text.tokens import humanize
@@ -22,6 +23,15 @@ def exact_names(term: Term) -> list[str]:
 def definition_gloss(term: Term) -> str:
     """A definition without the name, which two namesakes would share whatever they mean."""
     return gloss(humanize(term.label), term.definition)
+
+
+def label_contrast(first: Term, second: Term, language: str) -> Contrast | None:
+    """Why two terms cannot be one, if their labels show it and the first label is no name of both.
+
+    Another order of the same words is too weak a reason, since labels are often written both ways.
+    """
+    found = contrast_with_term(first.label, exact_names(second), language)
+    return found if found and found.kind != ContrastKind.ORDER else None
 
 
 class TermsByName:

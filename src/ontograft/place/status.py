@@ -1,12 +1,12 @@
 """Whether a new term is new. A term with its name exists already, or is a homonym.
 
 Names are compared by the rule of `text.names`. The cosine of two namesakes' definitions then says
-whether they mean the same.
+whether they mean the same, unless their labels show that they cannot.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,11 @@ from ontograft.hierarchy.namesakes import (
     SAME_MEANING,
     TermsByName,
     definition_gloss,
+    label_contrast,
 )
 from ontograft.ontology import Ontology, Term
 from ontograft.place.results import DUPLICATE, EXISTS, HOMONYM, NEW, OBSOLETE
+from ontograft.text.meaning import Contrast
 
 _MIN_HOMONYMS = 20
 _MAX_HOMONYMS = 200
@@ -121,8 +123,12 @@ class StatusChecker:
             own = vectors[term.label, term.definition]
             return float(own @ vectors[other.label, other.definition])
 
+        def contrast(other: Term) -> Contrast | None:
+            language = self._ontology.language
+            return None if term.id == other.id else label_contrast(term, other, language)
+
         def with_same_meaning(others: list[Term]) -> Term | None:
-            best = max(others, key=similarity, default=None)
+            best = max(filterfalse(contrast, others), key=similarity, default=None)
             return best if best and similarity(best) >= self._same_meaning else None
 
         if live := with_same_meaning(namesakes.live):
@@ -135,5 +141,7 @@ class StatusChecker:
             return TermStatus(DUPLICATE, row, f"repeats the row of {row.label} ({row.id})")
         if homonym := max(namesakes.live, key=similarity, default=None):
             reason = f"{homonym.label} ({homonym.id}) has this name with another meaning"
+            if apart := contrast(homonym):
+                reason = f"{homonym.label} ({homonym.id}) shares a name, but {apart.reason}"
             return TermStatus(HOMONYM, homonym, reason)
         return TermStatus(NEW)
