@@ -44,6 +44,7 @@ class Passage:
         starts: Where each word starts. A long form's words all have its abbreviation's offsets.
         ends: Where each word ends.
         gaps: What stands before each word; a space, if that only separates two words.
+        has_abbreviations: Whether any was written out.
     """
 
     def __init__(self, text: str, forms: WordForms, defined: Mapping[str, str]) -> None:
@@ -56,7 +57,9 @@ class Passage:
             " " if gap == " " or (gap and _PLAIN_GAP.fullmatch(gap)) else gap
             for gap in parts[:-1:2]
         ]
-        for start, end, long in reversed(abbreviation_uses(text, defined)):
+        uses = abbreviation_uses(text, defined)
+        self.has_abbreviations = bool(uses)
+        for start, end, long in reversed(uses):
             long_words = forms.split(expand_abbreviations(long, defined))[1::2]
             self._expand_abbreviation(start, end, long_words)
         self.words = forms.normalize(self.written)

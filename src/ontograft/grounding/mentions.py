@@ -200,6 +200,8 @@ def _span_features(passage: Passage, span: WordSpan, exact: Sequence[WordSpan]) 
 def exact_spans(passage: Passage, dictionary: Dictionary) -> list[WordSpan]:
     """The names in a passage, with those that a coordination leaves incomplete."""
     found = dict(dictionary.find(passage))
+    if passage.has_abbreviations:
+        found = dict(_names_with_abbreviations(passage, dictionary)) | found
     for elliptical, full in passage.coordinated():
         names = dictionary.lookup(passage, elliptical)
         # In "salt and apple juice", the salt is complete as it stands.
@@ -207,6 +209,22 @@ def exact_spans(passage: Passage, dictionary: Dictionary) -> list[WordSpan]:
         if names and names != found.get(full) and (full in found or unshared not in found):
             found[elliptical] = names
     return [WordSpan(places, names) for places, names in found.items()]
+
+
+def _names_with_abbreviations(
+    passage: Passage, dictionary: Dictionary
+) -> Iterator[tuple[Places, list[int]]]:
+    """The names that hold an abbreviation as it is written, and more: "CNS neuron"."""
+    plain = Passage(passage.text, dictionary.names.forms, {})
+    for places, names in dictionary.find(plain):
+        start, end = plain.offsets(places)
+        own = tuple(at for at, first in enumerate(passage.starts) if start <= first < end)
+        if (
+            own
+            and passage.starts[own[0]] != passage.starts[own[-1]]
+            and own[-1] - own[0] < len(own)
+        ):
+            yield own, names
 
 
 def _paraphrases(
