@@ -16,7 +16,7 @@ from ontograft.discovery.job import _with_ids
 for unit in ["a", "0", "1", " ", "/", "-", "(", "- ", "a.", "1-", "subject_"]:
     text = unit * 400_000
     conventions.could_run("-" + text)
-    sssom._curie("x", {"x": f"http://a.org/{text}a/"}, {})
+    sssom.Metadata([], {}).curie("x", f"http://a.org/{text}a/")
     reading._last_word_is(text + "x", "1")
     sssom._HEADER.search(text)
     nodes.is_nameless(Term(text + "x", text + "x"))

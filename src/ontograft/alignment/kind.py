@@ -1,11 +1,11 @@
 """Mappings as a sheet to mark, as items to review, and as curated SSSOM or OAEI files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ontograft.alignment.lookup import Lookup
+from ontograft.alignment.lookup import Lookup, Sides, object_entity, sides_by_vote, subject_entity
 from ontograft.alignment.mappings import (
     SHEET_COLUMNS,
     Entity,
@@ -17,12 +17,12 @@ from ontograft.alignment.mappings import (
 from ontograft.alignment.reading import (
     decided,
     external_metadata,
-    is_known_predicate,
     is_xml_file,
     read_mappings,
     table_statements,
 )
 from ontograft.alignment.results import MAPPED, REMOVED
+from ontograft.alignment.round_trip import is_sssom_table, write_reviewed_sssom
 from ontograft.core.decisions import Decisions, read_sheet
 from ontograft.core.edits import RefusedDecisionError
 from ontograft.core.inputs import Inputs
@@ -35,14 +35,16 @@ from ontograft.errors import DecisionError, InputError
 from ontograft.errors import option as option_name
 from ontograft.export import check_outputs
 from ontograft.export.formats import MAPPING_FORMATS
-from ontograft.export.sssom import MANUAL, PREDICATES
+from ontograft.export.sssom import MANUAL, NO_TERM, PREDICATES
 from ontograft.ontology import Ontology
 from ontograft.runtime.files import FilePath
 from ontograft.tables import BULK_COLUMN, Cell, Table
 
-# How many items of a batch are looked up to tell which way its mappings run.
-_SAMPLE = 200
-_SSSOM_VERDICT_COLUMNS = ("mapping_justification", "match_type", "predicate_modifier")
+_PROVENANCE_COLUMNS = (
+    *("predicate_modifier", "author_id", "author_label", "reviewer_id", "reviewer_label"),
+    *("mapping_tool", "mapping_date", "review_date", "subject_match_field", "object_match_field"),
+    *("match_string", "similarity_score", "comment"),
+)
 
 
 class MappingSheet(Sheet[Mapping]):
@@ -56,21 +58,32 @@ class MappingSheet(Sheet[Mapping]):
         yield result.row(MAPPED)
 
     def require_marks(self, table: Table) -> None:
-        if table.find(*_SSSOM_VERDICT_COLUMNS) is None:
+        if not is_sssom_table(table) and table.find("predicate_modifier") is None:
             super().require_marks(table)
 
     def read_rows(self, table: Table, options: SheetReading) -> list[Row]:
         external = None if options.is_upload else external_metadata(table.source)
         statements = table_statements(table, external=external)
-        if not options.is_upload:
-            decided(statements)  # It warns of mappings that the file asserts, and nobody decided.
         by_index = {statement.index: statement for statement in statements}
         rows = table_rows(table)
+        # Two prefixes may stand for one namespace, and a subject's rows go together all the same.
+        id_of_iri = {s.subject.iri: s.subject.id for s in reversed(statements) if s.subject.iri}
+        is_sssom = is_sssom_table(table)
         for row in rows:
             if statement := by_index.get(row.index):
-                row.mark = statement.accepted if statement.decided else None
+                # On the page, even curated mappings are there to be reviewed. Only a Not is not.
+                is_offered = options.is_upload and row.mark is None and statement.accepted
+                row.mark = statement.accepted if statement.decided and not is_offered else None
+                if row.mark is not None and not (statement.is_understood or is_sssom):
+                    raise row.error(
+                        f"{statement.predicate!r} is not a SKOS match or an equivalence"
+                    )
+                if is_sssom and not statement.subject.id:
+                    row.mark = None  # A literal mapping belongs to no item, and stays as it is.
+                    row.correct(dict.fromkeys(("subject_label", "object_id"), ""))
                 row.correct(
                     {
+                        "subject_id": id_of_iri.get(statement.subject.iri, row["subject_id"]),
                         "subject_iri": statement.subject.iri,
                         "predicate_id": statement.predicate,
                         "object_iri": statement.object.iri,
@@ -85,9 +98,6 @@ class MappingSheet(Sheet[Mapping]):
         return row.required("subject_id")
 
     def subject(self, rows: Sequence[Row]) -> Subject:
-        for row in rows:
-            if row.mark is not None and not is_known_predicate(row["predicate_id"]):
-                raise row.error(f"{row['predicate_id']!r} is not a SKOS match or an equivalence")
         row = rows[0]
         iri = next((row["subject_iri"] for row in rows if row["subject_iri"]), "")
         return Subject(row["subject_label"] or row["subject_id"], row["subject_id"], iri)
@@ -105,18 +115,13 @@ class MappingSheet(Sheet[Mapping]):
         return marks
 
     def edited_cells(self, option: Option) -> dict[str, str]:
-        return {"predicate_id": option.predicate}
+        return {"predicate_id": option.predicate, "predicate_modifier": ""}
 
     def added_cells(self, option: Option) -> dict[str, str]:
         own = {"predicate_id": option.predicate, "object_iri": option.iri, "status": ""}
-        return super().added_cells(option) | own
-
-
-class Sides(NamedTuple):
-    """The ontologies of a batch's subjects and of its objects. None is one that is not loaded."""
-
-    subjects: Lookup | None
-    objects: Lookup | None
+        # In SSSOM, the cells that say how the first row was made are not true of this one.
+        made = dict.fromkeys(_PROVENANCE_COLUMNS, "") | {"mapping_justification": MANUAL}
+        return super().added_cells(option) | made | own
 
 
 class BatchSides(DerivedIndex):
@@ -131,13 +136,12 @@ class BatchSides(DerivedIndex):
     def of(self, item: Item) -> Sides:
         """The sides of an item's batch, by a vote among its first items."""
         if item.batch not in self._sides:
-            own, sample = self._own, self.state.items_of(item.batch)[:_SAMPLE]
-            subjects = sum(bool(own.stated(subject_entity(each))) for each in sample)
-            firsts = (option for each in sample for option in each.options[:1])
-            objects = sum(bool(own.stated(object_entity(option))) for option in firsts)
-            is_reversed = objects > subjects
-            sides = Sides(self._target, own) if is_reversed else Sides(own, self._target)
-            self._sides[item.batch] = sides
+            ends = (
+                (subject_entity(each), object_entity(option))
+                for each in self.state.items_of(item.batch)
+                for option in each.options[:1]
+            )
+            self._sides[item.batch] = sides_by_vote(ends, self._own, self._target)
         return self._sides[item.batch]
 
 
@@ -184,14 +188,33 @@ class MappingKind(Kind[Mapping]):
         ]
         return columns, rows
 
+    def write_back(
+        self,
+        sheet: Callable[[], Table],
+        items: Sequence[Item],
+        scope: Scope,
+        path: FilePath | None,
+        format: str | None,
+    ) -> bool:
+        table, is_upload = sheet(), any(item.batch for item in items)
+        if is_sssom_table(table) and mapping_format(path, format) == "sssom":
+            write_reviewed_sssom(table, items, scope, path, is_upload=is_upload)
+            return True
+        if not is_upload:
+            decided(table_statements(table))  # It warns of what nobody decided, which is left out.
+        return False
+
     def current_option(self, item: Item, option: Option, state: ReviewState) -> Option | None:
         objects = state.derived(BatchSides).of(item).objects
-        if not objects:
+        if not objects or option.id == NO_TERM:
             return option
         if not (id := objects.live(object_entity(option))):
             return None
         found = Entity.from_id(id, objects.ontology)
-        return replace(option, id=found.id, label=found.label, iri=found.iri)
+        # An option is known by its IRI, which stays the file's unless the term is replaced.
+        is_replaced = option.iri and id != objects.stated(object_entity(option))
+        iri = found.iri if is_replaced else option.iri
+        return replace(option, id=found.id, label=found.label, iri=iri)
 
     def subject_fault(self, item: Item, state: ReviewState) -> str:
         subjects, entity = state.derived(BatchSides).of(item).subjects, subject_entity(item)
@@ -201,13 +224,23 @@ class MappingKind(Kind[Mapping]):
 
     def option_fault(self, item: Item, option: Option, state: ReviewState) -> str:
         objects = state.derived(BatchSides).of(item).objects
-        stated_id = objects.stated(object_entity(option)) if objects else option.id
+        is_term = objects and option.id != NO_TERM
+        stated_id = objects.stated(object_entity(option)) if objects and is_term else option.id
         return change_of_term(option, self.current_option(item, option, state), stated_id)
 
     def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
         if option.predicate not in {*PREDICATES, *(stored.predicate for stored in item.options)}:
             raise DecisionError(f"the predicate must be one of {', '.join(PREDICATES)}")
+        if not option.iri:  # A term that was searched for may be one of those on offer.
+            offered = filter(None, (self.current_option(item, o, state) for o in item.options))
+            option = replace(option, iri=next((o.iri for o in offered if o.id == option.id), ""))
         return super().checked_choice(item, option, state)
+
+    def implied_rejections(self, item: Item, accepted: Sequence[Option]) -> list[Option]:
+        """To change a mapping's predicate is to reject it with the old one."""
+        offered = {option.key for option in item.options}
+        changed = {option.iri for option in accepted if option.iri and option.key not in offered}
+        return [option for option in item.options if option.iri in changed]
 
     def for_export(self, items: Sequence[Item], state: ReviewState) -> list[Item]:
         """Each with its IRIs, which a sheet that was made by hand may have lacked."""
@@ -225,6 +258,8 @@ def export_mappings(
     force: bool = False,
 ) -> list[Mapping]:
     """Write the accepted and rejected rows of a sheet from `align`, or of SSSOM.
+
+    SSSOM that is written as SSSOM keeps its metadata, columns and rows, and gains the decisions.
 
     Args:
         ontology: The ontology of the subjects.
@@ -244,9 +279,10 @@ def export_mappings(
     mapping_format(output, format)
     scope = Scope(ontology, target=target)
     check_outputs([output], [sheet, *scope.files], force=force)
-    accepted, rejected = curated_mappings(_marked_items(sheet, ontology, encoding), scope)
+    decisions = _marked(sheet, scope, encoding)
+    accepted, _ = curated_mappings(decisions.items, scope)
     if output is not None or format is not None:
-        write_mappings(accepted, output, format, rejected=rejected)
+        decisions.write(output, mapping_format(output, format), force=True)
     return accepted
 
 
@@ -271,10 +307,11 @@ def curated_mappings(items: Iterable[Item], scope: Scope) -> tuple[list[Mapping]
                 mapping = bulk_mapping(subject, object, option.predicate, option.confidence)
             else:
                 mapping = Mapping(subject, object, option.predicate, 1.0, item.remarks, MANUAL)
-            if steps.get(mapping.pair) != item.step:
-                steps[mapping.pair], verdicts[mapping.pair] = item.step, {}
+            pair = subject.iri, object.iri
+            if steps.get(pair) != item.step:
+                steps[pair], verdicts[pair] = item.step, {}
             verdict = _Verdict(mapping, is_right, origin)
-            earlier = verdicts[mapping.pair].setdefault(mapping.predicate, verdict)
+            earlier = verdicts[pair].setdefault(mapping.predicate, verdict)
             if earlier.is_right != is_right:
                 cause = f"it says the opposite of {earlier.origin.place} about one mapping"
                 raise RefusedDecisionError(origin, cause)
@@ -284,30 +321,20 @@ def curated_mappings(items: Iterable[Item], scope: Scope) -> tuple[list[Mapping]
     return accepted, rejected
 
 
-def subject_entity(item: Item) -> Entity:
-    """The class or property that an item maps from."""
-    return Entity(item.subject.id.strip("<>"), item.subject.text, item.subject.iri)
-
-
-def object_entity(option: Option) -> Entity:
-    """The class or property that an option maps to."""
-    return Entity(option.id.strip("<>"), option.label, option.iri)
-
-
 class _Verdict(NamedTuple):
     mapping: Mapping
     is_right: bool
     origin: Origin
 
 
-def _marked_items(sheet: FilePath, ontology: Ontology, encoding: str | None) -> Sequence[Item]:
+def _marked(sheet: FilePath, scope: Scope, encoding: str | None) -> Decisions:
     if is_xml_file(sheet):  # OAEI's format cannot say that a person decided, as a warning explains.
         decided(read_mappings(sheet, encoding=encoding))
-        return []
-    decisions = Decisions.from_sheet(read_sheet(sheet, encoding), Scope(ontology))
+        return Decisions(scope, [MappingKind()], [])
+    decisions = Decisions.from_sheet(read_sheet(sheet, encoding), Scope(scope.ontology))
     if not isinstance(decisions.kinds[0], MappingKind):
         raise InputError(sheet, f"it holds {decisions.kinds[0].name}s, and no mappings")
-    return decisions.items
+    return replace(decisions, scope=scope)
 
 
 def _live_entity(named: Entity, lookup: Lookup, origin: Origin) -> Entity:

@@ -1,14 +1,21 @@
 """Finding what a file of mappings names in the two ontologies as they are now."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from ontograft.alignment.mappings import Entity
 from ontograft.alignment.reading import Statement
+from ontograft.decisions import Item, Option
 from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology
 from ontograft.ontology.ids import DEFAULT_BASE
+
+# How many mappings are looked up to tell which way they all run.
+_SAMPLE = 200
 
 
 class Lookup:
@@ -47,6 +54,25 @@ class Lookup:
         return new.id if new and not (old and len(old.replaced_by) > 1) else None
 
 
+class Sides(NamedTuple):
+    """The ontologies of some mappings' subjects and of their objects.
+
+    None is one that is not loaded.
+    """
+
+    subjects: Lookup | None
+    objects: Lookup | None
+
+
+def sides_by_vote(
+    ends: Iterable[tuple[Entity, Entity]], own: Lookup, target: Lookup | None
+) -> Sides:
+    """Whether some mappings run from the user's own ontology or to it, by the first of them."""
+    sample = list(islice(ends, _SAMPLE))
+    subjects, objects = (sum(bool(own.stated(pair[side])) for pair in sample) for side in (0, 1))
+    return Sides(target, own) if objects > subjects else Sides(own, target)
+
+
 def is_reversed(statement: Statement, source: Lookup, target: Lookup) -> bool:
     """Whether a statement fits better with its subject in the target."""
 
@@ -55,3 +81,13 @@ def is_reversed(statement: Statement, source: Lookup, target: Lookup) -> bool:
 
     forward = known(source, target)
     return forward < 2 and known(target, source) > forward
+
+
+def subject_entity(item: Item) -> Entity:
+    """The class or property that an item maps from."""
+    return Entity(item.subject.id.strip("<>"), item.subject.text, item.subject.iri)
+
+
+def object_entity(option: Option) -> Entity:
+    """The class or property that an option maps to."""
+    return Entity(option.id.strip("<>"), option.label, option.iri)

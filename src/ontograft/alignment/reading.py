@@ -18,14 +18,13 @@ from ontograft.export.sssom import (
     MANUAL,
     PREDICATES,
     SSSOM_PREFIXES,
+    Metadata,
     is_curated,
-    metadata_lines,
     parse_below_metadata,
 )
 from ontograft.ontology.ids import is_iri, prefix_of
 from ontograft.runtime.files import (
     FilePath,
-    decode,
     read_bytes,
     read_opening,
     source_name,
@@ -44,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 _COLUMNS = (
     *(*SHEET_COLUMNS, "predicate_modifier", "comment", BULK_COLUMN),
-    *("mapping_justification", "match_type"),
+    *("mapping_justification", "match_type", "reviewer_id", "reviewer_label", "reviewer_agreement"),
 )
 _XML_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[?!\w]")
 _OPENING_BYTES = 4096
@@ -72,8 +71,8 @@ class Statement:
     Attributes:
         accepted: False for a rejection, and None for a row of a sheet that has no mark.
         bulk: Whether the review page accepted it unseen.
-        decided: Whether a person gave the verdict: with a mark, a `Not`, or a justification of
-            manual curation or review.
+        decided: Whether a person gave the verdict: with a mark, a `Not`, a reviewer's name, or a
+            justification of manual curation or review.
         index: Its position among the rows of a table.
     """
 
@@ -108,8 +107,8 @@ def decided(statements: Iterable[Statement]) -> list[Statement]:
     stated = [statement for statement in statements if statement.accepted is not None]
     for source, count in Counter(s.source for s in stated if not s.decided).items():
         logger.warning(
-            "%s: left out, as nobody's decision: %d; a decision is a mark under accept, a Not, or "
-            "the justification %s",
+            "%s: left out, as nobody's decision: %d; a decision is a mark under accept, a Not, a "
+            "reviewer, or the justification %s",
             *(source, count, MANUAL),
         )
     return [statement for statement in stated if statement.decided]
@@ -161,12 +160,7 @@ def table_statements(table: Table, head: str = "", external: Path | None = None)
     table.require("subject_id", "subject_label")
     table.require("object_id")
     found = {name: at for name in _COLUMNS if (at := table.find(name)) is not None}
-    lines = metadata_lines(head + "\n".join(map("".join, table.preamble)))
-    prefixes = _curie_map(lines, table.source)
-    if not prefixes and external:
-        text = decode(read_bytes(external), str(external))
-        prefixes = _curie_map(text.splitlines(), str(external))
-    prefixes = SSSOM_PREFIXES | prefixes
+    prefixes = Metadata.read(table, head, external).prefixes
     statements = []
     for index, row in enumerate(table.rows):
         cells = {name: row[at].strip() for name, at in found.items()}
@@ -179,9 +173,12 @@ def table_statements(table: Table, head: str = "", external: Path | None = None)
         subject, object = (_entity(side, cells, prefixes) for side in ("subject", "object"))
         predicate = _predicate(cells.get("predicate_id", ""))
         confidence = read_fraction(cells.get("confidence", ""))  # Only ever shown, so no error.
-        bulk = is_yes(cells.get(BULK_COLUMN, "")) or cells.get("comment") == BULK_NOTE
+        bulk = is_yes(cells.get(BULK_COLUMN, "")) or BULK_NOTE in cells.get("comment", "").split(
+            "; "
+        )
         # A file with no column for marks asserts all its rows, whoever or whatever made them.
         is_decided = accepted is not None or (bulk and "accept" not in cells) or _is_curated(cells)
+        bulk = bulk and not _has_reviewer(cells)
         if accepted is None and (is_decided or "accept" not in cells):
             accepted = True
         statements.append(
@@ -201,40 +198,33 @@ def table_statements(table: Table, head: str = "", external: Path | None = None)
     return statements
 
 
-def _curie_map(lines: list[str], source: str) -> dict[str, str]:
-    import yaml
-
-    first = next((n for n, line in enumerate(lines) if "curie_map:" in line), None)
-    if first is None:
-        return {}
-    try:
-        # This loader builds only text, so the prefix NO does not become "false".
-        prefixes = yaml.load("\n".join(_first_entry(lines[first:])), yaml.BaseLoader)["curie_map"]
-        return {prefix: str(base) for prefix, base in dict(prefixes).items()}
-    except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
-        raise InputError(source, "the curie_map in its metadata is not valid YAML") from error
-
-
-def _first_entry(lines: list[str]) -> Iterator[str]:
-    """A YAML key with the lines that are indented below it, and none of the remarks around it."""
-    margin = len(lines[0]) - len(lines[0].lstrip())
-    yield lines[0]
-    for line in lines[1:]:
-        if line[: margin + 1].strip():
-            return
-        yield line
-
-
 def _verdict(cells: dict[str, str]) -> bool | None:
     modifier = cells.get("predicate_modifier", "")
     if modifier.casefold() not in ("", "not"):
         raise ValueError(f"predicate_modifier is {modifier!r}; write Not, or nothing")
     mark = read_mark(cells.get("accept", ""))
+    if mark is None and not modifier and _agreement(cells) < 0:
+        return False
     return False if modifier else mark
 
 
+def _agreement(cells: dict[str, str]) -> float:
+    """From -1 to 1, how far a row's reviewer agrees with it. SSSOM takes no figure for 1."""
+    try:
+        return float(cells.get("reviewer_agreement", "").replace(",", ".") or 1)
+    except ValueError:
+        raise ValueError(
+            f"reviewer_agreement is {cells['reviewer_agreement']!r}, not a number"
+        ) from None
+
+
+def _has_reviewer(cells: dict[str, str]) -> bool:
+    return bool(cells.get("reviewer_id") or cells.get("reviewer_label")) and _agreement(cells) > 0
+
+
 def _is_curated(cells: dict[str, str]) -> bool:
-    return is_curated(cells.get("mapping_justification") or cells.get("match_type", ""))
+    justification = cells.get("mapping_justification") or cells.get("match_type", "")
+    return is_curated(justification) or _has_reviewer(cells)
 
 
 def _entity(side: str, cells: dict[str, str], prefixes: dict[str, str]) -> Entity:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from ontograft.alignment.job import align
-from ontograft.alignment.kind import BatchSides, subject_entity
+from ontograft.alignment.kind import BatchSides
+from ontograft.alignment.lookup import subject_entity
 from ontograft.alignment.mappings import SHEET_COLUMNS, Mapping
 from ontograft.alignment.reading import Statement, read_mappings
+from ontograft.alignment.round_trip import is_sssom_table
 from ontograft.core.assistant import HIT_COUNT, PICKED, Assistant, JobForm, MadeSheet
 from ontograft.core.sheets import MARK_COLUMN
 from ontograft.core.state import ReviewState
@@ -39,13 +41,18 @@ class AlignAssistant(Assistant):
         return MadeSheet("mappings.tsv", alignment.columns, dict.fromkeys(map(tuple, rows)))
 
     def convert(self, path: FilePath, table: Table | None) -> MadeSheet | None:
-        """SSSOM or OAEI's format as a sheet of mappings or, if its subjects are texts, of links."""
+        """OAEI's format as a sheet of mappings, and SSSOM's literal mappings as one of links.
+
+        Other SSSOM is opened as it is, so that it can be handed back whole.
+        """
         if not _is_mapping_file(path, table):
             return None
         statements = read_mappings(path)
         name = f"{source_name(path).partition('.')[0]}.tsv"
-        if statements and not statements[0].subject.id:
+        if statements and not any(statement.subject.id for statement in statements):
             return _link_sheet(name, statements, self.workspace.ontology)
+        if table and is_sssom_table(table):
+            return None
         rows = []
         for statement in statements:
             mapping = Mapping(statement.subject, statement.object, statement.predicate)

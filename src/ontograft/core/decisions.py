@@ -6,7 +6,7 @@ nothing tells them apart.
 """
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -55,6 +55,7 @@ class Decisions:
         proposed: The label of each new term under review, accepted or not, by id.
         source: The name of the sheet that the new terms' placeholders belong to.
         store: The store that the items are from. It records the ids that they are given.
+        sheet: Reads the one file that all the items came from, if they did.
     """
 
     scope: Scope = field(repr=False)
@@ -63,6 +64,7 @@ class Decisions:
     proposed: Mapping[str, str] = field(default_factory=dict, repr=False)
     source: str = ""
     store: Store | None = field(default=None, repr=False)
+    sheet: Callable[[], Table] | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def from_items(cls, items: Sequence[Item], kind: Kind[Any], scope: Scope, source: str) -> Self:
@@ -113,7 +115,9 @@ class Decisions:
                     "or give %s for unreviewed ones",
                     option("min_confidence"),
                 )
-        return cls.from_items(items, kind, scope, Path(table.source).name)
+        return replace(
+            cls.from_items(items, kind, scope, Path(table.source).name), sheet=lambda: table
+        )
 
     @classmethod
     def from_review(
@@ -209,6 +213,8 @@ class Decisions:
             raise OutputError(f"{held} cannot be written in this format; theirs are {known}")
         if str(format).lower() == CHANGE_TABLE:
             format = None
+        if self.sheet and kinds[0].write_back(self.sheet, self.items, self.scope, path, format):
+            return
         if writer := _common_writer(name, kinds):
             writer(self.items_of(*kinds), self.scope, path, format)
         else:
@@ -217,16 +223,20 @@ class Decisions:
             write_changes(changes, self.scope.ontology, path, format)
 
 
-def read_sheet(path: FilePath, encoding: str | None = None) -> Table:
-    """Any job's sheet, or SSSOM, whose metadata then stands in the table's `preamble`."""
+def read_sheet(path: FilePath, encoding: str | None = None, column: str = "") -> Table:
+    """Any job's sheet, or SSSOM, whose metadata then stands in the table's `preamble`.
+
+    `column` is one more name by which to know its header.
+    """
+    expected = sheet_columns() | {column} if column else sheet_columns()
     if Path(path).is_dir():
-        return read_table(path, expected=sheet_columns())
+        return read_table(path, expected=expected)
     data = read_bytes(path)
     text = b"" if is_binary_table(data) else unwrapped(data, source_name(path))[:_OPENING_BYTES]
     if b"curie_map" not in text.replace(b"\0", b""):
-        return parse_table(data, path, expected=sheet_columns(), encoding=encoding)
+        return parse_table(data, path, expected=expected, encoding=encoding)
     data = unwrapped(data, source_name(path))
-    table, metadata = parse_below_metadata(data, path, sheet_columns(), encoding)
+    table, metadata = parse_below_metadata(data, path, expected, encoding)
     table.preamble[:0] = [[line] for line in metadata.splitlines()]
     return table
 

@@ -108,6 +108,21 @@ class Kind(ABC, Generic[Result]):
         rows = [[i.subject.text, option.id, option.label] for i in items for option in i.accepted]
         return ["subject", "id", "label"], rows
 
+    def write_back(
+        self,
+        sheet: Callable[[], Table],
+        items: Sequence[Item],
+        scope: Scope,
+        path: FilePath | None,
+        format: str | None,
+    ) -> bool:
+        """Write the file that the items were read from, with their verdicts added.
+
+        A kind does so if that file is in the format that is asked for, as SSSOM may be. With False,
+        nothing was written, and one of the `writers` is used. `sheet` reads the file.
+        """
+        return False
+
     # Decisions that are kept while the ontology changes
 
     def current_option(self, item: Item, option: Option, state: ReviewState) -> Option | None:
@@ -142,6 +157,10 @@ class Kind(ABC, Generic[Result]):
         if not option.id:
             raise DecisionError("choose a term")
         return replace(option, child_id="", child_label="")
+
+    def implied_rejections(self, item: Item, accepted: Sequence[Option]) -> list[Option]:
+        """The options that are wrong if these are right, though the curator did not say so."""
+        return []
 
     def for_export(self, items: Sequence[Item], state: ReviewState) -> list[Item]:
         """Some stored items whose decisions hold, as an export should take them."""

@@ -79,7 +79,7 @@ class ProposalSheet(Sheet[Sequence[Proposal]]):
         return marks
 
     def edited_cells(self, option: Option) -> dict[str, str]:
-        return {"note": option.note}
+        return {"note": option.note} if option.note else {}
 
     def added_cells(self, option: Option) -> dict[str, str]:
         own = {"note": option.note, "model": "", "term_definition": ""}

@@ -103,8 +103,8 @@ class Option:
 
     @property
     def key(self) -> tuple[str, str]:
-        """What makes two options the same answer."""
-        return self.id or self.label, self.child_id
+        """What makes two options the same answer. For a mapping, its IRI and its predicate do."""
+        return (self.iri, self.predicate) if self.iri else (self.id or self.label, self.child_id)
 
 
 @dataclass(frozen=True, slots=True)

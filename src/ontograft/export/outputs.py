@@ -31,6 +31,8 @@ _DECISION_COLUMNS = (
     "predicate_modifier",
     "mapping_justification",
     "match_type",
+    "reviewer_id",
+    "reviewer_label",
 )
 _OPENING_BYTES = 1 << 18
 

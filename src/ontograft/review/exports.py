@@ -1,7 +1,7 @@
 """Exporting a marked sheet or the review page's store. Both go by way of `Decisions`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -174,8 +174,14 @@ class StoredDecisions:
             names = f"{', '.join(most)} or {last}" if most else last
             cause = f"this format holds {names}, and none have been accepted or rejected"
             raise OutputError(f"nothing to export: {cause}")
-        items = (item for item in judged if kind_of(item) in held)
-        return Decisions.from_review(self.state, items, self.store)
+        items = [item for item in judged if kind_of(item) in held]
+        decided = Decisions.from_review(self.state, items, self.store)
+        if len({item.batch for item in items}) > 1:
+            return decided
+        batch = self.state.batch(items[0].batch)
+        return replace(
+            decided, sheet=lambda: Upload(batch.name, self.store.sheet(batch.id)).output_table()
+        )
 
     def write(self, path: FilePath | None, format: str | None, new_ids: str | None = None) -> None:
         """Write a file that has been checked, or to standard output."""

@@ -223,7 +223,8 @@ def _checked_decision(
         accepted = {option.key: option for option in choices}
         if not accepted:
             raise DecisionError("choose what to accept")
-    shown = filter(None, (current_option(item, option, state) for option in answer.rejected))
+    wrong = [*answer.rejected, *kind_of(item).implied_rejections(item, list(accepted.values()))]
+    shown = filter(None, (current_option(item, option, state) for option in wrong))
     rejected = {option.key: option for option in shown if option.id and option.key not in accepted}
     return replace(bare, accepted=tuple(accepted.values()), rejected=tuple(rejected.values()))
 

@@ -136,8 +136,7 @@ class _Marker:
             rows_by_input[sheet.input_key(row)].append(row)
             option, cells = sheet.option(row), dict(review)
             if option.key in accepted:
-                edited = sheet.edited_cells(accepted[option.key])
-                cells |= {MARK_COLUMN: "x"} | {name: text for name, text in edited.items() if text}
+                cells |= {MARK_COLUMN: "x"} | sheet.edited_cells(accepted[option.key])
             elif option.key in offered:
                 cells[MARK_COLUMN] = "no" if option.key in rejected or item.is_rejected else ""
             self._rows[row.index] = self._filled(row.index, cells)

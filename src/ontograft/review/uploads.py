@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ontograft.core.decisions import sheet_columns
+from ontograft.core.decisions import read_sheet
 from ontograft.errors import InputError
 from ontograft.runtime.files import FilePath, unzipped
-from ontograft.tables import Table, read_table
+from ontograft.tables import Table
 from ontograft.tables.parquet import is_parquet
 
 MAX_UPLOAD = 20 << 20
@@ -63,4 +63,4 @@ class Upload:
     def output_table(self, column: str = "") -> Table:
         """The table in it, read as a job's output. `column` is one more name for its header."""
         with self.as_file() as path:
-            return read_table(path, expected=[*sheet_columns(), column])
+            return read_sheet(path, column=column)

@@ -82,13 +82,16 @@ export async function accept(only) {
   if (!chosen[0]) return;
   // Unless every option is judged, only what was passed over is known to be wrong.
   const seen = session.batch.judges_every_option ? choices : choices.slice(0, choices.indexOf(chosen[0]));
-  const wrong = seen.filter((choice) => !chosen.includes(choice) && canBeWrong(choice));
+  const wrong = seen.filter((choice) => !chosen.includes(choice) && canBeWrong(choice) && chosen.some((own) => areRivals(own, choice)));
   const names = chosen.map(({ option }) => quoted(option.label || "no parent")).join(", ");
   await decide("accepted", chosen, wrong, `Accepted ${quoted(subject.text)} → ${names}`);
 }
 
 // A new term may have several parents, so one that is passed over is not wrong. Nor is the curator's own pick.
 const canBeWrong = ({ option }) => !session.batch.adds_terms && option.evidence !== session.server.picked;
+
+// A term may have an exact match and a broad one, so mappings are rivals only by one predicate or to one term.
+const areRivals = ({ option: one }, { option: other }) => !other.iri || one.predicate === other.predicate || one.id === other.id;
 
 export function reject() {
   const { choices, subject } = session.card;
