@@ -235,6 +235,23 @@ def test_mappings(site):
     site.keeps("1 accepted")
 
 
+def test_a_broad_match_does_not_reject_the_exact_one_above_it(site):
+    tab = site.tab()
+    rows = [
+        f"EX:0000008\tskos:{predicate}Match\tSHOP:{id}\tsemapv:LexicalMatching\n"
+        for predicate, id in (("exact", "0000008"), ("broad", "0000004"))
+    ]
+    head = "#curie_map:\n" + "".join(
+        f"#  {prefix}: http://purl.obolibrary.org/obo/{prefix}_\n" for prefix in ("EX", "SHOP")
+    )
+    header = "subject_id\tpredicate_id\tobject_id\tmapping_justification\n"
+    tab.start("open", head + header + "".join(rows))
+    tab.press("2")
+    text = tab.export()
+    assert text.startswith(head) and "Not" not in text
+    assert f"{rows[0].strip()}\t\t\n{rows[1].strip()}\tcurator\t" in text
+
+
 def test_findings(site):
     tab = site.tab()
     tab.start("open", FINDINGS)

@@ -80,7 +80,7 @@ def write_reviewed_sssom(
 
 
 class _ReviewedSet:
-    """The rows of a mapping set, by column name, as the verdicts change them."""
+    """The rows of a mapping set as the verdicts change them, with their cells by `column_key`."""
 
     def __init__(self, table: Table, scope: Scope, is_upload: bool) -> None:
         self._table, self._is_upload = table, is_upload
@@ -121,13 +121,13 @@ class _ReviewedSet:
 
     def write(self, path: FilePath | None) -> None:
         if not self._is_upload:
-            for row, cells in zip(self._sheet_rows, self._rows, strict=True):
-                self._append(cells, "comment", row[COMMENT_COLUMN], "; ")
+            for marked, row in zip(self._sheet_rows, self._rows, strict=True):
+                self._append(row, "comment", marked[COMMENT_COLUMN], "; ")
         self._declare_own_prefixes()
         rows = [
-            cells
+            each
             for index, row in enumerate(self._rows)
-            for cells in (row, *self._added_below.get(index, ()))
+            for each in (row, *self._added_below.get(index, ()))
         ]
         if unsigned := sum(ANONYMOUS in row.get("reviewerlabel", "").split("|") for row in rows):
             message = "reviewed by “%s”: %d; to name the reviewer, add a column %s"

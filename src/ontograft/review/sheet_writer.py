@@ -131,6 +131,11 @@ class _Marker:
         accepted = {option.key: option for option, is_right in verdicts if is_right}
         rejected = {option.key for option, is_right in verdicts if not is_right}
         offered = {option.key for option in item.options}
+        # A mapping that was accepted by another predicate, and not rejected by its own, is edited.
+        unjudged = {o.iri: o.key for o in item.options if o.key not in {*accepted, *rejected}}
+        for key, option in list(accepted.items()):
+            if option.iri and key not in offered and option.iri in unjudged:
+                accepted[unjudged.pop(option.iri)] = accepted.pop(key)
         rows_by_input: dict[Hashable, list[Row]] = defaultdict(list)
         for row in rows:
             rows_by_input[sheet.input_key(row)].append(row)
@@ -142,8 +147,8 @@ class _Marker:
             self._rows[row.index] = self._filled(row.index, cells)
         for own in rows_by_input.values():
             present = {sheet.option(row).key for row in own}
-            for option in accepted.values():
-                if option.key not in present:
+            for key, option in accepted.items():
+                if key not in present:
                     cells = sheet.added_cells(option) | {MARK_COLUMN: "x"}
                     self._added_below[own[-1].index].append(self._filled(own[0].index, cells))
 
