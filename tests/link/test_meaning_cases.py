@@ -150,6 +150,17 @@ def test_a_placeholder_that_is_a_name_is_linked():
     assert [link.linked_id for link in links] == ["T:1", "T:2", ""]
 
 
+def test_an_abbreviation_that_its_sentence_defines_is_no_placeholder():
+    context = "Wilms tumor (WT) is rare."
+    [link] = linker(("Wilms tumor", "asthma")).link(["WT"], contexts=[context])
+    assert link.linked_id == "T:0"
+
+
+def test_a_name_may_hold_an_abbreviation_that_the_text_defines():
+    text = "The central nervous system (CNS) has many CNS neurons."
+    assert mentioned(("CNS neuron", "liver"), [text], fast=True) == [["CNS neuron"]]
+
+
 def test_ids_in_any_usual_spelling():
     iri = "http://purl.obolibrary.org/obo/EX_3"
     cells = [

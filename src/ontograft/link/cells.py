@@ -62,7 +62,8 @@ class CellLinker:
         several = {
             row: values
             for row, link in enumerate(links)
-            if not _is_settled(link) and len(values := self._values(link.text)) > 1
+            if not _is_settled(link)
+            and len(values := self._values(link.text, in_sentence=bool(queries[row].context))) > 1
         }
         values_queries = [replace(queries[r], text=v) for r, own in several.items() for v in own]
         found = iter(self._link_values(values_queries, link_texts))
@@ -76,7 +77,7 @@ class CellLinker:
         """A link for each text, which is taken to hold one value."""
         by_id = [self._link_id(query.text) for query in queries]
         others = [query for query, link in zip(queries, by_id, strict=True) if not link]
-        found = map(self._checked, link_texts(others) if others else ())
+        found = map(self._checked, link_texts(others) if others else (), others)
         links = [link or next(found) for link in by_id]
         bare = {
             row: replace(queries[row], text=name)
@@ -87,15 +88,17 @@ class CellLinker:
         for row, link in zip(bare, link_texts(list(bare.values())) if bare else (), strict=True):
             # A match of the whole text to another term has accounted for the qualifier.
             is_other_match = links[row].status == "match" and links[row].linked_id != link.linked_id
-            if self._checked(link).linked_id and not is_other_match:
-                reason = link.reason or "the text has a number or a qualifier beside the name"
+            if self._checked(link, bare[row]).status == "match" and not is_other_match:
+                reason = "the text has a number or a qualifier beside the name"
                 part = replace(link, status="broader", reason=reason)
                 links[row] = Link.from_parts(queries[row].text, [part])
         return links
 
-    def _checked(self, link: Link) -> Link:
+    def _checked(self, link: Link, query: PhraseQuery) -> Link:
         """A link with no term if its text is a placeholder, and no match if it denies the term."""
-        if link.status == "empty":
+        if link.status == "empty" or (
+            query.document and query.text in query.document.abbreviations
+        ):
             return link
         best = link.candidates[0] if link.candidates else None
         if kind := placeholder_kind(link.text):
@@ -146,8 +149,11 @@ class CellLinker:
         entries = self._names.by_key.get(phrase.key, ()) if phrase.key else ()
         return {self._names.names[at].term for at in entries if self._names.is_same(phrase, at)}
 
-    def _values(self, text: str) -> list[str]:
-        """The values that a cell lists, or fewer than two if it is no list."""
+    def _values(self, text: str, in_sentence: bool = False) -> list[str]:
+        """The values that a cell lists, or fewer than two if it is no list.
+
+        A phrase that was picked out of a sentence is one thing, though it may have an "and".
+        """
         if literal := _LIST_LITERAL.fullmatch(text.strip()):
             text = _BETWEEN_QUOTES.sub(";", literal[1])
         if len(text) > _MAX_VALUES * _MAX_QUALIFIED_CHARACTERS:
@@ -157,7 +163,7 @@ class CellLinker:
             are_short = all(len(value.split()) <= _MAX_VALUE_WORDS for value in values)
             return values if are_short and len(values) <= _MAX_VALUES else []
         values = _split(_ANY_SEPARATOR, text)
-        if not 1 < len(values) <= _MAX_VALUES:
+        if in_sentence or not 1 < len(values) <= _MAX_VALUES:
             return []
         return self._coordinated(text) or (values if all(map(self._is_known, values)) else [])
 

@@ -83,8 +83,12 @@ ENGLISH = WordLists(
     ),
     equivalents={
         **_numerals("i ii iii iv v vi vii viii ix"),
-        **_numerals("one two three four five six seven eight nine"),
-        **_numerals("first second third fourth fifth sixth seventh eighth ninth"),
+        "xi": "11",
+        "xii": "12",
+        **_numerals("one two three four five six seven eight nine ten eleven twelve"),
+        **_numerals(
+            "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+        ),
         "children": "child",
         "feet": "foot",
         "geese": "goose",

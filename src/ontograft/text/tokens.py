@@ -13,6 +13,7 @@ import Stemmer
 _CAMEL_CASE = re.compile(
     r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?:(?<=[A-Z]{2})|(?<=[a-z]{2}[A-Z][a-z]))(?=[A-Z][a-z]{2})"
 )
+_POSSESSIVE = re.compile(r"_s(?<=[^\W\d_]{3}_s)(?=_[^\W\d_])")
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
@@ -44,12 +45,14 @@ def humanize(name: str) -> str:
 
     >>> humanize("MeatyPizza"), humanize("sea_ice"), humanize("mRNA decay")
     ('Meaty Pizza', 'sea ice', 'mRNA decay')
-    >>> humanize("DayOfWeek"), humanize("NaCl")
-    ('Day Of Week', 'NaCl')
+    >>> humanize("DayOfWeek"), humanize("NaCl"), humanize("Peyer_s_Patch")
+    ('Day Of Week', 'NaCl', "Peyer's Patch")
     """
     if " " not in name:
         name = _CAMEL_CASE.sub(" ", name)
-    return " ".join(name.replace("_", " ").split())
+    if "_" in name:
+        name = _POSSESSIVE.sub("'s", name).replace("_", " ")
+    return " ".join(name.split())
 
 
 def fold(text: str) -> str:
