@@ -16,7 +16,7 @@ from ontograft.encoding import TextEncoder
 from ontograft.grounding.names import NameIndex
 from ontograft.grounding.thesaurus import WordSimilarity
 from ontograft.ranking.topk import top_k, top_k_unordered
-from ontograft.runtime.cache import WORDS, Arrays
+from ontograft.runtime.cache import WORDS, Arrays, digest
 from ontograft.text.lexical import expand_ranges
 from ontograft.text.names import NormalizedName
 from ontograft.text.tokens import encoder_input
@@ -178,7 +178,7 @@ class SearchIndex:
                 "starts": similarity.indptr,
             }
 
-        stored = WORDS.arrays(cache_key, compute)
+        stored = WORDS.arrays(digest(cache_key, words), compute)
         entries = stored["values"], stored["columns"], stored["starts"]
         self.thesaurus.remember(words, sparse.csr_array(entries, shape=(len(words), len(words))))
         return stored["vectors"]
