@@ -47,6 +47,9 @@ PASSED_IN = {
         module.TURTLE_TOKENS,
     ],
     "tables.formats": lambda module: module._NO_TABLES.values(),
+    "text.forms": lambda module: [
+        p for each in module.GRAMMARS.values() for p, _ in each.inflection
+    ],
 }
 CHARACTERS = 'aAe1 \n_-.,:/"\\(\u00e9\u4e2d\0'
 

@@ -115,9 +115,7 @@ class WordSimilarity:
         unknown = [word for word in new if word not in self.ids]
         for word in unknown:
             if self._root(word) not in self._by_root:
-                self._corrections[word] = typo_corrections(
-                    word, self.words, self.ids, self._is_word
-                )
+                self._corrections[word] = typo_corrections(word, self.words, self.ids, self.is_word)
             if related := self._related_words(word):
                 total = self.vectors[related].sum(axis=0)
                 self._out_of_vocabulary[word] = total / np.linalg.norm(total)
@@ -129,7 +127,7 @@ class WordSimilarity:
         for part, similarity in zip(parts, thread_map(self._compare, parts), strict=True):
             self.remember(part, similarity)
 
-    def _is_word(self, word: str) -> bool:
+    def is_word(self, word: str) -> bool:
         """A model in training cannot say, so with one, nothing is taken for a typo."""
         encoder = self._encoder
         return not isinstance(encoder, Encoder) or any(

@@ -20,6 +20,7 @@ from ontograft.grounding.grounder import Grounder
 from ontograft.grounding.holdout import is_tuned
 from ontograft.grounding.matcher import PhraseQuery
 from ontograft.link.cells import CellLinker
+from ontograft.link.classify.routing import Classifier
 from ontograft.link.feedback import LinkFeedback
 from ontograft.link.ranking import link_queries
 from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link, Links
@@ -185,15 +186,25 @@ class Linker(Grounder, RankingJob[Link]):
 
     def _link_texts(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
         """A link for each text, which is taken to be one value."""
-        return link_queries(
-            queries,
-            self.matcher,
-            self.ranker,
-            request.k,
-            min_confidence=request.min_confidence,
-            tuned=is_tuned(self.encoder),
-            feedback=request.feedback,
+
+        def link_texts(some: Sequence[PhraseQuery], k: int) -> list[Link]:
+            return link_queries(
+                some,
+                self.matcher,
+                self.ranker,
+                k,
+                min_confidence=request.min_confidence,
+                tuned=is_tuned(self.encoder),
+                feedback=request.feedback,
+            )
+
+        return self._classifier.link(
+            queries, link_texts, request.k, request.min_confidence, request.feedback
         )
+
+    @cached_property
+    def _classifier(self) -> Classifier:
+        return Classifier(self.matcher)
 
     def _link_values(self, request: _Request, rows: Sequence[Cells]) -> Iterator[Any]:
         """Each row's link, as JSON. A huge document comes whole, so it is cut up further here."""

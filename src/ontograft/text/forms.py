@@ -50,7 +50,13 @@ def word_forms(language: str, names: Iterable[str]) -> "WordForms":
 
 
 class WordForms:
-    """English normal forms, with Latin and Greek plurals spelt as the names spell them."""
+    """English normal forms, with Latin and Greek plurals spelt as the names spell them.
+
+    Attributes:
+        is_head_first: Whether a noun comes before what modifies it.
+    """
+
+    is_head_first = False
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         pieces = {piece for name in names for piece in humanize(name[:MAX_CHARACTERS]).split()}
@@ -92,6 +98,7 @@ class InflectedForms(WordForms):
         self._language = language
         self._grammar = grammar = GRAMMARS.get(language, Grammar())
         self._inflection = [(re.compile(ending), put) for ending, put in grammar.inflection]
+        self.is_head_first = grammar.is_head_first
         self._start_caches()
         self._uses: Counter[str] = Counter()
         self._commonest: dict[str, str] = {}
@@ -120,9 +127,7 @@ class InflectedForms(WordForms):
 
     def _prepare(self, name: str) -> str:
         """A name without the marks that make it stand for both sexes."""
-        name = name[:MAX_CHARACTERS]
-        marks = self._grammar.gender_marks
-        return humanize(re.sub(marks, "", name) if marks else name)
+        return humanize(self._grammar.gender_marks.sub("", name[:MAX_CHARACTERS]))
 
     def split(self, text: str) -> list[str]:
         """The parts of a compound have empty gaps, and an elided word keeps its apostrophe."""
@@ -173,7 +178,7 @@ class InflectedForms(WordForms):
 
     def name(self, text: str, words: Sequence[str] | None = None) -> NormalizedName:
         name = super().name(text, words)
-        if not self._grammar.is_head_first:
+        if not self.is_head_first:
             return name
         full = (word for word in name.words if word not in FUNCTION_WORDS and not is_mark(word))
         return name._replace(head=next(full, name.head))
@@ -217,7 +222,7 @@ class InflectedForms(WordForms):
         """Over 1 for two known words, under 1 for one, and 0 where a word cannot be cut."""
         first, last = self._key(word[:cut]), self._key(word[cut:])
         first_uses, last_uses = self._uses[first], self._uses[last]
-        if not (first_uses or last_uses) or re.fullmatch(self._grammar.suffixes, fold(word[cut:])):
+        if not (first_uses or last_uses) or self._grammar.suffixes.fullmatch(fold(word[cut:])):
             return 0
         if self._uses[self._key(word)] > _MAX_USES_OF_WHOLE * max(min(first_uses, last_uses), 1):
             return 0

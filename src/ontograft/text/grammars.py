@@ -16,6 +16,7 @@ from ontograft.text.tokens import fold
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _RUSSIAN_ALPHABET = re.compile("[\u0430-\u044f\u0451]")
+_NOTHING = re.compile("(?!)")
 _NAMES_SAMPLED = 5000
 # A language is taken for that of some names if this many of them show it, and so large a share.
 _MIN_TELLING_NAMES = 3
@@ -40,9 +41,9 @@ class Grammar:
 
     glossary: Mapping[str, str] = field(default_factory=dict)
     inflection: tuple[tuple[str, str], ...] = ()
-    gender_marks: str = ""
+    gender_marks: re.Pattern[str] = _NOTHING
     writes_compounds: bool = False
-    suffixes: str = ""
+    suffixes: re.Pattern[str] = _NOTHING
     is_head_first: bool = False
 
 
@@ -83,11 +84,15 @@ _GERMAN = Grammar(
         (r"(?<=...)(?:e|(?<=[elr])n|(?<![su])s){1,4}$", ""),
         (r"(?<=ni)ss$", ""),
     ),
-    gender_marks=r"(?<=\w{3})(?:(?:/-?|[*:_])(?:in(?:nen)?|[er])\b|\(-?(?:in(?:nen)?|[er])\))"
-    r"|\(?\b[mw]/[mwf](?:/[dx])?\b\)?",
+    gender_marks=re.compile(
+        r"(?<=\w{3})(?:(?:/-?|[*:_])(?:in(?:nen)?|[er])\b|\(-?(?:in(?:nen)?|[er])\))"
+        r"|\(?\b[mw]/[mwf](?:/[dx])?\b\)?"
+    ),
     writes_compounds=True,
-    suffixes=r"(?:[ens]{0,2}(?:s?chaft|heit|keit|lich|haft|los|bar|chen|lein)|i?er(?:ung|in|ei|en|t)"
-    r"|.?(?:ung|isch|ik|isier)|inn|ist|ism|at?or|a?t?ion|end|ent|ant|iv|ig|al|ell)[a-z]{0,4}",
+    suffixes=re.compile(
+        r"(?:[ens]{0,2}(?:s?chaft|heit|keit|lich|haft|los|bar|chen|lein)|i?er(?:ung|in|ei|en|t)"
+        r"|.?(?:ung|isch|ik|isier)|inn|ist|ism|at?or|a?t?ion|end|ent|ant|iv|ig|al|ell)[a-z]{0,4}"
+    ),
 )
 
 _DUTCH = Grammar(
@@ -98,9 +103,11 @@ _DUTCH = Grammar(
         but: maar; except: behalve; is: is zijn wordt worden; was: werd waren;
         has: heeft hebben; that: dat die; this: dit deze; also: ook; there: er; BEEN: been"""
     ),
-    gender_marks=r"\(?\bm/v(?:/x)?\b\)?",
+    gender_marks=re.compile(r"\(?\bm/v(?:/x)?\b\)?"),
     writes_compounds=True,
-    suffixes=r"[ens]{0,2}(?:heid|heden|schap|lijk|baar|loos|ing|isch|ster|tje|atie)[a-z]{0,3}",
+    suffixes=re.compile(
+        r"[ens]{0,2}(?:heid|heden|schap|lijk|baar|loos|ing|isch|ster|tje|atie)[a-z]{0,3}"
+    ),
 )
 
 _SPANISH = Grammar(
@@ -114,7 +121,7 @@ _SPANISH = Grammar(
         also: también; other: otro otra otros otras"""
     ),
     inflection=((r"z$", "c"), (r"(?<=...)[es]{1,4}$", "")),
-    gender_marks=r"(?<=\w{3})(?:/-?as?\b|\(as?\))",
+    gender_marks=re.compile(r"(?<=\w{3})(?:/-?as?\b|\(as?\))"),
     is_head_first=True,
 )
 
@@ -148,8 +155,10 @@ _FRENCH = Grammar(
         OR: or; BUT: but; AS: as"""
     ),
     inflection=((r"(?:(?<!e)aux|ail)$", "al"), (r"(?<=...)[sx]$", "")),
-    gender_marks=r"(?<=\w{3})(?:\u00b7(?:e|ne|euse|rice)s?\b|\(-?(?:e|ne|euse|rice)\))"
-    r"|\(?\b[HFhf]/[HFhf]\b\)?",
+    gender_marks=re.compile(
+        r"(?<=\w{3})(?:\u00b7(?:e|ne|euse|rice)s?\b|\(-?(?:e|ne|euse|rice)\))"
+        r"|\(?\b[HFhf]/[HFhf]\b\)?"
+    ),
     is_head_first=True,
 )
 
@@ -194,7 +203,7 @@ _SCANDINAVIAN = Grammar(
         not: inte ikke; no: ingen inga; but: men; is: är er; that: som att"""
     ),
     writes_compounds=True,
-    suffixes=r"[ens]{0,2}(?:het|hed|skap|skab|lig|ning|ing|else|isk|are)[a-z]{0,4}",
+    suffixes=re.compile(r"[ens]{0,2}(?:het|hed|skap|skab|lig|ning|ing|else|isk|are)[a-z]{0,4}"),
 )
 
 GRAMMARS = {

@@ -1,0 +1,1 @@
+"""Classifying: the category of a title, and the subjects of a longer text."""
