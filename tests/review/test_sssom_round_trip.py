@@ -147,13 +147,30 @@ def test_rows_with_one_mapping_share_its_verdict_under_any_prefix(food, tmp_path
         "# curie_map: {A: 'http://a.org/', AA: 'http://a.org/', B: 'http://b.org/'}\n"
         "subject_id\tpredicate_id\tobject_id\tmapping_justification\taccept\treviewed_by\n"
         "A:1\trdfs:subClassOf\tB:1\tsemapv:LexicalMatching\tno\t0000-0002-1825-0097\n"
-        "AA:1\trdfs:subClassOf\tB:1\tsemapv:LogicalReasoning\t\t\n"
+        "AA:1\trdfs:subClassOf\tB:1\tsemapv:ManualMappingCuration\t\t\n"
         "A:1\tskos:closeMatch\tB:1\tsemapv:LexicalMatching\t\t\n"
     )
     export_sheet(food, sheet, tmp_path / "o.tsv")
     found = [(s.subject.iri, s.accepted) for s in read_mappings(tmp_path / "o.tsv")]
     assert found == [("http://a.org/1", verdict) for verdict in (False, False, True)]
     assert "#   orcid: https://orcid.org/\n" in (tmp_path / "o.tsv").read_text()
+
+
+def test_a_literal_mapping_among_the_others_takes_a_mark_too(food, tmp_path):
+    rows = marked_rows({("pear", EXACT, "SHOP:pears"): ("no", "Ann")})
+    for row in rows:
+        if row[0] in ("FOOD:0000026", "FOOD:0000221"):
+            row[0] = ""
+    export_sheet(food, saved(tmp_path / "m.tsv", rows), tmp_path / "o.tsv")
+    found = changes((tmp_path / "o.tsv").read_text())
+    assert found["pear", EXACT, "SHOP:pears"]["predicate_modifier"] == "Not"
+    assert found["wine", EXACT, "SHOP:beers"] == {"subject_id": ""}
+
+
+def test_a_date_that_could_be_read_two_ways_is_refused(food, tmp_path):
+    rows = marked_rows({("pear", EXACT, "SHOP:pears"): ("x", "Ann", "01/12/2026")})
+    with pytest.raises(OntograftError, match="line 18: reviewed_at is '01/12/2026'"):
+        export_sheet(food, saved(tmp_path / "m.tsv", rows), tmp_path / "o.tsv")
 
 
 @pytest.fixture(params=["with the target", "without it"])

@@ -64,32 +64,31 @@ class MappingSheet(Sheet[Mapping]):
     def read_rows(self, table: Table, options: SheetReading) -> list[Row]:
         external = None if options.is_upload else external_metadata(table.source)
         statements = table_statements(table, external=external)
-        by_index = {statement.index: statement for statement in statements}
-        rows = table_rows(table)
+        rows, is_sssom = table_rows(table), is_sssom_table(table)
         # Two prefixes may stand for one namespace, and a subject's rows go together all the same.
         id_of_iri = {s.subject.iri: s.subject.id for s in reversed(statements) if s.subject.iri}
-        is_sssom = is_sssom_table(table)
-        for row in rows:
-            if statement := by_index.get(row.index):
-                # On the page, even curated mappings are there to be reviewed. Only a Not is not.
-                is_offered = options.is_upload and row.mark is None and statement.accepted
-                row.mark = statement.accepted if statement.decided and not is_offered else None
-                if row.mark is not None and not (statement.is_understood or is_sssom):
-                    raise row.error(
-                        f"{statement.predicate!r} is not a SKOS match or an equivalence"
-                    )
-                if is_sssom and not statement.subject.id:
-                    row.mark = None  # A literal mapping belongs to no item, and stays as it is.
-                    row.correct(dict.fromkeys(("subject_label", "object_id"), ""))
-                row.correct(
-                    {
-                        "subject_id": id_of_iri.get(statement.subject.iri, row["subject_id"]),
-                        "subject_iri": statement.subject.iri,
-                        "predicate_id": statement.predicate,
-                        "object_iri": statement.object.iri,
-                        BULK_COLUMN: "yes" if statement.bulk else "",
-                    }
-                )
+        marked = {s.key for s in statements if rows[s.index].mark is not None}
+        for statement in statements:
+            row = rows[statement.index]
+            if is_sssom and statement.is_literal:  # It belongs to no item.
+                row.mark = None
+                row.correct(dict.fromkeys(("subject_id", "subject_label", "object_id"), ""))
+                continue
+            # A curated mapping is there to be reviewed on the page, and yields to a mark elsewhere.
+            is_under_review = options.is_upload or statement.key in marked
+            if row.mark is not None or not (statement.accepted and is_under_review):
+                row.mark = statement.accepted if statement.decided else None
+            if row.mark is not None and not (statement.is_understood or is_sssom):
+                raise row.error(f"{statement.predicate!r} is not a SKOS match or an equivalence")
+            row.correct(
+                {
+                    "subject_id": id_of_iri.get(statement.subject.iri, row["subject_id"]),
+                    "subject_iri": statement.subject.iri,
+                    "predicate_id": statement.predicate,
+                    "object_iri": statement.object.iri,
+                    BULK_COLUMN: "yes" if statement.bulk else "",
+                }
+            )
         return rows
 
     def key(self, row: Row) -> str | None:

@@ -92,6 +92,17 @@ class Statement:
         """Whether its predicate is one of the SKOS matches, or an OWL equivalence."""
         return is_known_predicate(self.predicate)
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether either end is a text, with no id."""
+        return not (self.subject.id and self.object.id)
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What identifies its mapping: the IRIs, as far as they are known, and the predicate."""
+        subject, object = self.subject, self.object
+        return subject.iri or subject.id, self.predicate, object.iri or object.id
+
     def error(self, cause: str) -> InputError:
         """An error that names the file and the row."""
         return InputError(self.source, cause, self.place)

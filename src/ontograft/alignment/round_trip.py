@@ -123,6 +123,12 @@ class _ReviewedSet:
         if not self._is_upload:
             for marked, row in zip(self._sheet_rows, self._rows, strict=True):
                 self._append(row, "comment", marked[COMMENT_COLUMN], "; ")
+        # No item holds a literal mapping, so its mark is read here.
+        for index, statement in self._statements.items():
+            marked = self._sheet_rows[index]
+            if statement.is_literal and marked.mark is not None:
+                review = _marked_review(marked, bool(statement.accepted))
+                self._write_review(self._rows[index], review, statement)
         self._declare_own_prefixes()
         rows = [
             each
@@ -132,7 +138,11 @@ class _ReviewedSet:
         if unsigned := sum(ANONYMOUS in row.get("reviewerlabel", "").split("|") for row in rows):
             message = "reviewed by “%s”: %d; to name the reviewer, add a column %s"
             logger.warning(message, ANONYMOUS, unsigned, REVIEWER_COLUMN)
-        keys = [key for key in self._columns if key not in _MARK_KEYS]
+        keys = [
+            key
+            for key, name in self._columns.items()
+            if key not in _MARK_KEYS and (name or any(row.get(key) for row in rows))
+        ]
         cells = [[row.get(key, "") for key in keys] for row in rows]
         self._metadata.complete(cells, has_review_date="reviewdate" in keys)
         columns = [self._columns[key] for key in keys]
@@ -159,7 +169,7 @@ class _ReviewedSet:
         if row.mark != is_right and not is_negated:
             cause = "it says the opposite of another row about one mapping"
             raise RefusedDecisionError(row.origin, cause)
-        return _Review(is_right, row[REVIEWER_COLUMN], row[TIME_COLUMN], is_yes(row[BULK_COLUMN]))
+        return _marked_review(row, is_right)
 
     def _write_review(self, row: dict[str, str], review: _Review, old: Statement | None) -> None:
         if review.is_right == bool(row.get("predicatemodifier", "").strip()):
@@ -253,6 +263,13 @@ class _ReviewedSet:
         cell = row.get(column_key(column), "")
         if text and f"{separator}{text}{separator}" not in f"{separator}{cell}{separator}":
             self._set(row, column, f"{cell}{separator}{text}" if cell.strip() else text)
+
+
+def _marked_review(row: Row, is_right: bool) -> _Review:
+    time = row[TIME_COLUMN]
+    if time and not _ISO_DATE.match(time):
+        raise row.error(f"{TIME_COLUMN} is {time!r}; write the year first, as in 2026-12-01")
+    return _Review(is_right, row[REVIEWER_COLUMN], time, is_yes(row[BULK_COLUMN]))
 
 
 def _verdicts(item: Item) -> Iterator[tuple[Option, bool]]:
