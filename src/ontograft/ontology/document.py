@@ -109,6 +109,8 @@ class OntologyDocument:
         version: The release that the file says it is.
         notes: How it was read, where that took judgement; or where it came from.
         repeated_ids: The labels of each id that it gives to different terms. The first is kept.
+        own_properties: The standard property that each of its own stands for.
+        unknown_properties: The others that it uses, which another file may explain.
         collections: The members of each SKOS collection, and its labels.
     """
 
@@ -130,6 +132,8 @@ class OntologyDocument:
     version: str = ""
     notes: list[str] = field(default_factory=list)
     repeated_ids: dict[str, list[str]] = field(default_factory=dict)
+    own_properties: dict[str, str] = field(default_factory=dict)
+    unknown_properties: set[str] = field(default_factory=set)
     collections: dict[str, Facts] = field(default_factory=dict)
 
     def rename(self, name: Callable[[str], str]) -> None:

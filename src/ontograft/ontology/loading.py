@@ -5,14 +5,16 @@ fetched: only an address that the caller gives is downloaded.
 """
 
 import os
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ontograft.errors import InputError
 from ontograft.ontology.document import ColumnChoice, OntologyDocument
-from ontograft.ontology.formats import read_document
+from ontograft.ontology.formats import read_content, read_document
 from ontograft.ontology.ids import is_address, is_iri
 from ontograft.ontology.merge import merge
 from ontograft.ontology.messages import count_warning
@@ -62,12 +64,24 @@ def load_files(
         else:
             given[Path(source)] = read_document(source, encoding, columns)
     imported, missing = _read_imports(given, downloads, encoding)
+    _share_own_properties([given, imported], encoding)
     merged = merge(list(given.values()), list(imported.values()))
     warnings = count_warning("import", "not found among local files, and not fetched", missing)
     if not merged.terms and not merged.properties:
         cause = f"read as {merged.format}, it holds no classes or concepts"
         raise InputError(merged.source, "; ".join([cause, *warnings]))
     return LoadedFiles(merged, (*given, *imported), warnings)
+
+
+def _share_own_properties(groups: list[dict[Path, OntologyDocument]], encoding: str | None) -> None:
+    """Read a file again if it uses properties whose meaning only another file declares."""
+    declared = ChainMap(*(one.own_properties for group in groups for one in group.values()))
+    for group in groups:
+        for path, document in group.items():
+            if not document.unknown_properties.isdisjoint(declared) and path.is_file():
+                content = read_content(path, encoding)
+                if not isinstance(content, OntologyDocument):
+                    group[path] = replace(content.document(declared), notes=document.notes)
 
 
 def _read_imports(

@@ -47,11 +47,11 @@ class RdfSource:
         with self.parse() as quads:
             return list(quads), {**self.prefixes, **quads.prefixes}
 
-    def document(self) -> OntologyDocument:
-        """The terms and properties that the statements describe."""
+    def document(self, own_properties: Mapping[str, str] | None = None) -> OntologyDocument:
+        """The terms and properties that the statements describe; see `read_triples`."""
         document = OntologyDocument(self.source, self.format, base=file_base(self.source))
         with self.parse() as quads:
-            read_triples(quads, document)
+            read_triples(quads, document, own_properties or {})
         document.prefixes = {
             prefix: namespace
             for prefix, namespace in {**quads.prefixes, **self.prefixes}.items()

@@ -5,7 +5,7 @@ nodes. `_TripleReader` then turns each subject's statements into facts. No reaso
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
@@ -13,6 +13,7 @@ from ontograft.ontology.document import Facts, OntologyDocument, new_facts
 from ontograft.ontology.graph import reachable
 from ontograft.ontology.ids import local_name
 from ontograft.ontology.model import Expression, Restriction
+from ontograft.ontology.own_properties import standard_properties
 from ontograft.ontology.vocabulary import (
     ANNOTATIONS,
     BUILT_IN_NAMESPACES,
@@ -23,6 +24,7 @@ from ontograft.ontology.vocabulary import (
     REFERENCES,
     SKOS,
     SKOS_XL,
+    STATUS,
     SYNONYMS,
     add_annotation,
 )
@@ -191,16 +193,26 @@ _LINKS = {
 _OWN_DEFINITIONS = (OWL + "intersectionOf", OWL + "unionOf")
 # Where the text is when a label, synonym or definition is a node of its own.
 _TEXT_OF_NODE = (SKOS_XL + "literalForm", RDF + "value", RDFS + "label", RDFS + "comment")
+_ISO = "http://purl.org/iso25964/skos-thes#"
+_MEMBERS = (SKOS + "member", _ISO + "subGroup")
+# Their values are other things, whose IRIs are kept.
+_NAMING_BY_IRI = {*REFERENCES, OIO + "hasDbXref", STATUS}
 
 
-def read_triples(quads: Iterable[Quad], document: OntologyDocument) -> None:
-    """Fill the document, which will be keyed by IRI."""
+def read_triples(
+    quads: Iterable[Quad], document: OntologyDocument, own_properties: Mapping[str, str]
+) -> None:
+    """Fill the document, which will be keyed by IRI.
+
+    Args:
+        own_properties: The standard property that each stands for, as other files declare.
+    """
     graph = RdfGraph()
     for quad in quads:
         subject, value = _to_node(quad.subject), _to_node(quad.object)
         if isinstance(subject, str) and value is not None:
             graph.statements[subject][quad.predicate.value].append(value)
-    _TripleReader(graph, document).read()
+    _TripleReader(graph, document, own_properties).read()
 
 
 def _to_node(term: object) -> Node | None:
@@ -214,7 +226,9 @@ def _to_node(term: object) -> Node | None:
 class _TripleReader:
     """Fills a document from a graph."""
 
-    def __init__(self, graph: RdfGraph, document: OntologyDocument) -> None:
+    def __init__(
+        self, graph: RdfGraph, document: OntologyDocument, own_properties: Mapping[str, str]
+    ) -> None:
         self.graph = graph
         self.document = document
         self.left_out = document.left_out
@@ -233,6 +247,13 @@ class _TripleReader:
         self.classes = self._instances(_CLASSES) - self.concept_types
         self.synonym_types = self._synonym_types()
         self.broader_edges = self.subclass_edges = 0
+        used = set().union(*graph.statements.values())
+        declared = self._instances(_PROPERTIES) | {
+            iri for iri, stated in graph.statements.items() if RDFS + "subPropertyOf" in stated
+        }
+        document.own_properties = standard_properties(graph, used | declared)
+        document.unknown_properties = used - ANNOTATIONS - document.own_properties.keys()
+        self.standard = {**own_properties, **document.own_properties}
 
     def read(self) -> None:
         document = self.document
@@ -245,6 +266,7 @@ class _TripleReader:
         document.terms = {iri: self.facts.pop(iri, new_facts()) for iri in terms}
         for iri in properties - terms:
             document.properties[iri] = self.facts.pop(iri, new_facts())
+        self._read_collections()
         document.undeclared = dict(self.facts)
         if self.broader_edges == self.subclass_edges:
             document.skos = len(self.concepts) > len(self.classes)
@@ -253,9 +275,31 @@ class _TripleReader:
         for ontology in self.by_type[OWL + "Ontology"]:
             document.names += [ontology, *self.graph.iris(ontology, OWL + "versionIRI")]
             document.imports += self.graph.iris(ontology, OWL + "imports")
+        document.version = self._version()
         individuals = self._instances({OWL + "NamedIndividual", *self.classes}) - terms - properties
         if individuals:
             self.left_out["individuals"] = len(individuals)
+
+    def _version(self) -> str:
+        wholes = sorted(self.by_type[OWL + "Ontology"] | self.by_type[SKOS + "ConceptScheme"])
+        stated = (self.graph.first(w, OWL + p) for p in ("versionInfo", "versionIRI") for w in wholes)
+        version = next(filter(None, stated), "")
+        return " ".join((version if isinstance(version, str) else version.value).split())[:200]
+
+    def _read_collections(self) -> None:
+        members = defaultdict(list)
+        for subject, statements in self.graph.statements.items():
+            for predicate in statements.keys() & _MEMBERS:
+                members[subject] += self.graph.iris(subject, predicate)
+            for head in statements.get(SKOS + "memberList", ()):
+                members[subject] += self.graph.list_items(head)
+            for group in statements.get(_ISO + "superGroup", ()):
+                members[str(group)].append(subject)
+        for iri in filter(is_named_node, members):
+            facts = self.document.collections[iri] = new_facts()
+            facts["members"] = members[iri]
+            for key in "labels", "notations":
+                facts[key] += self.facts[iri].get(key, ())
 
     def _instances(self, types: Iterable[str]) -> set[str]:
         found = (subject for type in types for subject in self.by_type.get(type, ()))
@@ -267,14 +311,15 @@ class _TripleReader:
         self, subject: str, statements: dict[str, list[Node]], declared: bool
     ) -> None:
         """Read a subject's statements. Those left out are counted only if it is `declared`."""
-        for predicate, values in statements.items():
+        for stated, values in statements.items():
+            predicate = self.standard.get(stated, stated)
             for value in values:
                 if predicate in ANNOTATIONS:
                     self._read_annotation(subject, predicate, value)
                     continue
                 is_read = isinstance(value, str) and self._read_axiom(subject, predicate, value)
                 if declared and not is_read:
-                    self.left_out[local_name(predicate)] += 1
+                    self.left_out[local_name(stated)] += 1
 
     def _read_annotation(self, subject: str, predicate: str, value: Node) -> None:
         texts = [value]
@@ -288,9 +333,7 @@ class _TripleReader:
                     add_annotation(
                         self.facts[subject], predicate, text.value, text.language or "", type
                     )
-            elif is_named_node(text) and (
-                predicate in REFERENCES or predicate == OIO + "hasDbXref"
-            ):
+            elif is_named_node(text) and predicate in _NAMING_BY_IRI:
                 add_annotation(self.facts[subject], predicate, text)
 
     def _read_axiom(self, subject: str, predicate: str, value: str) -> bool:

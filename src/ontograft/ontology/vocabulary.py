@@ -21,9 +21,15 @@ _DC_TERMS = "http://purl.org/dc/terms/"
 _NCIT = "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#"
 _EFO = "http://www.ebi.ac.uk/efo/"
 _SCHEMA = ("http://schema.org/", "https://schema.org/")
+# What a vocabulary's own properties are read as, where no standard one has the same rank or type.
+OTHER_LABEL = "another label"
+OTHER_DEFINITION = "another definition"
+OTHER_COMMENT = "another comment"
+ABBREVIATION = "an abbreviation"
+STATUS = "a status"
 
 # Each in order of preference.
-_LABELS = (SKOS + "prefLabel", SKOS_XL + "prefLabel", RDFS + "label")
+_LABELS = (SKOS + "prefLabel", SKOS_XL + "prefLabel", RDFS + "label", OTHER_LABEL)
 _DEFINITIONS = (
     OBO + "IAO_0000115",  # definition
     SKOS + "definition",
@@ -31,11 +37,12 @@ _DEFINITIONS = (
     _NCIT + "P97",  # DEFINITION
     _EFO + "definition",
     OBO + "IAO_0000600",  # elucidation
+    OTHER_DEFINITION,
     _DC_TERMS + "description",
     _DC + "description",
     *(schema + "description" for schema in _SCHEMA),
 )
-_COMMENTS = (RDFS + "comment", SKOS + "scopeNote")
+_COMMENTS = (RDFS + "comment", SKOS + "scopeNote", OTHER_COMMENT)
 # The field that each fills, and its rank among those that fill it.
 _TEXTS = {
     predicate: (field, rank)
@@ -60,6 +67,7 @@ SYNONYMS = {
     OBO + "IAO_0000118": "exact",  # alternative label
     _NCIT + "P90": "exact",  # FULL_SYN
     _EFO + "alternative_term": "exact",
+    ABBREVIATION: "exact",
     **{schema + "alternateName": "exact" for schema in _SCHEMA},
 }
 # Their values name other things, so an IRI is kept as it is and not followed to a label.
@@ -75,10 +83,17 @@ REFERENCES = {
 _PLAIN = {
     OIO + "hasDbXref": "xrefs",
     OIO + "shorthand": "shorthand",
+    SKOS + "notation": "notations",
     OIO + "hasOBONamespace": "namespace",
 }
 _DEPRECATED = OWL + "deprecated"
-ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED})
+ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED, STATUS})
+_OBSOLETE_STATUSES = ("deprecated", "obsolete", "retired", "withdrawn")
+
+
+def text_field(predicate: str) -> str:
+    """Whether a property gives "labels", "definitions" or "comments"; empty for any other."""
+    return _TEXTS[predicate][0] if predicate in _TEXTS else ""
 
 
 def add_annotation(
@@ -92,12 +107,15 @@ def add_annotation(
         field, rank = _TEXTS[predicate]
         facts[field].append((rank, text, language.lower()))
     elif predicate in SYNONYMS:
-        facts["synonyms"].append((text, SYNONYMS[predicate], language.lower(), _type_name(type)))
+        type = "abbreviation" if predicate == ABBREVIATION else _type_name(type)
+        facts["synonyms"].append((text, SYNONYMS[predicate], language.lower(), type))
     elif predicate in REFERENCES:
         facts[REFERENCES[predicate]].append(text)
     elif predicate in _PLAIN:
         facts[_PLAIN[predicate]].append(text)
-    elif predicate == _DEPRECATED and text.lower() in ("true", "1"):
+    elif predicate == _DEPRECATED and text.lower() in ("true", "1", "yes"):
+        facts["obsolete"].append(True)
+    elif predicate == STATUS and local_name(text).lower() in _OBSOLETE_STATUSES:
         facts["obsolete"].append(True)
 
 
