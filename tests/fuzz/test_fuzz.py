@@ -1,8 +1,9 @@
 """What holds for any input of our own parsers. pytest tries a few hundred; with atheris installed,
 
-python tests/fuzz/test_fuzz.py obo|tables|logs|keys FOLDER -max_total_time=600 -rss_limit_mb=1024
+python tests/fuzz/test_fuzz.py TARGET FOLDER -max_total_time=600 -rss_limit_mb=1024
 
-goes on for ten minutes, and leaves in FOLDER one input for each kind of fault.
+goes on for ten minutes, and leaves in FOLDER one input for each kind of fault. `SEEDS` lists the
+targets.
 """
 
 import logging
@@ -24,9 +25,13 @@ if __name__ == "__main__":
     import atheris
 
 with atheris.instrument_imports(include=["ontograft"]) if __name__ == "__main__" else nullcontext():
+    import ontograft.ontology.fhir
+    import ontograft.ontology.json_tree
     import ontograft.ontology.loading
-    import ontograft.ontology.table_reader  # noqa: F401
+    import ontograft.ontology.mesh  # noqa: F401
+    from ontograft.core.inputs import read_texts
     from ontograft.errors import OntograftError
+    from ontograft.grounding.examples import read_examples
     from ontograft.ontology import Ontology
     from ontograft.sparql.logs import read_log
     from ontograft.sparql.normalise import query_key
@@ -79,6 +84,45 @@ def tables(data):
             save_table(table, saved := Path(SCRATCH.name, f"b.{table.format}"))
             again = read(read_table, saved.name, saved.read_bytes(), expected=["id", "label"])
             assert again and again.rows == table.rows, "saving changed the rows"
+
+
+def sound_terms(name, data):
+    """The ontology, if it is read. It then has terms that can be written, each with a label."""
+    ontology = read(Ontology.load, name, data)
+    for term in ontology.terms.values() if ontology else ():
+        assert term.id.strip() and term.label.strip(), "a term with no id or label"
+        (term.id + term.label + term.definition).encode()
+    return ontology
+
+
+def taxonomies(data):
+    ontology = sound_terms(("a.csv", "a.txt")[len(data) % 2], data)
+    if ontology and ontology.layout and ontology.layout.shape in ("codes", "indentation"):
+        assert not ontology.cycles or ontology.layout.code != ontology.layout.id, "a cycle of codes"
+
+
+def trees(data):
+    sound_terms("a.json", data)
+
+
+def fhir(data):
+    xml = b'<CodeSystem xmlns="http://hl7.org/fhir">%b</CodeSystem>'
+    sound_terms("a", (xml if data[:1] == b"<" else b'{"resourceType": "CodeSystem", %b}') % data)
+
+
+def mesh(data):
+    sound_terms("a.xml", b"<DescriptorRecordSet>%b</DescriptorRecordSet>" % data)
+
+
+def corpora(data):
+    """The data is a corpus of short texts, and then each kind of file in a folder."""
+    (folder := Path(SCRATCH.name, "corpus")).mkdir(exist_ok=True)
+    for name in "a.txt", "a.tsv", "b.json":
+        (folder / name).write_bytes(data)
+    for path in folder / "a.tsv", folder:
+        with suppress(OntograftError):
+            "".join(read_texts(path).texts).encode()
+            assert all(example.text.strip() for example in read_examples(path)), "an empty text"
 
 
 def logs(data):
@@ -150,6 +194,43 @@ SEEDS = {
         b"- tea\n- milk\n",
         b"sep=\t\nid\tlabel\tpath\n1\ttea\ta/b\n",
         b'{"terms": [{"id": 1, "label": "tea", "parents": [2, "x"]}, {"id": 2.5e1}], "v": null}',
+    ],
+    taxonomies: [
+        b"Key,Parent key,Code,Title_EN,Title_FR\n1,,A,Tools,Outils\n2,1,10,Saws,Scies\n",
+        b"A,Farming\n01,Crops\n01.1,Rice\n31-33,Making\n311,Food\n",
+        b"code;name\n10000000-1;Pets\n10100000-2;Cats\n10101500-3;Manx\n20000000-4;Ore\n",
+        b"Level,Ref,Heading,narrower\n1,r1,Tools,r2\n2,r2,- Saws,\n1,r3,Paint,\n",
+        b"Segment,Segment Title,Family,Family Title\n1,Pets,11,Cats\n,,12,Dogs\n",
+        b"1. Tools\n  1.1 Saws\n\t1.10 Axes\n",
+        b"Tools,,\n,Saws,\n,,Hacksaws\n",
+        b"<http://a/1>\ttool\t01\n<http://a/2>\tsaw\t011\n",
+    ],
+    trees: [
+        b'{"name": "a", "id": 1, "children": [{"name": "b", "children": ["c"], "is a": {}}]}',
+        b'{"a": {"b": ["c", {"d": null}], "e": {}}}',
+        b'{"v": 1, "groups": [{"code": "1", "title": {"en": "a"}, "classes": [{"code": "11"}]}]}',
+        b'{"01": {"name": "a", "broader": [{"uri": "02"}]}, "02": {"name": "b"}}',
+    ],
+    fhir: [
+        b'"url": "http://a/b", "property": [{"code": "p", "uri": "http://hl7.org/fhir/concept-prop'
+        b'erties#parent"}], "concept": [{"code": "a", "display": "A", "concept": [{"code": "b", '
+        b'"designation": [{"language": "de", "use": {"code": "definition"}, "value": "B"}], '
+        b'"property": [{"code": "p", "valueCoding": {"code": "a"}}, {"code": "child"}]}]}]',
+        b'<version value="1"/><concept><code value="a"/><display value="A"/><property><code '
+        b'value="status"/><valueCode value="retired"/></property><concept><code value="b"/>'
+        b"</concept></concept>",
+    ],
+    mesh: [
+        b"<DescriptorRecord><DescriptorUI>D1</DescriptorUI><DescriptorName><String>a</String>"
+        b"</DescriptorName><TreeNumberList><TreeNumber>T1.2</TreeNumber></TreeNumberList><ConceptL"
+        b'ist><Concept PreferredConceptYN="Y"><ScopeNote>b</ScopeNote><TermList><Term><String>c'
+        b"</String></Term></TermList></Concept></ConceptList></DescriptorRecord>",
+        b"<SupplementalRecord><SupplementalRecordUI>C1</SupplementalRecordUI></SupplementalRecord>",
+    ],
+    corpora: [
+        b'On "saws"\t<http://a/1> <http://a/2>\nOn axes\t<http://a/3>\n',
+        b"<http://a/1>\tsaw\naxe\n",
+        b'{"text": "On saws", "subjects": [{"uri": "http://a/1"}, {"label": "axe"}]}',
     ],
     logs: [
         b'::1 - - [1/May/2014:00:29:09 +0100] "GET /s?query=ASK+%7B%7D\\x22 HTTP/1.1" 200 1\n',

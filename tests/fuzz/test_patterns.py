@@ -46,6 +46,7 @@ PASSED_IN = {
         module.OWL_TOKENS,
         module.TURTLE_TOKENS,
     ],
+    "ontology.own_properties": lambda module: module._BY_NAME,
     "tables.formats": lambda module: module._NO_TABLES.values(),
     "text.forms": lambda module: [
         p for each in module.GRAMMARS.values() for p, _ in each.inflection

@@ -18,6 +18,7 @@ from ontograft.encoding import DEFAULT_MODEL, Encoder, TextEncoder
 from ontograft.errors import OptionError, option
 from ontograft.llm import KEY_VARIABLE, EmbeddingModel
 from ontograft.ontology import Ontology
+from ontograft.ontology.ids import is_address
 from ontograft.runtime.files import FilePath, extension, read_bytes
 
 Data = TripletSet | Ontology | FilePath | Iterable[Ontology | FilePath]
@@ -61,8 +62,9 @@ def load_triplets(
     return TripletSet(train, validation, test)
 
 
-def input_files(paths: Sequence[Path]) -> list[Path]:
+def input_files(data: Sequence[FilePath]) -> list[Path]:
     """The files that may be read, which no output may replace."""
+    paths = [Path(one) for one in data if not is_address(one)]
     names = [f"{name}.json{end}" for name in (*SPLITS, "report") for end in ("", ".gz")]
     inside = (path / name for path in paths if path.is_dir() for name in names)
     return [*(path for path in paths if not path.is_dir()), *inside]
@@ -70,6 +72,8 @@ def input_files(paths: Sequence[Path]) -> list[Path]:
 
 def _holds_triplets(path: FilePath) -> bool:
     """Ontologies can be JSON too, so a file is told by how it starts."""
+    if is_address(path):
+        return False
     if Path(path).is_dir() or extension(path) != "json":
         return Path(path).is_dir()
     start = read_bytes(path)[:_SNIFFED_BYTES].replace(b"\0", b"")  # Without the zeros of UTF-16.

@@ -71,8 +71,7 @@ def audit(
         seed=seed,
         sample=sample,
         merge=reading.more or (),
-        language=reading.language,
-        encoding=reading.encoding,
+        **reading.keywords(),
     )
     found = audit_encoders(
         triplets, model or (), split=split, sample=sample, transfer=sets, seed=seed, **options

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -86,22 +86,22 @@ class ReadOptions(OptionGroup):
         """These files as one ontology, without those of `--with`."""
         from ontograft.ontology import Ontology
 
-        return Ontology.load(
-            *paths,
-            language=self.language,
-            encoding=self.encoding,
-            taxonomy_columns=self.columns_by_role(),
-            refresh=self.refresh,
-        )
+        return Ontology.load(*paths, **self.keywords())
 
-    def columns_by_role(self) -> dict[str, list[str]]:
+    def keywords(self) -> dict[str, Any]:
+        """The options but for `--with`, as `Ontology.load` takes them."""
         columns: dict[str, list[str]] = {}
         for setting in self.taxonomy_columns or ():
             role, equals, name = setting.partition("=")
             if not equals:
                 raise OptionError(f"--taxonomy-column takes ROLE=NAME, as in label={setting}")
             columns.setdefault(role, []).append(name)
-        return columns
+        return {
+            "language": self.language,
+            "encoding": self.encoding,
+            "taxonomy_columns": columns,
+            "refresh": self.refresh,
+        }
 
     def load_examples(self, paths: list[Path] | None) -> "list[LabelledText]":
         from ontograft.link import read_examples

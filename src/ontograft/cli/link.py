@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from ontograft import Link, Mention
 
 _TEXTS_HELP = (
-    "A table with a text column, and any of context and doc; a list; - for standard input."
+    "A table with a text column, and any of context and doc; a list; a folder of documents; or -."
 )
-_DOCUMENTS_HELP = "A table with a text column, and perhaps doc; or plain documents (.txt, .md)."
+_DOCUMENTS_HELP = (
+    "A table with a text column, and perhaps doc; or documents (.txt, .md), or a folder."
+)
 
 
 def link(

@@ -106,7 +106,7 @@ Nested = Annotated[
 ]
 LABELLED_QUERIES_HELP = "Records of query and answers, or a split from `sparql label` or SQuARE."
 TripletData = Annotated[
-    list[Path],
+    list[str],
     Argument(
         metavar="DATA...", help="A folder or file of triplets, or ontologies to make them of."
     ),

@@ -60,14 +60,15 @@ def serve(
             "characters or more, in ONTOGRAFT_TOKEN or --token"
         )
     with serving.listen(host, port) as listener:
+        ontology = reading.load(ontology_file, relation)
         bench = Workbench(
-            reading.load(ontology_file, relation),
+            ontology,
             encoder.load(),
             target=reading.load_only(target) if target else None,
             prefixes=prefixes or (),
             seed=seed,
         )
-        path = decisions or default_store(ontology_file)
+        path = decisions or default_store(ontology.sources[0])
         with Store(path, create=True) as store:
             app = create_app(bench, store, reconcile=reconcile, token=token, hosts=names)
             if not decisions and app.state.session.is_of_another_ontology():

@@ -144,8 +144,7 @@ def train_triplets(
         seed=training.seed,
         to_train=True,
         merge=reading.more or (),
-        language=reading.language,
-        encoding=reading.encoding,
+        **reading.keywords(),
     )
     train_triplets(
         triplets,

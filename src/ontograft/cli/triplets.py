@@ -13,7 +13,7 @@ from ontograft.runtime.defaults import TRIPLETS_PER_FACT
 
 def triplets(
     ontologies: Annotated[
-        list[Path], Argument(metavar="ONTOLOGY...", help="Ontology or taxonomy files.")
+        list[str], Argument(metavar="ONTOLOGY...", help="Ontologies or taxonomies.")
     ],
     *,
     output: Annotated[
@@ -52,8 +52,7 @@ def triplets(
             llm=llm.load(),
             seed=seed,
             merge=reading.more or (),
-            language=reading.language,
-            encoding=reading.encoding,
+            **reading.keywords(),
             cluster=workers,
         ).report
     counts = ("triplets", "hard_negatives", "facts")

@@ -19,8 +19,8 @@ from ontograft.tables.columns import (
     table_column,
     table_texts,
 )
+from ontograft.tables.corpus import DOCUMENT_EXTENSIONS, folder_contents
 
-_DOCUMENT_EXTENSIONS = ("txt", "text", "md", "rst")
 _OPENING_BYTES = 1 << 16
 
 
@@ -114,7 +114,7 @@ def read_texts(
     """Read the texts of a table or a list, for `Linker` or `Annotator`. A large one stays on disk.
 
     Args:
-        path: The file, or "-" for standard input.
+        path: The file, a folder of documents, or "-" for standard input.
         text: The column of texts, if it has none of the usual names.
         context: The column of the sentences that they are from, if it is not `context`.
         doc: The column of document ids, if it is not `doc`.
@@ -133,14 +133,15 @@ def read_texts(
     """
     expected = [*([text] if text else TEXT_COLUMNS), *filter(None, (context, doc))]
     table = read_table(path, expected=expected, encoding=encoding, keep_empty=True, on_disk=True)
-    return replace(_table_inputs(table, text, context, doc), files=[path])
+    files = [path, *folder_contents(path)] if Path(path).is_dir() else [path]
+    return replace(_table_inputs(table, text, context, doc), files=files)
 
 
 def _table_inputs(
     table: Table, text: str | None = None, context: str | None = None, doc: str | None = None
 ) -> Inputs:
-    def optional_column(name: str | None, usual_name: str) -> Sequence[str] | None:
-        at = table.require(name) if name else table.find(usual_name)
+    def optional_column(name: str | None, *usual_names: str) -> Sequence[str] | None:
+        at = table.require(name) if name else table.find(*usual_names)
         return None if at is None else table_column(table, at)
 
     at = find_text_column(table, TEXT_COLUMNS, text)
@@ -148,14 +149,14 @@ def _table_inputs(
         table_texts(table, at),
         table,
         contexts=optional_column(context, "context"),
-        docs=optional_column(doc, "doc"),
+        docs=optional_column(doc, "doc", "document_id"),
         is_ambiguous=len(table.columns) > 1 and at != table.find(*TEXT_COLUMNS),
     )
 
 
 def is_document(path: FilePath) -> bool:
     """Whether a file is running text: named so, and with no header that names a text column."""
-    if extension(path) not in _DOCUMENT_EXTENSIONS:
+    if extension(path) not in DOCUMENT_EXTENSIONS:
         return False
     # The header is ASCII, so this finds it in any encoding, and a large table is not decoded.
     opening = read_bytes(path, allow_empty=True)[:_OPENING_BYTES].decode("ascii", "ignore")

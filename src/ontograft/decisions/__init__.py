@@ -21,9 +21,9 @@ __all__ = [
     "Item",
     "Option",
     "Origin",
-    "TermProposal",
     "Store",
     "Subject",
+    "TermProposal",
     "Verdict",
     "default_store",
 ]

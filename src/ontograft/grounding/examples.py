@@ -1,6 +1,6 @@
 """Labelled texts: reading them, resolving their terms, and turning them into names.
 
-One reader takes all three forms: tables, OWS2's records, and records with spans.
+One reader takes all forms: tables, OWS2's records, records with spans, and Annif's corpora.
 """
 
 import json
@@ -26,6 +26,7 @@ from ontograft.tables import (
     read_table,
     split_cell,
 )
+from ontograft.tables.corpus import SUBJECT_COLUMNS
 from ontograft.text.abbreviations import expand_abbreviations, find_abbreviations
 
 logger = logging.getLogger(__name__)
@@ -124,18 +125,21 @@ def read_examples(path: FilePath, *, encoding: str | None = None) -> list[Labell
     >>> len(read_examples(example.ONTOLOGY.with_name("labelled.csv"))) > 3
     True
     """
-    table = _unwrap(read_table(path, expected=_TEXT_COLUMNS + _ID_COLUMNS, encoding=encoding))
+    expected = (*_TEXT_COLUMNS, *_ID_COLUMNS, *SUBJECT_COLUMNS)
+    table = _unwrap(read_table(path, expected=expected, encoding=encoding))
     if table.is_list:
         raise InputError(table.source, "expected the columns 'text' and 'term_id'", "header")
     wanted = {
         "text": table.require(*_TEXT_COLUMNS),
-        "terms": table.require(*_ID_COLUMNS, *_LABEL_COLUMNS),
+        "terms": table.require(*_ID_COLUMNS, *_LABEL_COLUMNS, *SUBJECT_COLUMNS),
         "label": table.find(*_LABEL_COLUMNS),
-        "doc": table.find("doc", "source"),
+        "doc": table.find("doc", "source", "document_id"),
         **{name: table.find(name) for name in _OTHER_COLUMNS},
     }
     table.require_text(wanted["text"])
     sentences = table.find("text") is None and table.find("sentence") is not None
+    # A document is about its subjects, and is no name of theirs.
+    sentences |= wanted["terms"] == table.find(*SUBJECT_COLUMNS)
     examples = []
     for index, row in enumerate(table.rows):
         cells = {name: row[column] for name, column in wanted.items() if column is not None}
@@ -252,18 +256,25 @@ def _values(cell: str) -> list[Any]:
         return value
     if cell.replace(" ", "").startswith("[{"):
         return json.loads(cell)
-    ids = re.split(r"\s*+[,;](?=\s|[A-Za-z][\w.+-]{0,30}:)\s*|\s+", cell.strip())
+    ids = re.split(
+        r"\s*+[,;](?=\s|[A-Za-z][\w.+-]{0,30}:)\s*|\s+",
+        re.sub(r"<([^\s<>]+)>", r"\1", cell.strip()),
+    )
     return ids if "|" not in cell and all(map(_ID.fullmatch, ids)) else split_cell(cell)
 
 
 def _tags(values: Iterable[Any]) -> tuple[Tag, ...]:
     tags = (
-        Tag(str(v.get("ontology_id") or "").strip(), str(v.get("term") or "").strip())
+        Tag(_first_text(v, "ontology_id", "uri", "label"), _first_text(v, "term"))
         if isinstance(v, dict)
         else Tag(str(v or "").strip())
         for v in values
     )
     return tuple(tag for tag in tags if tag.id or tag.name)
+
+
+def _first_text(record: dict[str, Any], *keys: str) -> str:
+    return next((str(record[key]).strip() for key in keys if record.get(key)), "")
 
 
 def _span(span: Any, text: str) -> LabelledSpan:

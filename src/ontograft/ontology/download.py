@@ -120,10 +120,13 @@ def _fetch(
         record, document = replace(cached, date=today), None
     else:
         file = _file_name(url, reply.url)
+        data = unzipped(data, file, MAX_BYTES)
         document = _read_download(data, file, reply, encoding, columns)
+        if document.format == "OBO" and (cached or not _states_its_length(reply)):
+            _check_last_line(data, file)
         record = _Record(file, today, document.version, reply.headers.get("ETag", ""))
         folder.mkdir(exist_ok=True)
-        write_bytes(folder / file, unzipped(data, file, MAX_BYTES))
+        write_bytes(folder / file, data)
         if cached and cached.file != file:
             (folder / cached.file).unlink(missing_ok=True)
     etag = record.etag if record.etag.isascii() and record.etag.isprintable() else ""
@@ -144,6 +147,17 @@ def _first_that_exists(
     return _first_that_exists(others, etag)
 
 
+def _states_its_length(reply: httpx2.Response) -> bool:
+    """Otherwise a connection that breaks looks like the end of the file."""
+    return "Content-Length" in reply.headers or "Transfer-Encoding" in reply.headers
+
+
+def _check_last_line(data: bytes, file: str) -> None:
+    """OBO has no closing mark, so this is the only sign of a cut."""
+    if not data.endswith((b"\n", b"\r")):
+        raise InputError(file, "the file seems to be cut, since its last line is not ended")
+
+
 def _file_name(asked: httpx2.URL, final: httpx2.URL) -> str:
     """A safe name for the copy. Its stem names the user's decisions, so no server chooses it."""
     own, last = (
@@ -157,8 +171,7 @@ def _file_name(asked: httpx2.URL, final: httpx2.URL) -> str:
 def _read_download(
     data: bytes, file: str, reply: httpx2.Response, encoding: str | None, columns: ColumnChoice
 ) -> OntologyDocument:
-    """What a download states, unless it is a web page, a server's excuse or a part of a file."""
-    data = unzipped(data, file, MAX_BYTES)
+    """What a download states, unless it is a web page, or a server's message."""
     if not data.strip():
         raise InputError(file, "the server sent an empty file")
     syntax = detect_syntax(data)

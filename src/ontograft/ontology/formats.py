@@ -21,7 +21,7 @@ WEB_PAGE = "a web page"
 _HEAD_BYTES = 1 << 18
 _COMMENTS = re.compile(r"(?:\s|[#!][^\r\n]*)*+")
 _NODE = r"(?:<[^<>\n]*>|_:\S+)"
-_XML_PROLOGUE = r"(?s)(?:<!--.*?-->|<[?!][^>]*+>|\s)*+"
+_XML_PROLOGUE = r"(?s)(?:<!--.*?(?:-->|\Z)|<[?!][^>]*+>|\s)*+"
 _WEB_PAGE_OPENING = re.compile(rf"{_XML_PROLOGUE}(?i:<html[\s>])|(?i:<!doctype\s+html)")
 _JSON_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\{\s*+"|\[\s*+\{)')
 # These say that a file is an ontology, but not in which syntax.

@@ -33,10 +33,10 @@ _COLUMN_KEYS = set(map(column_key, COLUMN_NAMES))
 _LABEL_KEYS = {*map(column_key, ROLE_NAMES["label"]), "text", "description"}
 _NAMING_KEYS = {*_LABEL_KEYS, *map(column_key, ROLE_NAMES["id"]), "key"}
 _CHILDREN = re.compile(r"child(?:ren|s|nodes)?|narrower\w*|sub\w+s|nodes|items|kids")
-# Lists of records under these keys are about a term, and are not its children.
+# Lists of records under keys with these words are about a term, and are not its children.
 _NOT_CHILDREN = re.compile(
-    r"\w*(?:parent|broader|ancestor|super|synonym|alias|label|name|relat|ref|match|mapping|attrib"
-    r"|propert|translation|example|note|link|tag|subject|subset|source|author|image)\w*"
+    r"parent|broader|ancestor|super|synonym|alias|label|name|relat|ref|match|mapping|attrib"
+    r"|propert|translation|example|note|link|tag|subject|subset|source|author|image"
 )
 _DEPTH = "(nesting)"
 
@@ -168,7 +168,7 @@ def _keys_of_children(tops: list[Record]) -> set[str]:
     queue = list(tops)
     for record in queue:
         lists = {key: below for key, value in record.items() if (below := _records(value))}
-        usable = [key for key in record if not _NOT_CHILDREN.fullmatch(column_key(key))]
+        usable = [key for key in record if not _NOT_CHILDREN.search(column_key(key))]
         keys = [key for key in usable if _CHILDREN.fullmatch(column_key(key))]
         if not keys:
             keys = [key for key in usable if key in lists and _lists_named_records(record[key])]

@@ -39,22 +39,23 @@ _KNOWN = {
 }
 # What a name must be, in lower case and without a "has" before it.
 _BY_NAME = {
-    r"(?:(?:textual|text|formal|natural language|semi formal natural language) )?definition"
-    r"|defn?|elucidation": OTHER_DEFINITION,
-    r"(?:\w+ )?(?:abbreviation|acronym|initialism)s?|abbrev|abbr": ABBREVIATION,
+    r"(?:(?:textual|text|natural language) )?definition|defn?|elucidation": OTHER_DEFINITION,
+    r"(?:\w++ )?(?:abbreviation|acronym|initialism)s?|abbrev|abbr": ABBREVIATION,
     r"broad(?:er)? synonyms?": OIO + "hasBroadSynonym",
     r"narrow(?:er)? synonyms?": OIO + "hasNarrowSynonym",
     r"related synonyms?": OIO + "hasRelatedSynonym",
     r"(?:exact )?synonyms?|alias(?:es)?|also known as"
-    r"|(?:\w+ )?alt(?:ernative|ernate)? (?:label|name|term)s?": SKOS + "altLabel",
+    r"|(?:\w++ )?alt(?:ernative|ernate)? (?:label|name|term)s?": SKOS + "altLabel",
     r"(?:is )?(?:deprecated|obsolete|retired)": OWL + "deprecated",
     r"(?:term |concept )?status": STATUS,
     r"(?:term |is )?replaced by": OIO + "replacedBy",
     r"broader(?: (?:generic|partitive|instantial|preferred|descriptor))?": SKOS + "broader",
     r"narrower(?: (?:generic|partitive|instantial))?": SKOS + "narrower",
 }
-# A property below a label or a comment is often about the term's history, and no text of its own.
-_EDITORIAL = re.compile(r"source|example|editor|curat|change|history|todo|author|\bid\b|identifier")
+# A property below a label, definition or comment may hold a note for editors, or a formula.
+_EDITORIAL = re.compile(
+    r"\b(?:source|example|editor|curat|change|history|todo|author|id\b|identifier|logic|formal)"
+)
 _RANKED_LAST = {"labels": OTHER_LABEL, "definitions": OTHER_DEFINITION, "comments": OTHER_COMMENT}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W_][^\WA-Z_]*")
 
@@ -71,7 +72,9 @@ def _is_standard(iri: str) -> bool:
 
 def _meaning(graph: "RdfGraph", iri: str) -> str:
     def above(property: str) -> list[str]:
-        links = () if _is_standard(property) else (RDFS + "subPropertyOf", OWL + "equivalentProperty")
+        links = (
+            () if _is_standard(property) else (RDFS + "subPropertyOf", OWL + "equivalentProperty")
+        )
         return [other for link in links for other in graph.iris(property, link)]
 
     ancestors = list(reachable(iri, above))

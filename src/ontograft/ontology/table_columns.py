@@ -78,20 +78,22 @@ _RANK_KEYS = set(map(column_key, _RANKS))
 
 # Words that hint at a role wherever they stand in a name, as in "2022 NAICS US Title".
 _HINTS = {
-    "id": re.compile(r"id|ids|key|uri|iri|curie|identifier|.*code|c[oó]digo|codice|kode|notation"),
+    "id": re.compile(
+        r"id|ids|key|uri|iri|curie|identifier|\w{0,9}code|c[oó]digo|codice|kode|notation"
+    ),
     "label": re.compile(
         r"label|name|title|term|preferred|pref|display|heading|caption|descriptor|libell[eé]|nom|"
         r"intitul[eé]|bezeichnung|benennung|titel|nombre|nome|naam|t[ií]tulo|denominaci[oó]n"
     ),
     "description": re.compile(r"desc|descr|descri[pçcz]\w*|text|beschreibung|omschrijving"),
     "parent": re.compile(
-        r"parent\w*|\w*broader\w*|super\w*|subclassof|isa|hypernym|bt|pid|[üu]e?bergeordnet\w*|"
+        r"parent\w*|\w{0,4}broader\w*|super\w*|subclassof|isa|hypernym|bt|pid|[üu]e?bergeordnet\w*|"
         r"ober\w+|eltern\w*|padre|p[eè]re|pai"
     ),
     "synonyms": re.compile(r"synonyms?|alt|alternat\w+|alias\w*|hidden|abbreviations?|short"),
     # Such columns hold other terms' ids, small numbers or remarks, but never a parent or label.
     "other": re.compile(
-        r"relat\w*|see|replac\w*|succ\w*|\w*match\w*|same|equival\w*|disjoint\w*|prev\w*|next|"
+        r"relat\w*|see|replac\w*|succ\w*|\w{0,9}match\w*|same|equival\w*|disjoint\w*|prev\w*|next|"
         r"refer\w*|seq\w*|order|sort\w*|rank|count|version|year|priority|position|status|notes?|"
         r"comments?|remarks?|examples?|source|owner|author|created|modified|inclu\w+|exclu\w+"
     ),

@@ -374,7 +374,7 @@ class _LayoutDetector:
                 layout.depth, layout.code = column.index, None
                 return
         code = self._column("code")
-        if code and code.holds_numbers and code.key in ("id", "uniqueid", "key"):
+        if code and code.key in ("id", "uniqueid", "key") and _could_be_counted(code):
             remark = f"the numbers in {self._name(code)} were taken to extend their parents'"
             layout.doubts.append(f"{remark}; {_how_to_name('code', '')} if not")
 
@@ -502,6 +502,10 @@ def _is_surely_labels(column: Column) -> bool:
 
 def _is_row_numbers(column: Column) -> bool:
     return column.values == [str(number) for number in range(1, len(column.values) + 1)]
+
+
+def _could_be_counted(column: Column) -> bool:
+    return column.holds_numbers and not any(value.startswith("0") for value in column.values)
 
 
 def _is_scale(column: Column) -> bool:

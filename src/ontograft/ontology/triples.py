@@ -193,6 +193,7 @@ _LINKS = {
 _OWN_DEFINITIONS = (OWL + "intersectionOf", OWL + "unionOf")
 # Where the text is when a label, synonym or definition is a node of its own.
 _TEXT_OF_NODE = (SKOS_XL + "literalForm", RDF + "value", RDFS + "label", RDFS + "comment")
+_MOST_WORDS_IN_VERSION = 4
 _ISO = "http://purl.org/iso25964/skos-thes#"
 _MEMBERS = (SKOS + "member", _ISO + "subGroup")
 # Their values are other things, whose IRIs are kept.
@@ -213,6 +214,11 @@ def read_triples(
         if isinstance(subject, str) and value is not None:
             graph.statements[subject][quad.predicate.value].append(value)
     _TripleReader(graph, document, own_properties).read()
+
+
+def _is_own(node: str) -> bool:
+    """Whether a node is named, and is no part of RDF, OWL or SKOS themselves."""
+    return is_named_node(node) and not node.startswith(BUILT_IN_NAMESPACES)
 
 
 def _to_node(term: object) -> Node | None:
@@ -248,16 +254,18 @@ class _TripleReader:
         self.synonym_types = self._synonym_types()
         self.broader_edges = self.subclass_edges = 0
         used = set().union(*graph.statements.values())
-        declared = self._instances(_PROPERTIES) | {
-            iri for iri, stated in graph.statements.items() if RDFS + "subPropertyOf" in stated
+        self.properties = self._instances(_PROPERTIES) | {
+            iri
+            for iri, stated in graph.statements.items()
+            if RDFS + "subPropertyOf" in stated and _is_own(iri)
         }
-        document.own_properties = standard_properties(graph, used | declared)
+        document.own_properties = standard_properties(graph, used | self.properties)
         document.unknown_properties = used - ANNOTATIONS - document.own_properties.keys()
         self.standard = {**own_properties, **document.own_properties}
 
     def read(self) -> None:
         document = self.document
-        terms, properties = self.classes | self.concepts, self._instances(_PROPERTIES)
+        terms, properties = self.classes | self.concepts, self.properties
         for subject, statements in self.graph.statements.items():
             if not is_named_node(subject):
                 self._read_blank_subject(subject, statements)
@@ -282,12 +290,15 @@ class _TripleReader:
 
     def _version(self) -> str:
         wholes = sorted(self.by_type[OWL + "Ontology"] | self.by_type[SKOS + "ConceptScheme"])
-        stated = (self.graph.first(w, OWL + p) for p in ("versionInfo", "versionIRI") for w in wholes)
-        version = next(filter(None, stated), "")
-        return " ".join((version if isinstance(version, str) else version.value).split())[:200]
+        stated = (
+            self.graph.first(w, OWL + p) for p in ("versionInfo", "versionIRI") for w in wholes
+        )
+        texts = (one if isinstance(one, str) else one.value.strip() for one in stated if one)
+        # Some files use the property for a list of changes.
+        return next((text for text in texts if len(text.split()) <= _MOST_WORDS_IN_VERSION), "")
 
     def _read_collections(self) -> None:
-        members = defaultdict(list)
+        members: dict[str, list[str]] = defaultdict(list)
         for subject, statements in self.graph.statements.items():
             for predicate in statements.keys() & _MEMBERS:
                 members[subject] += self.graph.iris(subject, predicate)
@@ -303,9 +314,7 @@ class _TripleReader:
 
     def _instances(self, types: Iterable[str]) -> set[str]:
         found = (subject for type in types for subject in self.by_type.get(type, ()))
-        return {
-            iri for iri in found if is_named_node(iri) and not iri.startswith(BUILT_IN_NAMESPACES)
-        }
+        return set(filter(_is_own, found))
 
     def _read_subject(
         self, subject: str, statements: dict[str, list[Node]], declared: bool

@@ -88,7 +88,10 @@ _PLAIN = {
 }
 _DEPRECATED = OWL + "deprecated"
 ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED, STATUS})
-_OBSOLETE_STATUSES = ("deprecated", "obsolete", "retired", "withdrawn")
+_OBSOLETE_VALUES = {
+    _DEPRECATED: ("true", "1", "yes"),
+    STATUS: ("deprecated", "obsolete", "retired", "withdrawn"),
+}
 
 
 def text_field(predicate: str) -> str:
@@ -113,9 +116,7 @@ def add_annotation(
         facts[REFERENCES[predicate]].append(text)
     elif predicate in _PLAIN:
         facts[_PLAIN[predicate]].append(text)
-    elif predicate == _DEPRECATED and text.lower() in ("true", "1", "yes"):
-        facts["obsolete"].append(True)
-    elif predicate == STATUS and local_name(text).lower() in _OBSOLETE_STATUSES:
+    elif local_name(text).lower() in _OBSOLETE_VALUES.get(predicate, ()):
         facts["obsolete"].append(True)
 
 

@@ -25,6 +25,7 @@ from ontograft.runtime.files import (
 )
 from ontograft.tables import parquet
 from ontograft.tables.cells import TypedCell, split_cell
+from ontograft.tables.corpus import is_short_text_corpus, read_folder, read_short_texts
 from ontograft.tables.delimited import encode_delimited, read_delimited
 from ontograft.tables.json_records import encode_json, encode_json_lines, is_json, read_json
 from ontograft.tables.parquet import is_parquet, parquet_files, read_parquet
@@ -55,7 +56,7 @@ BINARY_READERS: list[tuple[Callable[[bytes], bool], Callable[[bytes, TableReadOp
 # A test takes the first block of text and the file's extension, and a reader takes all blocks.
 TEXT_READERS: list[
     tuple[Callable[[str, str], bool], Callable[[Sequence[str], TableReadOptions], Table]]
-] = [(is_json, read_json)]
+] = [(is_short_text_corpus, read_short_texts), (is_json, read_json)]
 
 
 def read_table(
@@ -70,7 +71,8 @@ def read_table(
     """Read a table: CSV, TSV, a workbook, JSON, JSON Lines, Parquet or a plain list.
 
     Args:
-        path: A file, which may be zipped; a folder of Parquet files; or "-" for standard input.
+        path: A file, which may be zipped; a folder of Parquet files or, where a `text` column
+            is expected, of documents; or "-" for standard input.
         expected: Column names by which the header is recognised, below any title rows. One
             column with none of them is a plain list.
         encoding: The code page of text that is neither UTF-8 nor UTF-16.
@@ -95,6 +97,8 @@ def read_table(
     """
     if files := parquet_files(path):
         return read_parquet(files, TableReadOptions(path, keep_empty=keep_empty, on_disk=on_disk))
+    if Path(path).is_dir() and "text" in expected:
+        return read_folder(TableReadOptions(path, on_disk=on_disk), encoding)
     if Path(path).is_dir():
         raise InputError(path, "a folder with no Parquet file; name a table, or a folder of those")
     return parse_table(

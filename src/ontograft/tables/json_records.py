@@ -75,7 +75,7 @@ def _find_records(blocks: Sequence[str], table: Table, options: TableReadOptions
     records = None
     if unwrap:
         records = values
-    elif len(values) == 1:
+    elif len(values) == 1 and not _is_one_text(value, options):
         records = _records_from_columns(value, table.source) or _only_list(value)
         if records and isinstance(value, dict) and any(item is records for item in value.values()):
             table.envelope = {key: ... if item is records else item for key, item in value.items()}
@@ -84,6 +84,12 @@ def _find_records(blocks: Sequence[str], table: Table, options: TableReadOptions
     table.format = "json"
     table.lines = list(range(1, len(records) + 1))
     return records
+
+
+def _is_one_text(value: object, options: TableReadOptions) -> bool:
+    """Whether it is a lone record of a text, whose list of subjects or terms is no table."""
+    has_text = isinstance(value, dict) and isinstance(value.get("text"), str)
+    return has_text and "text" in options.expected
 
 
 def _decode_values(blocks: Iterator[str], source: str, unwrap: bool) -> Iterator[tuple[Any, int]]:

@@ -5,8 +5,9 @@ held-out entity reaches train. One seeded generator drives every random choice.
 """
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -36,6 +37,7 @@ from ontograft.audit.triplets.templates import SampledSubgraph, TemplateGenerato
 from ontograft.errors import InputError, OptionError, OutputError
 from ontograft.llm import LanguageModel
 from ontograft.ontology import Ontology
+from ontograft.ontology.ids import is_address
 from ontograft.runtime.cache import TRIPLETS
 from ontograft.runtime.config import require_choice
 from ontograft.runtime.defaults import TRIPLETS_PER_FACT
@@ -82,6 +84,8 @@ def make_triplets(
     merge: Sequence[FilePath] = (),
     language: str | None = None,
     encoding: str | None = None,
+    taxonomy_columns: Mapping[str, str | Sequence[str]] | None = None,
+    refresh: bool = False,
     cluster: WorkerPool | None = None,
 ) -> TripletSet:
     """Turn ontologies into triplets that test whether an encoder understands their logic.
@@ -100,6 +104,8 @@ def make_triplets(
         merge: Files to merge into each ontology that is read, such as one that labels its imports.
         language: The language of the labels to read. Any but English ones are quoted.
         encoding: The encoding of the files, where it is not UTF-8.
+        taxonomy_columns: The columns of a taxonomy table, as for `Ontology.load`.
+        refresh: Download again the ontologies that are named by address.
         cluster: Workers that share the requests to `llm`. Templates run on just one of them, since
             each triplet is balanced against those before it.
 
@@ -130,7 +136,14 @@ def make_triplets(
     for name in settings.samplers:
         require_choice("sampler", name, SAMPLERS)
     _check_files([*(one for one in given if not isinstance(one, Ontology)), *merge], output)
-    usable, unusable = _load_ontologies(given, merge, language, encoding)
+    load = partial(
+        Ontology.load,
+        language=language,
+        encoding=encoding,
+        taxonomy_columns=taxonomy_columns,
+        refresh=refresh,
+    )
+    usable, unusable = _load_ontologies(given, lambda source: load(source, *merge))
     generate = partial(_generate, usable, settings)
     if llm:
         work = Path(output) / "work" if output else TRIPLETS.folder()
@@ -147,7 +160,7 @@ def make_triplets(
 
 def _check_files(inputs: Sequence[FilePath], output: FilePath | None) -> None:
     for path in inputs:
-        if not Path(path).exists():
+        if not is_address(path) and not Path(path).exists():
             raise InputError(path, "No such file or directory")
     if output and Path(output).is_dir():
         check_output_paths(folder_files(output), inputs)
@@ -159,9 +172,7 @@ def _check_files(inputs: Sequence[FilePath], output: FilePath | None) -> None:
 
 def _load_ontologies(
     given: Sequence[Ontology | FilePath],
-    merge: Sequence[FilePath],
-    language: str | None,
-    encoding: str | None,
+    load: Callable[[FilePath], Ontology],
 ) -> tuple[list[KnowledgeBase], list[str]]:
     """The ontologies that have a usable fact, by name, and a message for each of the others."""
     if not given:
@@ -171,13 +182,13 @@ def _load_ontologies(
     distinct = {one if isinstance(one, Ontology) else Path(one).resolve(): one for one in given}
     for one in distinct.values():
         path = next(iter(one.sources), "ontology") if isinstance(one, Ontology) else one
-        name = Path(Path(path).name.removesuffix(".gz")).stem
+        name = Path(re.sub(r"\A(?i:obo:)|\.gz\Z|\?.*", "", str(path))).stem
         name_counts[name] += 1
         if name_counts[name] > 1:
             name = f"{name} ({name_counts[name]})"
         try:
             if not isinstance(one, Ontology):
-                one = Ontology.load(one, *merge, language=language, encoding=encoding)
+                one = load(one)
         except InputError as error:
             errors.append(error)
             continue
