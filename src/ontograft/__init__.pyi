@@ -62,6 +62,7 @@ from .place.results import Placement as Placement
 from .place.results import Placements as Placements
 from .place.results import Position as Position
 from .place.train import train_place as train_place
+from .place.whole_term.dosdp import write_pattern_tables as write_pattern_tables
 from .review import export_decisions as export_decisions
 from .review import export_sheet as export_sheet
 from .runtime.cache import CacheUsage as CacheUsage

@@ -40,7 +40,8 @@ def broad_matches(
     terms = [term for id, term in source.terms.items() if id not in done]
     named = [term for term in terms if term.label.strip() and not is_nameless(term)]
     sheet = [Term("", term.label[:MAX_LABEL], term.definition, term.synonyms) for term in named]
-    placements = Placer(target, encoder, seed=seed).place_all(sheet, k=_POSITIONS, independent=True)
+    placer = Placer(target, encoder, seed=seed, proposals=False)
+    placements = placer.place_all(sheet, k=_POSITIONS, independent=True)
     positions = {term.id: found.positions for term, found in zip(named, placements, strict=True)}
     for term in terms:
         subject = Entity.from_id(term.id, source)

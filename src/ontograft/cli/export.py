@@ -14,6 +14,7 @@ from ontograft.cli.options import (
     MinConfidence,
     NewIds,
     OntologyFile,
+    Patterns,
     Prefix,
     Relation,
     Target,
@@ -33,6 +34,11 @@ def export(
     new_ids: NewIds = None,
     editor: Editor = None,
     decisions: IdRecord = None,
+    patterns: Patterns = None,
+    pattern_tables: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Also write the new terms as rows for --patterns' tables."),
+    ] = None,
     min_confidence: MinConfidence = None,
     batch: Annotated[int | None, Option(help="Of a file of decisions, this batch only.")] = None,
     target: Target = None,
@@ -56,6 +62,10 @@ def export(
     is_store = is_sqlite(sheet)
     if is_store and decisions:
         raise OptionError("--decisions goes with a sheet; a file of decisions records its own ids")
+    if bool(patterns) != bool(pattern_tables):
+        raise OptionError("--patterns and --pattern-tables go together")
+    if is_store and patterns:
+        raise OptionError("--pattern-tables needs a sheet; export one first, with --format sheet")
     if batch is not None and not is_store:
         raise OptionError("--batch goes with a file of decisions, and not a sheet")
     table = None if is_store else read_sheet(sheet, reading.encoding)
@@ -81,6 +91,11 @@ def export(
     decided = Decisions.from_sheet(
         table, scope, min_confidence=min_confidence, text_column=text_column, relation=relation
     )
+    if patterns and pattern_tables:
+        from ontograft.place.whole_term.dosdp import write_pattern_tables
+
+        numbered = decided.to_changes(new_ids=new_ids, decisions=decisions)
+        write_pattern_tables(numbered, ontology, patterns, pattern_tables, force=output.force)
     changes = plan.carry_out(decided)
     if output.wants_view:
         show_table(*decided.listing(changes))

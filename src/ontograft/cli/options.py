@@ -59,6 +59,12 @@ NewIds = Annotated[
         "ranges file.",
     ),
 ]
+Patterns = Annotated[
+    list[Path] | None,
+    Option(
+        "--patterns", metavar="PATH", help="A DOSDP pattern, or a folder of them; may be repeated."
+    ),
+]
 Editor = Annotated[
     str | None, Option(metavar="NAME", help="Whose range of an id ranges file to use.")
 ]

@@ -16,12 +16,14 @@ from ontograft.cli.groups import (
 from ontograft.cli.options import (
     SHEET_HELP,
     EdgeConfidence,
+    Editor,
     Encoding,
     IdRecord,
     Merged,
     MinConfidence,
     NewIds,
     OntologyFile,
+    Patterns,
     Prefix,
     Relation,
     Seed,
@@ -41,6 +43,7 @@ _FINDING_COLUMNS = (
     "proposed_label",
     "evidence",
 )
+_PROPOSED = {"relations": "also", "equivalent_to": "equivalent to", "drafted_definition": "draft:"}
 
 
 def place(
@@ -55,8 +58,13 @@ def place(
     under: Under = None,
     prefixes: Prefix = None,
     relation: Relation = None,
+    patterns: Patterns = None,
+    proposals: Annotated[
+        bool, Option(help="Also propose each term's other relations and its definitions.")
+    ] = True,
     merged: Merged = None,
     new_ids: NewIds = None,
+    editor: Editor = None,
     decisions: IdRecord = None,
     min_confidence: MinConfidence = None,
     seed: Seed = 0,
@@ -70,6 +78,7 @@ def place(
     It writes a sheet to review (tsv, csv, xlsx, json, jsonl, parquet). With --min-confidence it
     can write unreviewed leaf slots as changes (kgcl, kgcl-python, robot, obo, ttl).
     """
+    from ontograft.core.id_ranges import chosen_range
     from ontograft.core.ids import IdRange, decisions_path
     from ontograft.core.new_terms import read_new_terms
     from ontograft.core.threshold import require_threshold
@@ -84,11 +93,12 @@ def place(
     is_change_file = change_format(output.path, output.format)
     if merged or is_change_file:
         require_threshold(min_confidence)
-    if new_ids:
-        IdRange.parse(new_ids)
+    if typed_range := chosen_range(new_ids, editor, None):
+        IdRange.parse(typed_range)
     with cluster.connect() as workers:
         sheet = read_new_terms(new_terms, columns=columns.by_role(), encoding=reading.encoding)
         ontology = reading.load(ontology_file, relation)
+        new_ids = chosen_range(new_ids, editor, ontology)
         record = decisions_path(decisions, ontology) if new_ids else None
         check_output_paths([output.path, merged, record], [new_terms, *ontology.sources])
         output.check([], merged)
@@ -98,7 +108,9 @@ def place(
         check_table_fits(
             output.path, output.format, len(sheet) * k, (term.definition for term in sheet)
         )
-        placer = Placer(ontology, encoder.load(), seed=seed)
+        placer = Placer(
+            ontology, encoder.load(), seed=seed, patterns=patterns or (), proposals=proposals
+        )
         try:
             placements = placer.place_all(
                 sheet,
@@ -148,6 +160,9 @@ def _show_placements(placements: "Placements") -> None:
             branch = tree.add(line)
             if is_best:
                 branch.add(Text(printable(position.evidence), "italic"))
+        for each in placement.proposals:
+            text = f"{each.confidence or 0:4.0%} {_PROPOSED[each.part]} {each.label or each.value}"
+            tree.add(Text(printable(text), "cyan"))
         console.print(tree)
 
 

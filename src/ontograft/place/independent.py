@@ -6,9 +6,11 @@ terms that its own may repeat, and their placements are dropped.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
 from functools import partial
 from typing import Any
 
+from ontograft.decisions import TermProposal
 from ontograft.hierarchy.namesakes import TermsByName
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.place.results import DUPLICATE, ERROR, Placement, Position
@@ -40,12 +42,13 @@ def place_independently(
         return None if id is None else ontology.terms.get(id) or ontology.obsolete.get(id)
 
     def decode(row: int, value: Any) -> Placement:
-        status, match, positions = value
+        status, match, positions, proposals = value
         return Placement(
             sheet[row],
             status,
             new_terms[match] if status == DUPLICATE else find(match),
             [Position(find(parent), find(child), *rest) for parent, child, *rest in positions],
+            tuple(TermProposal(*proposal) for proposal in proposals),
         )
 
     def on_failure(row: int, cause: str) -> Placement:
@@ -85,7 +88,8 @@ def _batches(sheet: Sequence[Term]) -> Iterator[RowBatch]:
 
 
 def _term_values(term: Term) -> list[Any]:
-    return [term.id, term.label, term.definition, [(s.text, s.scope) for s in term.synonyms]]
+    synonyms = [(synonym.text, synonym.scope) for synonym in term.synonyms]
+    return [term.id, term.label, term.definition, synonyms, term.request]
 
 
 def _placement_values(
@@ -93,15 +97,22 @@ def _placement_values(
 ) -> Iterator[Any]:
     """Each row's placement as JSON, with ids in place of terms."""
     terms = [
-        Term(id, label, definition, tuple(Synonym(*synonym) for synonym in synonyms))
-        for id, label, definition, synonyms in rows
+        Term(
+            id,
+            label,
+            definition,
+            tuple(Synonym(*synonym) for synonym in synonyms),
+            request=tuple(map(tuple, request)),
+        )
+        for id, label, definition, synonyms, request in rows
     ]
     for placement in place(terms):
         positions = [
             (_id(position.parent), _id(position.child), position.confidence, position.evidence)
             for position in placement.positions
         ]
-        yield placement.status, _id(placement.match), positions
+        proposals = [astuple(proposal) for proposal in placement.proposals]
+        yield placement.status, _id(placement.match), positions, proposals
 
 
 def _id(term: Term | None) -> str | None:

@@ -17,6 +17,8 @@ from ontograft.place.independent import place_independently
 from ontograft.place.positions import engine_for, place_terms
 from ontograft.place.results import EMPTY, Placement, Placements, Position
 from ontograft.place.status import StatusChecker
+from ontograft.place.whole_term.dosdp import PatternFiles, read_patterns
+from ontograft.place.whole_term.proposer import TermProposer
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.runner import WorkerPool
 
@@ -31,8 +33,11 @@ class Placer(RankingJob[Placement]):
         ontology: The terms to place new ones among.
         model: An encoder, its id on Hugging Face, or a folder, such as one from `train place`.
         seed: Seeds the choice of terms that the ranker learns from.
+        patterns: DOSDP patterns to propose definitions by: YAML files, or folders of them.
+        proposals: With False, only parents are ranked, and no relation or definition is proposed.
 
     Raises:
+        InputError: A pattern cannot be read.
         LimitError: The ontology has no live term.
         ModelError: The model cannot be found or run.
 
@@ -47,11 +52,18 @@ class Placer(RankingJob[Placement]):
     result_type = Placement
 
     def __init__(
-        self, ontology: Ontology, model: Encoder | FilePath | None = None, *, seed: int = 0
+        self,
+        ontology: Ontology,
+        model: Encoder | FilePath | None = None,
+        *,
+        seed: int = 0,
+        patterns: PatternFiles = (),
+        proposals: bool = True,
     ) -> None:
         if not ontology.terms:
             raise LimitError("the ontology has no live terms to place new ones among")
         super().__init__(ontology, model, seed=seed)
+        self._patterns, self._proposes = read_patterns(patterns), proposals
         self.engine = engine_for(ontology, self.encoder, seed)
         self._fitted_on = ontology
         self._prepared: set[bool] = set()
@@ -63,11 +75,16 @@ class Placer(RankingJob[Placement]):
         placer.engine = self.engine.for_ontology(placer.ontology)
         placer._fitted_on = self._fitted_on
         placer._prepared = set()
+        placer._patterns, placer._proposes = self._patterns, self._proposes
         return placer
 
     @cached_property
     def _status_checker(self) -> StatusChecker:
         return StatusChecker(self.ontology, self.engine.encoder)
+
+    @cached_property
+    def _proposer(self) -> TermProposer:
+        return TermProposer(self.ontology, self._patterns)
 
     def place(
         self,
@@ -149,6 +166,7 @@ class Placer(RankingJob[Placement]):
                 f"a sheet that is placed as a whole holds at most {MAX_TOGETHER:,} terms, not "
                 f"{len(sheet):,}; split it, or use {option('independent')}"
             )
+        self._proposer.warn_of_faulty_requests(sheet, prefixes)
         place = partial(self._place, k=k, independent=independent, under=under, prefixes=prefixes)
         if not independent:
             return Placements(self.ontology, place(sheet), prefixes, inputs=inputs)
@@ -174,7 +192,8 @@ class Placer(RankingJob[Placement]):
         return self.place_all(texts, independent=True)
 
     def fingerprint(self) -> list[object]:
-        return [*super().fingerprint(), self.ontology.obsolete, self._fitted_on.terms]
+        proposing = [self._proposes, repr(self._patterns), self.ontology.properties]
+        return [*super().fingerprint(), self.ontology.obsolete, self._fitted_on.terms, *proposing]
 
     def _prepare_for(self, sheet: Sequence[Term]) -> None:
         """Index, and fit a ranker for each kind of term in the sheet, so that no worker has to."""
@@ -202,18 +221,19 @@ class Placer(RankingJob[Placement]):
         labelled = [term for term in sheet if term.label.strip()]
         if not labelled:
             return list(map(_unplaced, sheet))
-        placements = iter(
-            place_terms(
-                labelled,
-                self.ontology,
-                self.engine,
-                self._status_checker,
-                k=k,
-                independent=independent,
-                under=under,
-                prefixes=prefixes,
-            )
+        ranked = place_terms(
+            labelled,
+            self.ontology,
+            self.engine,
+            self._status_checker,
+            k=k,
+            independent=independent,
+            under=under,
+            prefixes=prefixes,
         )
+        if self._proposes:
+            ranked = self._proposer.completed(ranked, together=not independent)
+        placements = iter(ranked)
         return [next(placements) if term.label.strip() else _unplaced(term) for term in sheet]
 
 
