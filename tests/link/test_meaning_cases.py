@@ -76,6 +76,12 @@ def test_no_text_mentions_its_opposite(source, texts):
     assert mentioned(source, texts) == [[]] * len(texts)
 
 
+def test_part_of_a_name_is_no_mention_of_it_beside_another_modifier():
+    labels = "acute diffuse interstitial lung fibrosis", "level of carbon dioxide gas in air", "tea"
+    texts = ["Mild diffuse interstitial lung fibrosis", "The level of carbon dioxide gas in beer"]
+    assert mentioned(labels, texts) == [[], []]
+
+
 def test_an_exact_name_beats_a_folded_one():
     texts = column("18-case-and-plural/texts.csv")[:3]
     assert linked(NAMES, [*texts, "Co", "glass", "Windows"]) == [
@@ -164,7 +170,7 @@ def test_a_name_may_hold_an_abbreviation_that_the_text_defines():
 def test_ids_in_any_usual_spelling():
     iri = "http://purl.obolibrary.org/obo/EX_3"
     cells = [
-        *("ex:3", "EX: 3", "EX:0000003", "obo:EX_3", iri, f"<{iri}>", iri.replace(":", "s:")),
+        *("ex:3", "EX: 3;", "EX:0000003", "obo:EX_3", iri, f"<{iri}>", iri.replace(":", "s:")),
         "https://identifiers.org/EX:3",
         "https://example.org/ols/terms?iri=http%3A%2F%2Fpurl.obolibrary.org%2Fobo%2FEX_3",
         *("lung cancer (EX:3)", "EX:3 ! lung cancer", "EX:3 - tumour of the lung"),

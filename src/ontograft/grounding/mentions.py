@@ -20,6 +20,7 @@ from ontograft.ranking.calibration import sigmoid
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.languages import ENGLISH
 from ontograft.text.meaning import ContrastKind, contrast
+from ontograft.text.names import Words
 from ontograft.text.words import FUNCTION_WORDS, is_sign
 
 MENTION_FEATURES = (
@@ -134,6 +135,8 @@ def _without_contrasts(
 
     def may_mean(name: int) -> bool:
         own = matcher.names.phrases[name].text
+        if _fills_slot_otherwise(passage, places, matcher.names.phrases[name].words):
+            return False
         if (apart := contrast(text, own, language)) and apart.kind != ContrastKind.NARROWER:
             return False
         around = contrast(wider_text, own, language)
@@ -142,6 +145,23 @@ def _without_contrasts(
     pairs = zip(found.names, found.probabilities, strict=True)
     kept = [(name, p) for name, p in pairs if p < _NEGLIGIBLE_PROBABILITY or may_mean(name)]
     return MentionCandidates(found.span, [name for name, _ in kept], [p for _, p in kept])
+
+
+def _fills_slot_otherwise(passage: Passage, places: Places, name: Words) -> bool:
+    """Whether a span is one end of a name, and the passage has other words for the rest of it.
+
+    "Nonspecific interstitial pneumonia" holds the end of "acute interstitial pneumonia".
+    """
+    words = passage.name_words(places)
+    before, after = places[0] - 1, places[-1] + 1
+    if len(name) <= len(words):
+        return False
+    if name[-len(words) :] == words and passage.joined(places[0]):
+        return passage.is_content(before) and passage.words[before] not in name
+    following = name[len(words)]
+    if name[: len(words)] == words and following in ENGLISH.prepositions and passage.joined(after):
+        return passage.words[after] == following
+    return False
 
 
 def ranked_spans(

@@ -41,7 +41,7 @@ class CellIds:
 
     def read(self, text: str) -> CellId | None:
         """None if a cell has nothing that looks like an id."""
-        text = text.strip()
+        text = text.strip().strip(";,|")
         if len(text) > _MAX_CHARACTERS or not re.search(r"[\d:]", text):
             return None
         bare = text.strip(_BRACKETS)
