@@ -116,6 +116,8 @@ TREES = {
     "root": {"name": "tool", "children": [{"name": "saw", "children": ["hacksaw"]}]},
     "ranks": {"sections": [{"code": "A", "title": "tool", "groups": [
         {"code": "1", "title": "saw", "classes": [{"code": "7", "title": "hacksaw"}]}]}]},
+    "keys by level": {"sections": [{"section": "a", "description": "tool", "groups": [
+        {"group": "01", "description": "saw", "lines": [{"line": 7, "description": "hacksaw"}]}]}]},
     "names": {"tool": {"saw": ["hacksaw"]}},
     "by id": {"a": {"name": "tool"}, "b": {"name": "saw", "parent": "a"},
               "c": {"name": "hacksaw", "parent": "b"}},

@@ -41,6 +41,7 @@ def test_published_shapes(cases, edges):
             " 31200000-8",
             "- 14000000-1 - - - 31000000-6 31100000-7 31000000-6",
         ),
+        ("I A00-A09 A00 II I00-I00 I00 I00.1 I00.2 I01", "- I A00-A09 - II I00-I00 I00 I00 II"),
         ("I I.1 II II.1 III", "- I - II -"),
     ],
 )
@@ -49,6 +50,37 @@ def test_codes_of_real_schemes(codes, parents):
     assert [
         codes[row] if row is not None else "-" for row in parents_by_code(codes)
     ] == parents.split()
+
+
+# Each holds tool > saw > hacksaw, and tool > axe.
+OTHER_SHAPES = {
+    "staggered.csv": "A,tool,,\n,01,saw,\n,,011,hacksaw\n,02,axe,\n",
+    "edges.tsv": "saw\ttool\naxe\ttool\nhacksaw\tsaw\n",
+    "reversed-edges.tsv": "tool\tsaw\ntool\taxe\nsaw\thacksaw\n",
+    "merged-header.csv": "Sector,,Trade,,Line,\n1,tool,11,saw,111,hacksaw\n,,12,axe,,\n",
+    "id-and-levels.csv": "7,tool,,\n52,tool,saw,\n3,tool,saw,hacksaw\n90,tool,axe,\n",
+    "headings.csv": "Number,Indent,Description\n01,0,tool\n,1,saw\n01.1,2,hacksaw\n01.2,1,axe\n",
+    "bars.txt": "T|tool\nT.1|saw\nT.1.1|hacksaw\nT.2|axe\n",
+    "tree-numbers.txt": "tool;T01\nsaw;T01.1\nhacksaw;T01.1.5\naxe;T01.2\n",
+    "markdown.md": "# tool\n## saw\n- hacksaw\n## axe\n",
+    "thesaurus.csv": "Term,BT,UF\ntool,,implement\nsaw,tool,\nhacksaw,saw,\naxe,tool,\n",
+    "row-per-language.csv": "code,lang,name\n01,de,Werkzeug\n01,en,tool\n011,en,saw\n"
+    "0111,en,hacksaw\n012,en,axe\n",
+}
+
+
+@pytest.mark.parametrize("name", OTHER_SHAPES)
+def test_other_shapes(load, edges, name):
+    ontology = load(name, OTHER_SHAPES[name], language="en")
+    assert edges(ontology) == {("saw", "tool"), ("hacksaw", "saw"), ("axe", "tool")}
+    assert len(ontology.terms) == 4
+
+
+def test_each_level_has_its_own_definition(load):
+    header = "Family,Family Title,Family Definition,Class,Class Title,Class Definition,Acronym"
+    terms = load("a.csv", f"{header}\n10,saw,It cuts.,1011,hacksaw,It cuts metal.,HS\n").terms
+    assert [term.definition for term in terms.values()] == ["It cuts.", "It cuts metal."]
+    assert [synonym.text for synonym in terms["1011"].synonyms] == ["HS"]
 
 
 def test_one_line_says_how_a_table_was_read(cases, caplog):

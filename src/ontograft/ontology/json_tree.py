@@ -9,6 +9,7 @@ records is read as one, so that it can be edited.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -49,7 +50,9 @@ def read_json_taxonomy(file: SourceFile) -> OntologyDocument:
         outline = []
     if not outline:
         return read_taxonomy(file.data, file.name, file.encoding, file.columns)
-    records = [{**_flat_fields(record), _DEPTH: str(depth)} for depth, record in outline]
+    records = [
+        {**_flat_fields(record), _DEPTH: str(depth)} for depth, record in _with_shared_keys(outline)
+    ]
     columns = list(dict.fromkeys(key for record in records for key in record))
     check_cells(len(records) * len(columns), file.name, "as a table, the tree")
     rows = [[cell_text(record.get(key, "")) for key in columns] for record in records]
@@ -199,6 +202,31 @@ def _nested_records(
                 {label: r["label"]} if list(r) == ["label"] else r for r in _records(record[key])
             ]
             yield from _nested_records(below, keys, depth + 1)
+
+
+def _with_shared_keys(outline: Outline) -> Outline:
+    """The same terms, where each level has keys of its own, such as "division" and "groupName"."""
+    depths: dict[str, set[int]] = defaultdict(set)
+    for depth, record in outline:
+        for key in record:
+            depths[key].add(depth)
+    levels = {depth for depth, _ in outline}
+    names: dict[str, str] = {}
+    for role in "id", "label":
+        own: dict[int, str] = {}
+        for depth, record in outline:
+            fits = (k for k, v in record.items() if len(depths[k]) == 1 and _role_of(v) == role)
+            if depth not in own and (key := next(fits, None)):
+                own[depth] = key
+        if len(own) == len(levels) > 1 and len(depths.get(role, ())) < 2:
+            names |= dict.fromkeys(own.values(), role)
+    return [(depth, {names.get(k, k): v for k, v in record.items()}) for depth, record in outline]
+
+
+def _role_of(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        return ""
+    return "id" if is_code(str(value)) or len(str(value)) == 1 else "label"
 
 
 def _by_language(value: Any) -> bool:

@@ -59,9 +59,12 @@ def parents_by_code(codes: Sequence[str], *, is_certain: bool = False) -> Parent
 
 def _parents(distinct: list[str], is_certain: bool) -> dict[str, str]:
     ranges = _ranges(distinct)
-    plain = [code for code in distinct if code not in ranges]
+    chapters = _roman_numerals(distinct)
+    plain = [code for code in distinct if code not in ranges and code not in chapters]
     parents = _by_padding(plain, is_certain) or _by_prefix(plain, is_certain)
-    return parents | _under_ranges([code for code in distinct if code not in parents], ranges)
+    return parents | _under_ranges(
+        [c for c in distinct if c not in parents and c not in chapters], ranges
+    )
 
 
 def parents_by_depth(depths: Sequence[int | None]) -> ParentRows:
@@ -209,6 +212,13 @@ def _stems(digits: list[str], step: int) -> list[str]:
     return [code[: max(length, top)] for code, length in zip(digits, lengths, strict=True)]
 
 
+def _roman_numerals(codes: list[str]) -> set[str]:
+    """Chapters I, II and so on, if the other codes do not carry them, so that I10 is not in I."""
+    numerals = {code for code in codes if not code.strip("IVXL")}
+    is_carried = any(code.startswith("II") for code in codes if code not in numerals)
+    return numerals if "II" in numerals and not is_carried else set()
+
+
 def _ranges(codes: Collection[str]) -> dict[str, tuple[str, str]]:
     """The codes that are ranges, with their bounds. If many look so, the dash is a separator."""
     ranges = {
@@ -230,7 +240,7 @@ def _under_ranges(roots: list[str], ranges: dict[str, tuple[str, str]]) -> dict[
         for other in narrowest_first:
             low, high = ranges[other]
             is_inside = low <= first[: len(low)] and last[: len(low)] <= high
-            if is_inside and len(first) >= len(low) and (low, high) != (first, last):
+            if is_inside and len(first) >= len(low) and other != code:
                 parents[code] = other
                 break
     return parents
@@ -241,10 +251,11 @@ def _under_sections(codes: list[str], parents: Mapping[str, str]) -> dict[str, s
     roots = [code for code in codes if code not in parents]
     if not roots[0].isalpha() or any(a.isalpha() and b.isalpha() for a, b in pairwise(roots)):
         return {}
+    chapters = _roman_numerals(codes)
     sections = {}
     for code in roots:
         if code.isalpha():
             section = code
-        elif code[0].isdigit():
+        elif code[0].isdigit() or section in chapters:
             sections[code] = section
     return sections

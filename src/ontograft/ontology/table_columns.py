@@ -41,14 +41,16 @@ ROLE_NAMES = {
         "parent label, parent labels, parent name, broader term, hypernym, parent {noun}"
     ),
     "children": _names("children, narrower, narrower term, subclasses, children uri, child ids"),
-    "definition": _names("definition, definitions, def, description, scope note"),
+    "definition": _names("definition, definitions, def, description, scope note, sn"),
     "synonyms": _names(
-        "synonyms, synonym, exact synonyms, alt labels, alt label, aliases, alternative labels"
+        "synonyms, synonym, exact synonyms, alt labels, alt label, aliases, alternative labels, "
+        "alternative label, used for, uf"
     ),
     "obsolete": _names("obsolete, is obsolete, deprecated"),
     "replaced_by": _names("replaced by"),
     "xrefs": _names("xrefs, xref, cross references"),
     "path": _names("path, full path, category path, breadcrumb, hierarchy, lineage"),
+    "language": _names("language, lang, language code, locale"),
     "notation": _names("notation, code, {noun} code"),
     "depth": _names(
         "level, depth, indent, indentation, hierarchy level, lvl, tier, ebene, niveau, nivel, "
@@ -63,8 +65,10 @@ _RANKS = _names(
     "phylum, class, subclass, order, family, genus, species, sector, section, division, "
     "department, segment, commodity, brick, type, subtype, topic, subtopic"
 )
+# These names are as likely to be terms, so they do not show where a header is.
+_WEAK_ROLES = ("depth", "language")
 COLUMN_NAMES = (
-    *(name for role, names in ROLE_NAMES.items() if role != "depth" for name in names),
+    *(name for role, names in ROLE_NAMES.items() if role not in _WEAK_ROLES for name in names),
     *(
         f"{word} {number}{suffix}"
         for word in _LEVEL_WORDS
@@ -91,19 +95,22 @@ _HINTS = {
         r"ober\w+|eltern\w*|padre|p[eè]re|pai"
     ),
     "synonyms": re.compile(r"synonyms?|alt|alternat\w+|alias\w*|hidden|abbreviations?|short"),
-    # Such columns hold other terms' ids, small numbers or remarks, but never a parent or label.
+    # Such columns hold other terms' ids, or remarks, but never a parent or label.
     "other": re.compile(
         r"relat\w*|see|replac\w*|succ\w*|\w{0,9}match\w*|same|equival\w*|disjoint\w*|prev\w*|next|"
-        r"refer\w*|seq\w*|order|sort\w*|rank|count|version|year|priority|position|status|notes?|"
-        r"comments?|remarks?|examples?|source|owner|author|created|modified|inclu\w+|exclu\w+"
+        r"refer\w*|version|status|notes?|comments?|remarks?|examples?|source|owner|author|created|"
+        r"modified|date|inclu\w+|exclu\w+"
     ),
+    "number": re.compile(r"seq\w*|order|sort\w*|rank|count|year|priority|position"),
+    "definition": re.compile(r"d[eé]finitions?|definici[oó]n"),
+    "more synonyms": re.compile(r"synonyms?|abbreviations?|acronyms?"),
 }
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 _PREFIX = re.compile(r"\A(?:https?://\S*[#/]|(?:skos|skosxl|rdfs|owl|dc|dct|dcterms|schema)[:_.])")
 _LANGUAGE_AT_END = re.compile(r"(?:(.*?[^\W_])[ _.@:(\[-]++)?([A-Za-z]{2,12})(-[A-Za-z]{2})?[)\]]?")
 _LANGUAGE_AT_START = re.compile(r"([A-Za-z]{2,12})[ _](.+)")
-# What stands before a label to indent it: white space, bullets, dashes or the lines of a tree.
-INDENT = re.compile(r"(?:[\s│├└─]|[-\u2013*•]++\s)*+")
+# What stands before a label to indent it: a heading's mark, spaces, bullets or a tree's lines.
+INDENT = re.compile(r"(?:#{1,6} )?(?:[\s│├└─]|[-\u2013*•]++\s)*+")
 
 
 def plain_id(text: str) -> str:
@@ -131,10 +138,16 @@ class Column:
     def hints_at(self, role: str) -> bool:
         return any(map(_HINTS[role].fullmatch, (*self.words, self.key)))
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether its name says that it holds neither ids, labels nor a hierarchy."""
+        is_count = self.hints_at("number") and not self.holds_words
+        return is_count or self.hints_at("other") or self.hints_at("synonyms")
+
     @cached_property
     def stem(self) -> str:
         """What the name is about: "segment" in both "Segment Code" and "Segment Title"."""
-        kinds = [_HINTS[role] for role in ("id", "label", "description")]
+        kinds = [_HINTS[role] for role in ("id", "label", "description", "definition")]
         return "".join(word for word in self.words if not any(k.fullmatch(word) for k in kinds))
 
     @property

@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ontograft.errors import InputError, OptionError, option
 from ontograft.ontology import graph
-from ontograft.ontology.document import ANY_COLUMNS, ColumnChoice
+from ontograft.ontology.document import ANY_COLUMNS, MAX_NESTING, ColumnChoice
+from ontograft.ontology.language_names import language_code
 from ontograft.ontology.table_codes import is_in_outline_order, parents_by_code, parents_by_depth
 from ontograft.ontology.table_columns import ROLE_NAMES, Column
 from ontograft.ontology.table_layout import (
@@ -26,9 +27,17 @@ from ontograft.ontology.table_layout import (
     indentation_depths,
     number_and_label,
 )
-from ontograft.ontology.table_levels import Level, named_levels, nested_levels, outline_columns
+from ontograft.ontology.table_levels import (
+    Level,
+    do_codes_extend,
+    named_levels,
+    nested_labels,
+    nested_pairs,
+    outline_columns,
+    staggered_pairs,
+)
 from ontograft.ontology.table_references import NO_PARENT, references
-from ontograft.ontology.vocabulary import ANNOTATIONS
+from ontograft.ontology.vocabulary import ANNOTATIONS, OBSOLETE_STATUSES
 from ontograft.tables import Table, column_key
 
 ROLES = (*SINGLE_ROLES, "level", "level_id")
@@ -39,6 +48,7 @@ _SEPARATORS = (">", "»", "→", "::", "/", "\\", "|")
 _MOST_COLUMNS = 60
 _SAMPLE_VALUES = 500
 _LONGEST_LABELS = 200
+_CODE_SET_APART = re.compile(r"[^\s\d]*+\d\S*+  ")
 
 Test = Callable[[Column], bool]
 
@@ -82,16 +92,19 @@ class _LayoutDetector:
         self._take_users_columns(named)
         for role in "obsolete", "replaced_by", "xrefs", "synonyms":
             self._take(role, self._by_name(role))
+        self._take("obsolete", filter(_holds_obsolete_statuses, self._free()))
+        self._take("language", self._by_name("language", _holds_languages))
         seeks_hierarchy = not self.settled & _HIERARCHY_ROLES
         if seeks_hierarchy:
             self._find_named_hierarchy()
-        self._find_id_and_label()
+        if not layout.label_follows_id:
+            self._find_id_and_label()
         if seeks_hierarchy and layout.shape == "flat":
             self._find_hierarchy_by_content()
         self._find_further_columns()
         if layout.path is not None:
             self._detect_path_syntax()
-        if layout.id is None and layout.label is None and not layout.has_paths:
+        if not layout.has_ids and layout.label is None and not layout.has_paths:
             self._refuse_nameless()
         texts = layout.used - {layout.parent, layout.parent_label, layout.children}
         self.table.require_text(*sorted(texts))
@@ -112,7 +125,7 @@ class _LayoutDetector:
             for column in self._free()[:_MOST_COLUMNS]
             if self.table.columns[column.index] not in ANNOTATIONS
             and column.key not in _RULED_OUT
-            and not (column.hints_at("other") or column.hints_at("synonyms"))
+            and not column.is_aside
             and column.values
         ]
 
@@ -147,6 +160,10 @@ class _LayoutDetector:
         """Warn, and say how to name the column that the remark is about."""
         name = self.table.columns[column.index] or str(column.index + 1)
         self.layout.doubts.append(f"{remark}; {_how_to_name(role, name)}")
+
+    def _doubt_role(self, remark: str, role: str) -> None:
+        """Warn, and say how to leave a role to no column."""
+        self.layout.doubts.append(f"{remark}; if that is wrong, {_how_to_name(role, '')}")
 
     def _name(self, column: Column) -> str:
         return column_name(self.table, column.index)
@@ -218,11 +235,16 @@ class _LayoutDetector:
                 layout.level_ids = [column.index for column in steps]
             else:
                 layout.levels = [column.index for column in steps]
+        if layout.shape == "flat" and not self.settled and len(self.columns) > 2:
+            layout.level_ids = list(staggered_pairs(self.table))
+            layout.label_follows_id = bool(layout.level_ids)
 
     def _take_levels(self, levels: list[Level]) -> None:
         self.layout.levels = [level.labels.index for level in levels]
         if any(level.ids for level in levels):
             self.layout.level_ids = [level.ids.index if level.ids else None for level in levels]
+            definitions = [d.index if (d := level.definitions) else None for level in levels]
+            self.layout.level_definitions = definitions if any(definitions) else []
 
     def _referenced_by(self, column: Column, least: float = 0.5) -> Column | None:
         """The column in which most of this one's values are found, if at least that share are."""
@@ -308,8 +330,8 @@ class _LayoutDetector:
         words = [column for column in words if column.fill >= 0.5]
         most = max((len(column.distinct) for column in words), default=0)
         words = [column for column in words if len(column.distinct) >= 0.7 * most]
-        chosen = self._take("label", words)
-        if chosen and len(words) > 1 and not self._referenced_by(words[1]):
+        chosen = self._take("label", words if words or self.layout.has_ids else described)
+        if chosen and len(words) > 1 and not self._referenced_by(words[1], least=0.25):
             remark = f"the labels were taken from {self._name(chosen)}, not {self._name(words[1])}"
             self._doubt(remark, "label", words[1])
 
@@ -334,30 +356,41 @@ class _LayoutDetector:
                 find()
 
     def _find_unnamed_parents(self) -> None:
+        """In a list of edges, the roots have no rows, so fewer of the parents are found."""
+        label = self._column("label")
         for column in self._candidates():
-            target = self._referenced_by(column, least=0.8) if column.fill >= 0.5 else None
+            least = 0.25 if column.holds_words else 0.8
+            target = self._referenced_by(column, least) if column.fill >= 0.5 else None
             if target and _is_forest(target, column) and not _is_scale(column):
-                self.layout.parent = column.index
+                role = "parent_label" if target is label else "parent"
+                self._take(role, [column])
                 self._follow_references()
-                if column.holds_numbers and self.table.has_header:
-                    remark = f"{self._name(column)} was taken for parents, as its numbers are ids"
-                    self.layout.doubts.append(f"{remark}; {_how_to_name('parent', '')} if not")
+                is_sure = not column.holds_numbers and self._referenced_by(column, least=0.8)
+                if not is_sure:
+                    found = f"as values of {self._name(target)} recur in it"
+                    self._doubt_role(f"{self._name(column)} was taken for parents, {found}", role)
                 return
 
     def _find_nested_levels(self) -> None:
         """Columns that each divide the one before, such as those of departments and teams."""
         layout = self.layout
-        guessed = [c for c in (self._column("id"), self._column("label")) if c]
-        if self.settled & {"id", "label"} or any(c.key in _USUAL_KEYS for c in guessed):
+        id, label = self._column("id"), self._column("label")
+        if self.settled & {"id", "label"} or (label and label.key in ("label", "name")):
             return
-        levels = nested_levels(sorted([*self._candidates(), *guessed], key=lambda c: c.index))
+        described = (column for column in self._free() if column.hints_at("description"))
+        columns = {*self._candidates(), *described, *filter(None, (id, label))}
+        ordered = sorted(columns, key=lambda column: column.index)
+        if levels := nested_pairs(ordered):
+            layout.id = None
+        elif not (id and parents_by_code(id.cells)):
+            levels = nested_labels([c for c in ordered if c.key not in _RULED_OUT])
         if levels:
-            layout.id = layout.label = None
+            layout.label = None
             layout.doubts.clear()
             self._take_levels(levels)
+        if levels and not do_codes_extend(levels):
             names = ", ".join(self._name(level.labels) for level in levels)
-            remark = f"{names} were taken for levels, as each divides the one before"
-            layout.doubts.append(f"{remark}; {_how_to_name('level', '')} if not")
+            self._doubt_role(f"{names} were taken for levels, as each divides the last", "level")
 
     def _find_codes_or_depths(self) -> None:
         layout = self.layout
@@ -376,7 +409,7 @@ class _LayoutDetector:
         code = self._column("code")
         if code and code.key in ("id", "uniqueid", "key") and _could_be_counted(code):
             remark = f"the numbers in {self._name(code)} were taken to extend their parents'"
-            layout.doubts.append(f"{remark}; {_how_to_name('code', '')} if not")
+            self._doubt_role(remark, "code")
 
     def _find_outline_in_labels(self) -> None:
         layout = self.layout
@@ -386,10 +419,11 @@ class _LayoutDetector:
         layout.is_indented = _is_indented(depths)
         if layout.id is not None:
             return
-        texts = (cell(row, layout.label) for row in self.table.rows)
+        texts = [cell(row, layout.label) for row in self.table.rows]
         numbers = [number_and_label(text[indentation(text) :])[0] for text in texts]
         is_numbered = len(set(filter(None, numbers))) >= 0.9 * len(numbers)
-        if is_numbered and parents_by_code(numbers):
+        are_set_apart = self.table.is_list and all(map(_CODE_SET_APART.match, texts))
+        if is_numbered and (are_set_apart or parents_by_code(numbers)):
             layout.ids_in_label, layout.code = True, layout.label
 
     def _find_categories(self) -> None:
@@ -418,11 +452,16 @@ class _LayoutDetector:
         label = self._column("label")
         for role in _TEXT_ROLES:
             if role == "definition":
-                self._take(role, self._by_name(role))
+                hinted = (c for c in self._free() if c.hints_at(role) and c.words[-1] != "source")
+                self._take(role, [*self._by_name(role), *(c for c in hinted if c.holds_words)])
             main = self._column(role)
             if main and role not in self.settled:
                 siblings = (c for c in self._free() if c.key == main.key and c.language)
                 layout.further |= {column.index: role for column in siblings}
+        if "synonyms" not in self.settled:
+            for column in filter(_holds_more_synonyms, self._free()):
+                if not self._take("synonyms", [column]):
+                    layout.further[column.index] = "synonyms"
         if label and not layout.has_ids and layout.shape == "parents":
             # Labels are the ids here, so those that parents name stay the main ones.
             source = self._column("parent") or self._column("parent_label")
@@ -452,7 +491,8 @@ class _LayoutDetector:
     def _note_unused_candidates(self, seeks_hierarchy: bool) -> None:
         """Name a column that could supply the labels or the edges, where none were found."""
         layout = self.layout
-        if layout.label is None and not layout.has_paths and "label" not in self.settled:
+        has_labels = layout.label is not None or layout.has_paths or layout.label_follows_id
+        if not has_labels and "label" not in self.settled:
             for column in [column for column in self._free() if column.holds_words][:1]:
                 remark = f"no labels were read, but {self._name(column)} holds words"
                 self._doubt(remark, "label", column)
@@ -467,7 +507,7 @@ class _LayoutDetector:
 
     def _possible_hierarchy(self, column: Column) -> str:
         """The role in which an unused column could give edges; empty if there is none."""
-        if not column.values or column.hints_at("other"):
+        if not column.values or column.is_aside:
             return ""
         if column.key in _ROLE_KEYS["depth"]:
             return "depth" if len(column.distinct) > 1 else ""
@@ -482,7 +522,6 @@ class _LayoutDetector:
 
 
 _ROLE_KEYS = {role: list(map(column_key, names)) for role, names in ROLE_NAMES.items()}
-_USUAL_KEYS = {"id", "label", "name", "code"}
 _RULED_OUT = {*_ROLE_KEYS["definition"], *_ROLE_KEYS["depth"], *_ROLE_KEYS["children"]}
 
 
@@ -498,6 +537,20 @@ def _is_surely_labels(column: Column) -> bool:
     """Symbols such as BRCA1 are labels under "name", but may be ids under "term" or "child"."""
     says_so = column.key.endswith(("label", "name"))
     return column.holds_words or column.is_nested or (says_so and column.holds_text)
+
+
+def _holds_more_synonyms(column: Column) -> bool:
+    """Such as "synonym 2" or "acronym", but not "broad synonym" or "synonym source"."""
+    words = [word for word in column.words if not word.isdigit()]
+    return len(words) == 1 and column.hints_at("more synonyms") and not column.is_nested
+
+
+def _holds_obsolete_statuses(column: Column) -> bool:
+    return column.key == "status" and any(v.lower() in OBSOLETE_STATUSES for v in column.distinct)
+
+
+def _holds_languages(column: Column) -> bool:
+    return all(language_code(re.split("[-_]", value)[0]) for value in column.distinct)
 
 
 def _is_row_numbers(column: Column) -> bool:
@@ -526,15 +579,23 @@ def _is_forest(terms: Column, parents: Column) -> bool:
     for term, stated in above.items():
         for parent in stated:
             below[parent].append(term)
-    return sum(map(bool, above.values())) >= len(above) / 3 and not graph.cycles(above, below)
+    return sum(map(bool, above.values())) >= len(above) / 4 and not graph.cycles(above, below)
 
 
 def _adds_to(parents: list[int | None], known: list[int | None] | None) -> bool:
-    """Whether one reading of a hierarchy has more edges than another, and nearly all of those."""
+    """Whether one reading has more edges than another, and keeps nearly all of its ancestors."""
     if known is None:
         return True
-    edges, known_edges = ({e for e in enumerate(p) if e[1] is not None} for p in (parents, known))
-    return len(edges) > len(known_edges) and len(edges & known_edges) >= 0.9 * len(known_edges)
+
+    def is_below(row: int | None, ancestor: int) -> bool:
+        for _ in range(MAX_NESTING):
+            if row is None or row == ancestor:
+                break
+            row = parents[row]
+        return row == ancestor
+
+    kept = [is_below(row, parent) for row, parent in enumerate(known) if parent is not None]
+    return parents.count(None) < known.count(None) and sum(kept) >= 0.9 * len(kept)
 
 
 def _is_indented(depths: list[int | None]) -> bool:
@@ -542,6 +603,8 @@ def _is_indented(depths: list[int | None]) -> bool:
     stated = [depth for depth in depths if depth is not None]
     if not stated or stated[0] != min(stated):
         return False
+    if stated[0] < 0:  # Markdown's headings.
+        return len(set(stated)) > 1
     deeper = [depth - stated[0] for depth in stated if depth > stated[0]]
     is_common = len(deeper) >= 0.1 * len(stated)
     return len(deeper) > len(stated) / 2 or (is_common and min(deeper, default=0) > 1)

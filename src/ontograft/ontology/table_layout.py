@@ -22,6 +22,7 @@ SINGLE_ROLES = {
     "path": "paths",
     "code": "the hierarchy in the codes",
     "depth": "the depth of each row",
+    "language": "each row's language",
     "notation": "notations",
     "definition": "definitions",
     "synonyms": "synonyms",
@@ -31,6 +32,7 @@ SINGLE_ROLES = {
 }
 # A list of paths may give each an id, as Google's and Shopify's product taxonomies do.
 ID_AND_PATH = re.compile(r"((?=\S*(?:\d|://))\S++)(\s++[-:]\s++)(.+)", re.DOTALL)
+_HEADING_LEVELS = 7
 _NUMBER_AND_LABEL = re.compile(
     r"((?=[^\s\d]*+\d)\S{1,40}?|[A-Z]{1,4})[.,:;)]?\s++(?:[-\u2013:]\s++)?(.+)", re.DOTALL
 )
@@ -47,12 +49,15 @@ class TableLayout:
         children: Each row's children, named as parents would be.
         code: Codes that extend their parents' codes. It may also be `id`, `notation` or `label`.
         depth: A number that is greater than that of the row's parent, which is above it.
+        language: The language of each row, where a term has a row for each.
         levels: The columns of a path's steps, from the root down.
         level_ids: The ids beside each of `levels`. With no `levels`, a row has its id in one of
             these columns, which tells its depth.
+        level_definitions: The definitions beside each of `levels`, if any has them.
         separator: What parts the steps in a column of paths.
         ids_in_path: Whether each path has its id before it.
         ids_in_label: Whether each label has its id before it, as in "1.1 Saws".
+        label_follows_id: Whether a row's label is in the cell after its one of `level_ids`.
         is_indented: Whether a label's indentation tells its depth.
         further: More columns of a "label", "definition" or "synonyms", with that role.
         languages: The language of each column of text that states one.
@@ -68,6 +73,7 @@ class TableLayout:
     path: int | None = None
     code: int | None = None
     depth: int | None = None
+    language: int | None = None
     notation: int | None = None
     definition: int | None = None
     synonyms: int | None = None
@@ -76,9 +82,11 @@ class TableLayout:
     xrefs: int | None = None
     levels: list[int] = field(default_factory=list)
     level_ids: list[int | None] = field(default_factory=list)
+    level_definitions: list[int | None] = field(default_factory=list)
     separator: str = " > "
     ids_in_path: bool = False
     ids_in_label: bool = False
+    label_follows_id: bool = False
     is_indented: bool = False
     further: dict[int, str] = field(default_factory=dict)
     languages: dict[int, str] = field(default_factory=dict)
@@ -118,7 +126,9 @@ class TableLayout:
     def used(self) -> set[int]:
         """The columns that are read."""
         single = (getattr(self, role) for role in SINGLE_ROLES)
-        columns = (*single, *self.levels, *self.level_ids, *self.further)
+        columns = [*single, *self.levels, *self.level_ids, *self.level_definitions, *self.further]
+        if self.label_follows_id:
+            columns.append(max(filter(None, self.level_ids)) + 1)
         return {column for column in columns if column is not None}
 
     def columns_of(self, role: str) -> list[int]:
@@ -134,9 +144,13 @@ class TableLayout:
             label = label[indentation(label) :]
         if self.ids_in_label:
             return number_and_label(label)
-        if not id and not self.levels:
-            id = next(filter(None, (cell(row, at) for at in reversed(self.level_ids))), "")
+        if not id and (at := self.staggered_id(row)) is not None:
+            return cell(row, at), cell(row, at + 1) if self.label_follows_id else label
         return id, label
+
+    def staggered_id(self, row: list[str]) -> int | None:
+        """With `level_ids` and no `levels`, the column that holds a row's id."""
+        return None if self.levels else next((at for at in self.level_ids if cell(row, at)), None)
 
     def describe(self, table: Table) -> str:
         """One line that says how the table is read."""
@@ -154,6 +168,8 @@ class TableLayout:
             parts.append(f"levels from {names(self.levels)}")
         if ids := [column for column in self.level_ids if column is not None]:
             parts.append(f"the levels' ids from {names(ids)}")
+        if self.label_follows_id:
+            parts.append("labels from the cell after each id")
         if self.shape == "indentation":
             parts.append("the hierarchy in the labels' indentation")
         elif self.shape == "flat":
@@ -163,7 +179,7 @@ class TableLayout:
 
 _KINDS_OF_LIST = {
     "paths": "of paths",
-    "codes": "of labels, with the hierarchy in their numbering",
+    "codes": "of codes and labels, with any hierarchy in the codes",
     "indentation": "of labels, with the hierarchy in their indentation",
 }
 
@@ -188,7 +204,12 @@ def indentation(text: str) -> int:
 def indentation_depths(table: Table, column: int) -> list[int | None]:
     """How far each row's label is indented; None for a row that has none."""
     texts = (row[column] for row in table.rows)
-    return [len(text[: indentation(text)].expandtabs()) if text.strip() else None for text in texts]
+    return [_depth(text[: indentation(text)]) if text.strip() else None for text in texts]
+
+
+def _depth(indent: str) -> int:
+    """Markdown's headings are above all other lines."""
+    return indent.count("#") - _HEADING_LEVELS if "#" in indent else len(indent.expandtabs())
 
 
 def id_and_path(text: str) -> tuple[str, str]:

@@ -1,18 +1,20 @@
 """Finding the columns that hold a taxonomy's levels: by name, as an outline, or by nesting."""
 
 from collections import defaultdict
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from ontograft.ontology.table_codes import is_in_outline_order
 from ontograft.ontology.table_columns import Column
+from ontograft.tables import Table, is_code
 
 
 class Level(NamedTuple):
-    """The column of a level's labels, and that of their ids if there is one."""
+    """The column of a level's labels, and those of their ids and definitions if there are any."""
 
     labels: Column
     ids: Column | None = None
+    definitions: Column | None = None
 
 
 def named_levels(columns: list[Column], least: int = 2) -> list[Level]:
@@ -34,6 +36,7 @@ def named_levels(columns: list[Column], least: int = 2) -> list[Level]:
 def _as_level(group: list[Column]) -> Level | None:
     """The labels and ids among columns such as "Segment" and "Segment Title"."""
     texts = [column for column in group if not column.hints_at("id")]
+    texts = [column for column in texts if not column.hints_at("definition")]
     is_numbered = group[0].level_number is not None
     texts = [c for c in texts if c.holds_words or not c.values] or [
         column
@@ -44,7 +47,8 @@ def _as_level(group: list[Column]) -> Level | None:
         return None
     labels = min(texts, key=lambda c: (c.hints_at("description"), c.language not in ("", "en")))
     ids = (c for c in group if c is not labels and (c.holds_codes or c.hints_at("id")))
-    return Level(labels, next(ids, None))
+    definitions = (column for column in group if column.hints_at("definition"))
+    return Level(labels, next(ids, None), next(definitions, None))
 
 
 def _divides(finer: Column, coarser: Column) -> bool:
@@ -89,22 +93,66 @@ def outline_columns(columns: list[Column]) -> list[Column]:
     return []
 
 
-def nested_levels(columns: list[Column]) -> list[Level]:
-    """The first columns of words, if each divides the one before; with any ids beside them."""
+def staggered_pairs(table: Table) -> list[int]:
+    """The columns of ids, where each row is an id and then a label, indented by its depth."""
+    starts: list[int | None] = []
+    for row in table.rows:
+        filled = [at for at, text in enumerate(row) if text.strip()]
+        is_pair = len(filled) == 2 and filled[1] == filled[0] + 1
+        starts.append(filled[0] if is_pair and is_code(row[filled[0]].strip()) else None)
+    if starts.count(None) > 0.05 * len(starts) or not is_in_outline_order(starts):
+        return []
+    columns = sorted({at for at in starts if at is not None})
+    return columns if columns[1] == columns[0] + 1 else []
+
+
+def nested_pairs(columns: list[Column]) -> list[Level]:
+    """Columns of labels with ids beside them, where each pair divides the one before."""
+    codes = {column.index: column for column in columns if column.holds_codes}
+    for side in -1, 1:
+        pairs = [
+            Level(labels, ids)
+            for labels in columns
+            if labels.holds_words and (ids := codes.get(labels.index + side))
+            if abs(ids.fill - labels.fill) < 0.02 and ids.determines(labels)
+        ]
+        levels = pairs[:1] + [low for _, low in takewhile(_are_nested, pairwise(pairs))]
+        if len(levels) > 1 and len(levels[0].labels.distinct) < len(levels[-1].labels.distinct):
+            return _with_distinct_ids(levels)
+    return []
+
+
+def _are_nested(levels: tuple[Level, Level]) -> bool:
+    """Whether each lower id has one upper id."""
+    edges = _edges(*levels)
+    children, parents = ({edge[side] for edge in edges} for side in (0, 1))
+    return "" not in parents and len(children) >= 0.98 * len(edges)
+
+
+def _edges(upper: Level, lower: Level) -> set[tuple[str, str]]:
+    """Each lower id with its upper one. Where that is blank, the one above it holds."""
+    if not (upper.ids and lower.ids):
+        return set()
+    repeated = accumulate(upper.ids.cells, lambda above, text: text or above)
+    return {edge for edge in zip(lower.ids.cells, repeated, strict=True) if edge[0]}
+
+
+def do_codes_extend(levels: list[Level]) -> bool:
+    """Whether the levels have ids, and each opens with its parent's, less any padding."""
+    edges = [edge for upper, lower in pairwise(levels) for edge in _edges(upper, lower)]
+    return bool(edges) and all(child.startswith(parent.rstrip("0")) for child, parent in edges)
+
+
+def nested_labels(columns: list[Column]) -> list[Level]:
+    """The first columns of words, if each divides the one before."""
     words = [column for column in columns if column.holds_words]
     chain = words[:1]
     for column in words[1:]:
         if not _divides(column, chain[-1]) and not _extends(column, chain[-1]):
             break
         chain.append(column)
-    if len(chain) < 2 or chain[0].fill < 1 or chain[0].uniqueness > 0.7:
-        return []
-    codes = {column.index: column for column in columns if column.holds_codes}
-    for side in -1, 1:
-        levels = [Level(column, codes.get(column.index + side)) for column in chain]
-        if all(ids and ids.determines(labels) for labels, ids in levels):
-            return _with_distinct_ids(levels)
-    return [] if codes else [Level(column) for column in chain]
+    is_nested = len(chain) > 1 and chain[0].fill == 1 and chain[0].uniqueness <= 0.7
+    return list(map(Level, chain)) if is_nested else []
 
 
 def _extends(lower: Column, upper: Column) -> bool:

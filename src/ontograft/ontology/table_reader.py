@@ -18,13 +18,14 @@ from ontograft.ontology.document import (
     new_facts,
 )
 from ontograft.ontology.ids import file_base, is_iri
+from ontograft.ontology.language_names import language_code
 from ontograft.ontology.messages import count_warning
 from ontograft.ontology.table_codes import ParentRows, parents_by_code, parents_by_depth
 from ontograft.ontology.table_columns import COLUMN_NAMES, plain_id
 from ontograft.ontology.table_detection import detect_layout
 from ontograft.ontology.table_layout import TableLayout, cell, id_and_path, indentation_depths
 from ontograft.ontology.table_references import ReferenceResolver, nested_references
-from ontograft.ontology.vocabulary import ANNOTATIONS, add_annotation
+from ontograft.ontology.vocabulary import ANNOTATIONS, OBSOLETE_STATUSES, add_annotation
 from ontograft.runtime.files import FilePath
 from ontograft.tables import (
     Table,
@@ -130,6 +131,16 @@ class TaxonomyTable:
     def _refusal(self, cause: str, index: int) -> InputError:
         return InputError(self.table.source, cause, self.table.place(index))
 
+    def _declare_row(self, id: str, label: str, row: list[str]) -> bool:
+        """Like `_declare`, where a term may have a row for each language."""
+        language = self._language(self.layout.label, row)
+        if self.layout.language is None or not label:
+            return self._declare(id, label)
+        labels = self.document.terms.setdefault(id, new_facts())["labels"]
+        labels.append((len(labels), label, language))
+        self.labels.setdefault(id, label)
+        return True
+
     def _declare(self, id: str, label: str) -> bool:
         """Note a term that a row names; false if its id already has another label."""
         facts = self.document.terms.setdefault(id, new_facts())
@@ -143,8 +154,11 @@ class TaxonomyTable:
             facts["labels"] = [(0, label, self._language(self.layout.label))]
         return True
 
-    def _language(self, column: int | None) -> str:
-        return "" if column is None else self.layout.languages.get(column, "")
+    def _language(self, column: int | None, row: list[str] | None = None) -> str:
+        """The language that a column's name states, or else that a row does."""
+        stated = cell(row, self.layout.language).lower().replace("_", "-") if row else ""
+        by_name = "" if column is None else self.layout.languages.get(column, "")
+        return by_name or language_code(stated) or stated
 
     def _add_lineage(self, entry: RowEntry, ids: list[str]) -> None:
         """Declare each step of a row's path, below the one before."""
@@ -219,6 +233,9 @@ class TaxonomyTable:
             self._check_depth(len(steps), index)
             entry.path = tuple(steps.values())
             self._add_lineage(entry, list(steps))
+            for (id, _), column in zip(stated, layout.level_definitions, strict=False):
+                if id and not is_missing(text := cell(row, column)):
+                    self.document.terms[id]["definitions"] = [(0, text, "")]
 
     def _parent_rows(self) -> ParentRows:
         layout, rows = self.layout, self._rows
@@ -226,12 +243,11 @@ class TaxonomyTable:
             in_labels = (layout.id_and_label(row)[0] for row in rows)
             in_cells = (plain_id(cell(row, layout.code)) for row in rows)
             codes = list(in_labels if layout.ids_in_label else in_cells)
-            return parents_by_code(codes, is_certain=True) or [None] * len(rows)
+            return parents_by_code(codes, is_certain=not layout.ids_in_label) or [None] * len(rows)
         if layout.depth is not None:
             return parents_by_depth([self._stated_depth(index) for index in range(len(rows))])
         if layout.level_ids:
-            filled = ([n for n, at in enumerate(layout.level_ids) if cell(row, at)] for row in rows)
-            return parents_by_depth([max(depths, default=None) for depths in filled])
+            return parents_by_depth(list(map(layout.staggered_id, rows)))
         assert layout.label is not None
         return parents_by_depth(indentation_depths(self.table, layout.label))
 
@@ -255,7 +271,7 @@ class TaxonomyTable:
                 id = " > ".join(
                     filter(None, ["" if above is None else self.entries[above].id, label])
                 )
-            if id and self._declare(id, label):
+            if id and self._declare_row(id, label, row):
                 entry.id = id
         for entry, above in zip(self.entries, parent_rows, strict=True):
             if entry.id and above is not None and (parent := self.entries[above].id):
@@ -300,7 +316,7 @@ class TaxonomyTable:
             id = id or key or label
             if not label and layout.label is None and not is_iri(id):
                 label = id
-            if id and self._declare(id, label):
+            if id and self._declare_row(id, label, row):
                 entry.id = id
                 if key:
                     self.keys[id] = key
@@ -346,15 +362,14 @@ class TaxonomyTable:
             for column, predicate in annotations.items():
                 for text in split_cell(row[column]):
                     add_annotation(facts, predicate, text)
+        # That CSV also repeats synonyms of every scope in one column.
+        scoped = {(id, s[0]) for id, f in document.terms.items() for s in f.get("synonyms", ())}
         for column in layout.columns_of("synonyms"):
-            language = self._language(column)
             cells = blank_missing([cell(row, column) for row, _ in stating])
-            for (_, id), texts in zip(stating, cells, strict=True):
-                # That CSV also repeats synonyms of every scope in one column.
-                synonyms = document.terms[id]["synonyms"]
-                seen = {text for text, _, tag, _ in synonyms if tag == language}
-                new = (text for text in split_free_text(texts) if text not in seen)
-                synonyms += ((text, "exact", language, "") for text in new)
+            for (row, id), texts in zip(stating, cells, strict=True):
+                new = (text for text in split_free_text(texts) if (id, text) not in scoped)
+                language = self._language(column, row)
+                document.terms[id]["synonyms"] += ((text, "exact", language, "") for text in new)
         for at in set(range(len(table.columns))) - layout.used - set(annotations):
             if count := sum(1 for row, _ in stating if row[at]):
                 name = table.columns[at]
@@ -364,12 +379,12 @@ class TaxonomyTable:
         layout = self.layout
         for column in layout.columns_of("definition"):
             if not is_missing(text := cell(row, column)):
-                facts["definitions"].append((0, text, self._language(column)))
+                facts["definitions"].append((0, text, self._language(column, row)))
         for column, role in layout.further.items():
             if role == "label" and not is_missing(text := cell(row, column)):
                 facts["labels"].append((1, text, self._language(column)))
         mark = cell(row, layout.obsolete)
-        if is_yes(mark) or mark.lower() in ("obsolete", "deprecated"):
+        if is_yes(mark) or mark.lower() in OBSOLETE_STATUSES:
             facts["obsolete"].append(True)
         for kind, at in (
             ("replaced_by", layout.replaced_by),

@@ -88,10 +88,8 @@ _PLAIN = {
 }
 _DEPRECATED = OWL + "deprecated"
 ANNOTATIONS = frozenset({*_TEXTS, *SYNONYMS, *REFERENCES, *_PLAIN, _DEPRECATED, STATUS})
-_OBSOLETE_VALUES = {
-    _DEPRECATED: ("true", "1", "yes"),
-    STATUS: ("deprecated", "obsolete", "retired", "withdrawn"),
-}
+OBSOLETE_STATUSES = ("deprecated", "obsolete", "retired", "withdrawn")
+_OBSOLETE_VALUES = {_DEPRECATED: ("true", "1", "yes"), STATUS: OBSOLETE_STATUSES}
 
 
 def text_field(predicate: str) -> str:

@@ -52,6 +52,8 @@ def read_delimited(blocks: Sequence[str], options: TableReadOptions) -> Table:
     separator = _sniff_separator(text, ending, expected)
     if options.by_content and separator == "\t" and not re.search(r"[^\t\r\n]\t", text):
         separator = _NO_SEPARATOR  # Tabs that only open lines are indentation.
+    elif options.by_content and separator == _NO_SEPARATOR:
+        separator = next((mark for mark in "|;" if _parts_every_line(text, mark)), separator)
     one_column = separator == _NO_SEPARATOR
     grid = Table(source, [], [], [], format="csv", separator=separator)
     grid.newline = "\r\n" if re.match(r"[^\n]*\r\n", text) else "\n"
@@ -115,6 +117,12 @@ def _parse_rows(
     except csv.Error as error:
         cause = "a quoted cell is not closed, or text follows its closing quote"
         raise InputError(grid.source, cause, f"line {line}") from error
+
+
+def _parts_every_line(text: str, mark: str) -> bool:
+    """Whether a mark, with no space after it, is in each of the first lines equally often."""
+    widths = {len(row) for row in _first_rows(text, mark) if row}
+    return len(widths) == 1 and min(widths) > 1 and text.count(mark) > 2 * text.count(f"{mark} ")
 
 
 def _has_indented_cells(text: str, separator: str) -> bool:

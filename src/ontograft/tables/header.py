@@ -116,6 +116,8 @@ def split_header(grid: Table, options: TableReadOptions) -> Table:
         table.preamble = rows[:start]
         _add_records(table, grid, start, options.keep_empty)
     elif header is None:
+        if options.by_content and _has_headings(rows):
+            first = 0
         table.columns = [""]
         table.preamble = rows[:first]
         margin = min((_margin(row) for row in rows if count_filled(row)), default=0)
@@ -162,6 +164,12 @@ def _start_of_data(
         if is_like_codes or is_lone_iri or (not names and cell in column[:HEADER_WITHIN]):
             return header
     return None
+
+
+def _has_headings(rows: list[Row]) -> bool:
+    """Whether a list's lines that open with # are Markdown's headings, and not comments."""
+    marks = [row[0].partition(" ")[0] for row in rows[:_SAMPLE_ROWS] if row]
+    return "##" in marks and sum(set(mark) == {"#"} for mark in marks) > len(marks) / 20
 
 
 def _is_outline(rows: list[Row]) -> bool:
