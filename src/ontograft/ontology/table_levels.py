@@ -117,7 +117,8 @@ def nested_pairs(columns: list[Column]) -> list[Level]:
             if abs(ids.fill - labels.fill) < 0.02 and ids.determines(labels)
         ]
         levels = pairs[:1] + [low for _, low in takewhile(_are_nested, pairwise(pairs))]
-        if len(levels) > 1 and len(levels[0].labels.distinct) < len(levels[-1].labels.distinct):
+        sizes = [len(level.labels.distinct) for level in levels]
+        if sizes and sizes[0] < max(sizes):
             return _with_distinct_ids(levels)
     return []
 
