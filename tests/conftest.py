@@ -45,6 +45,12 @@ def _no_real_keys(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _no_real_obo_foundry(monkeypatch):
+    """Unless a test names a server of its own, obo:NAME is refused as no valid URL."""
+    monkeypatch.setenv("ONTOGRAFT_OBO_URL", "none")
+
+
 @pytest.fixture
 def few_draws(monkeypatch):
     """Rough bootstrap intervals, for tests that make hundreds."""

@@ -48,7 +48,7 @@ def clear(
 ) -> None:
     """Delete what can be computed again.
 
-    Servers' replies may have cost money, so they go only if you name their kind. Downloaded
+    Servers' replies and downloaded ontologies go only if you name their kind. Downloaded
     models, model folders and your own files are left alone.
     """
     from ontograft.runtime.cache import cache_root, cache_usage, clear_cache
@@ -56,7 +56,7 @@ def clear(
     logger.info("Deleted %s from %s", _amount(clear_cache(*(kinds or ()))), cache_root())
     if not kinds and (kept := [u for u in cache_usage() if u.files and not u.free]):
         logger.info(
-            "Kept %s from servers, which may cost money to get again. To delete them: "
+            "Kept %s from servers, which may be costly or impossible to get again. To delete them: "
             "ontograft cache clear %s",
             _amount(kept),
             " ".join(u.kind for u in kept),

@@ -6,6 +6,9 @@
     loading     find and read the files that it imports
     merge       join the documents under one set of prefixes
     build       choose each term's label and definition for the wanted language
+
+An address is first fetched by `download`. For a table, `table_detection` gives the `TableLayout`
+by which `table_reader` reads it.
 """
 
 from typing import Any

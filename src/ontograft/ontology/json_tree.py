@@ -216,8 +216,8 @@ def _with_shared_keys(outline: Outline) -> Outline:
         own: dict[int, str] = {}
         for depth, record in outline:
             fits = (k for k, v in record.items() if len(depths[k]) == 1 and _role_of(v) == role)
-            if depth not in own and (key := next(fits, None)):
-                own[depth] = key
+            if depth not in own and (first := next(fits, None)):
+                own[depth] = first
         if len(own) == len(levels) > 1 and len(depths.get(role, ())) < 2:
             names |= dict.fromkeys(own.values(), role)
     return [(depth, {names.get(k, k): v for k, v in record.items()}) for depth, record in outline]

@@ -1,6 +1,6 @@
 """What a column of a taxonomy table may hold, going by its name and by its cells.
 
-`Column` gathers that evidence. `table_layout` weighs it, and gives each column its role.
+`Column` gathers that evidence. `table_detection` weighs it, and gives each column its role.
 """
 
 import re

@@ -1,6 +1,7 @@
 """Finding the columns that hold a taxonomy's levels: by name, as an outline, or by nesting."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
@@ -134,7 +135,7 @@ def _edges(upper: Level, lower: Level) -> set[tuple[str, str]]:
     """Each lower id with its upper one. Where that is blank, the one above it holds."""
     if not (upper.ids and lower.ids):
         return set()
-    repeated = accumulate(upper.ids.cells, lambda above, text: text or above)
+    repeated: Iterable[str] = accumulate(upper.ids.cells, lambda above, text: text or above)
     return {edge for edge in zip(lower.ids.cells, repeated, strict=True) if edge[0]}
 
 
