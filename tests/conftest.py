@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from hypothesis import settings
 
+from ontograft.encoding import DEFAULT_MODEL
 from ontograft.ranking import intervals
 from ontograft.runtime import http_client
 
@@ -49,6 +50,14 @@ def _no_real_keys(monkeypatch):
 def _no_real_obo_foundry(monkeypatch):
     """Unless a test names a server of its own, obo:NAME is refused as no valid URL."""
     monkeypatch.setenv("ONTOGRAFT_OBO_URL", "none")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_download():
+    """The English encoder stands in for the multilingual one, which is five times its size."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ontograft.encoding.settings.MULTILINGUAL_MODEL", DEFAULT_MODEL)
+        yield
 
 
 @pytest.fixture

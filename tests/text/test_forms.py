@@ -4,7 +4,8 @@
 
 import pytest
 
-from ontograft import Annotator, Ontology, Term
+from ontograft import Annotator, Linker, Ontology, Term
+from ontograft.encoding import DEFAULT_MODEL
 from ontograft.text.forms import word_forms
 from ontograft.text.grammars import guess_language
 from ontograft.text.names import same_name
@@ -129,3 +130,11 @@ def test_the_language_defaults_to_the_ontologys_own(tmp_path, labels, language):
     path.write_text("\n".join(lines), encoding="utf-8")
     assert Ontology.load(path).language == language
     assert Ontology.load(path, language="FR").language == "fr"
+
+
+def test_the_default_encoder_follows_the_language(monkeypatch, tiny_model):
+    monkeypatch.setattr("ontograft.encoding.settings.MULTILINGUAL_MODEL", str(tiny_model))
+    terms = [Term("EX:1", "хлеб")]
+    assert Linker(Ontology(terms, language="ru")).encoder.name == str(tiny_model)
+    assert Linker(Ontology(terms, language="ru"), DEFAULT_MODEL).encoder.name == DEFAULT_MODEL
+    assert Linker(Ontology(terms, language="la")).encoder.name == DEFAULT_MODEL

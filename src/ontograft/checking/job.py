@@ -50,7 +50,7 @@ def check(
     if k < 1:
         raise OptionError(f"{option('k')} must be at least 1, not {k}")
     prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
-    encoder = Encoder.load(model)
+    encoder = Encoder.load(model, ontology.language)
     if trained_on(encoder):
         logger.warning("the model has learnt the very edges to check, so its base model is used")
         encoder = base_encoder(encoder)

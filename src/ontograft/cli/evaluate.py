@@ -84,7 +84,7 @@ def evaluate_place(
         raise OptionError("--gold needs --queries")
     ontology = reading.load(ontology_file, relation)
     _check_outputs(output, errors, [*ontology.sources, new_release, queries, gold])
-    model = encoder.load()
+    model = encoder.load(ontology.language)
     if new_release:
         new = reading.load(new_release, relation)
         split = protocol.between_releases(ontology, new)
@@ -120,7 +120,7 @@ def evaluate_link(
     ontology = reading.load(ontology_file)
     _check_outputs(output, errors, [labelled, *ontology.sources, *(grounding.examples or ())])
     gold = link.read_examples(labelled, encoding=reading.encoding) if labelled else None
-    model = encoder.load()
+    model = encoder.load(ontology.language)
     examples = reading.load_examples(grounding.examples)
     evaluation = link.evaluate_link(
         ontology, gold, model, under=grounding.under, examples=examples, seed=grounding.seed
@@ -146,7 +146,7 @@ def evaluate_annotate(
     ontology = reading.load(ontology_file)
     _check_outputs(output, errors, [labelled, *ontology.sources, *(grounding.examples or ())])
     gold = link.read_examples(labelled, encoding=reading.encoding)
-    model = None if fast else encoder.load()
+    model = None if fast else encoder.load(ontology.language)
     examples = reading.load_examples(grounding.examples)
     annotator = annotation.Annotator(
         ontology,

@@ -7,7 +7,7 @@ within methods, so that `--help` stays quick.
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -129,14 +129,15 @@ class ModelOptions(OptionGroup):
         bool, Option("--trust-remote-code", help="Let a model that needs it run its own code.")
     ] = False
 
-    def load(self) -> "Encoder":
-        from ontograft.encoding import Encoder
+    def load(self, language: str = "en") -> "Encoder":
+        """The encoder. Without `--model` it is the default for an ontology in `language`."""
+        from ontograft.encoding import Encoder, default_model
 
-        return Encoder(**asdict(self))
+        return Encoder(**asdict(replace(self, model=self.model or default_model(language))))
 
-    def load_if_changed(self) -> "Encoder | str | None":
+    def load_if_changed(self, language: str = "en") -> "Encoder | str | None":
         """The encoder if an option changes it, or else its name, for the job to open when ready."""
-        return self.model if self == type(self)(self.model) else self.load()
+        return self.model if self == type(self)(self.model) else self.load(language)
 
 
 @dataclass(frozen=True)

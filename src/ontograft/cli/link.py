@@ -84,7 +84,7 @@ def link(
         check_table_fits(output.path, output.format, most_rows, cells)
         linker = Linker(
             ontology,
-            encoder.load(),
+            encoder.load(ontology.language),
             under=grounding.under,
             prefixes=prefixes or (),
             examples=reading.load_examples(grounding.examples),
@@ -161,7 +161,7 @@ def annotate(
         output.check([*files, *ontology.sources, *(grounding.examples or ())])
         annotator = Annotator(
             ontology,
-            None if fast else encoder.load(),
+            None if fast else encoder.load(ontology.language),
             fast=fast,
             nested=nested,
             under=grounding.under,

@@ -109,7 +109,11 @@ def place(
             output.path, output.format, len(sheet) * k, (term.definition for term in sheet)
         )
         placer = Placer(
-            ontology, encoder.load(), seed=seed, patterns=patterns or (), proposals=proposals
+            ontology,
+            encoder.load(ontology.language),
+            seed=seed,
+            patterns=patterns or (),
+            proposals=proposals,
         )
         try:
             placements = placer.place_all(
@@ -191,7 +195,9 @@ def check(
     ontology = reading.load(ontology_file, relation)
     output.check(ontology.sources)
     check_changes(ontology, output.path, output.format)
-    findings = check(ontology, encoder.load(), k=k, prefixes=prefixes or (), seed=seed)
+    findings = check(
+        ontology, encoder.load(ontology.language), k=k, prefixes=prefixes or (), seed=seed
+    )
     if output.wants_view:
         show_table(findings.columns, findings.rows(), only=_FINDING_COLUMNS)
     else:

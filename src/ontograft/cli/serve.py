@@ -63,7 +63,7 @@ def serve(
         ontology = reading.load(ontology_file, relation)
         bench = Workbench(
             ontology,
-            encoder.load(),
+            encoder.load(ontology.language),
             target=reading.load_only(target) if target else None,
             prefixes=prefixes or (),
             seed=seed,

@@ -56,7 +56,7 @@ def train_place(
         from ontograft.review import decided_ontology
 
         ontology = decided_ontology(ontology, decisions)
-    folder, model, seed = training.folder, encoder.load_if_changed(), training.seed
+    folder, model, seed = training.folder, encoder.load_if_changed(ontology.language), training.seed
     if recipe == "costc":
         from ontograft.place.costc.training import train_costc
 
@@ -92,7 +92,7 @@ def train_link(
         ontology,
         training.folder,
         examples=labelled,
-        model=encoder.load_if_changed(),
+        model=encoder.load_if_changed(ontology.language),
         budget=budget,
         seed=training.seed,
     )

@@ -41,7 +41,7 @@ class RankingJob(ABC, Generic[Result]):
     @cached_property
     def encoder(self) -> Encoder:
         """The encoder that `model` names."""
-        return Encoder.load(self._model)
+        return Encoder.load(self._model, self.ontology.language)
 
     @abstractmethod
     def predict(self, texts: Sequence[str]) -> Iterable[Result]:

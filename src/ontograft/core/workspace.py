@@ -37,7 +37,7 @@ class Workspace:
     ) -> None:
         self.ontology, self.target, self.prefixes, self.seed = ontology, target, prefixes, seed
         self.scope = Scope(ontology, prefixes, target)
-        self.encoder = Encoder.load(model)
+        self.encoder = Encoder.load(model, ontology.language)
         self.model_name = _model_name(self.encoder.folder)
         self.model = f"{self.model_name}@{self.encoder.fingerprint[:8]}"
         empty = nullcontext(load_state(self.scope))

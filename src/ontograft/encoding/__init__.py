@@ -6,6 +6,6 @@ caches the vectors (`vector_cache`).
 """
 
 from ontograft.encoding.encoder import Encoder, TextEncoder
-from ontograft.encoding.settings import DEFAULT_MODEL, Settings
+from ontograft.encoding.settings import DEFAULT_MODEL, Settings, default_model
 
-__all__ = ["DEFAULT_MODEL", "Encoder", "Settings", "TextEncoder"]
+__all__ = ["DEFAULT_MODEL", "Encoder", "Settings", "TextEncoder", "default_model"]

@@ -13,7 +13,7 @@ import numpy as np
 from ontograft.encoding import backends, model_files
 from ontograft.encoding.backends import ON_GPU, BackendCache, may_use_gpu, requested_precision
 from ontograft.encoding.model_files import find_model
-from ontograft.encoding.settings import DEFAULT_MODEL, Settings
+from ontograft.encoding.settings import DEFAULT_MODEL, Settings, default_model
 from ontograft.encoding.source import ModelSource
 from ontograft.encoding.tokenizer import TokenizedText
 from ontograft.encoding.vector_cache import VectorCache
@@ -105,9 +105,9 @@ class Encoder:
         self._backend = "fp32" if can_only_be_fp32 else self._backend_cache.read()
 
     @staticmethod
-    def load(model: "Encoder | FilePath | None") -> "Encoder":
-        """The encoder itself, or the one that an id or folder names."""
-        return model if isinstance(model, Encoder) else Encoder(model)
+    def load(model: "Encoder | FilePath | None", language: str = "en") -> "Encoder":
+        """The encoder itself, the one that an id or folder names, or the default for a language."""
+        return model if isinstance(model, Encoder) else Encoder(model or default_model(language))
 
     def replace(self, **changes: Any) -> "Encoder":
         """A new encoder, made with this one's arguments but for `changes`. None changes nothing."""

@@ -12,8 +12,15 @@ from typing import Any
 
 from ontograft.errors import InputError, OptionError
 from ontograft.runtime.files import write_bytes
+from ontograft.text.languages import word_set
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Those that its model card lists.
+MULTILINGUAL_MODEL_LANGUAGES = word_set(
+    """ar bg ca cs da de el es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms
+    my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
+)
 FORMAT_VERSION = 2
 SETTINGS_FILE = "ontograft.json"
 DEFAULT_ROLE = "default"
@@ -33,6 +40,16 @@ _POOLING_FLAGS = {
 }
 _DOCUMENT_ROLES = ("document", "passage", "corpus")
 _POSITIONS_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")
+
+
+def default_model(language: str) -> str:
+    """The encoder for an ontology in a language, where the user names none.
+
+    >>> default_model("en-gb")
+    'sentence-transformers/all-MiniLM-L6-v2'
+    """
+    is_known = language.partition("-")[0] in MULTILINGUAL_MODEL_LANGUAGES
+    return MULTILINGUAL_MODEL if is_known else DEFAULT_MODEL
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Grounder:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder.load(self._model)
+        return Encoder.load(self._model, self.ontology.language)
 
     @cached_property
     def matcher(self) -> Matcher:

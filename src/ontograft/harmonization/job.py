@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from typing import Any
 
@@ -86,11 +86,11 @@ def harmonize(
     verdicts = {name: ColumnDecisions(name, ontologies[name], decided) for name in columns}
 
     encoded = encode_columns(source.table, positions.values())
-    encoder = Encoder.load(model)
+    encoder = cache(partial(Encoder.load, model))
 
     @cache
     def linker(ontology: Ontology, roots: tuple[str, ...]) -> Linker:
-        return Linker(ontology, encoder, under=roots)
+        return Linker(ontology, encoder(ontology.language), under=roots)
 
     values = {}
     for name, at in positions.items():

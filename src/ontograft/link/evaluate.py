@@ -79,7 +79,7 @@ def evaluate_link(
         >>> evaluate_link(Ontology.load(example.ONTOLOGY), labelled).scores["hits1"]
         1.0
     """
-    encoder = Encoder.load(model)
+    encoder = Encoder.load(model, ontology.language)
     known_examples = load_examples(examples, ontology)
 
     def link(fold: _Fold) -> list[Link]:

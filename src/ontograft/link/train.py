@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ontograft.encoding import Encoder, TextEncoder
+from ontograft.encoding import Encoder, TextEncoder, default_model
 from ontograft.errors import InputError, option
 from ontograft.grounding.examples import (
     Examples,
@@ -102,7 +102,8 @@ def train_link(
         seen=TrainingRecord.from_ontology(ontology),
     )
     settings = TrainingSettings(top_layers=TOP_LAYERS)
-    return train(job, output, model=model, settings=settings, budget=budget, seed=seed)
+    base = model or default_model(ontology.language)
+    return train(job, output, model=base, settings=settings, budget=budget, seed=seed)
 
 
 def training_examples(record: LabelledText, ontology: Ontology) -> list[Example]:

@@ -64,7 +64,7 @@ def evaluate_place(
         >>> evaluation.scores["count"], list(evaluation.baselines)
         (20, ['nearest label'])
     """
-    encoder = Encoder.load(model)
+    encoder = Encoder.load(model, split.seed.language)
     split.refuse_seen(TrainingRecord.read(encoder.folder).term_ids)
     engine = Placer(split.seed, encoder, seed=seed).engine
     nodes = [*engine.terms, *(split.queries if split.together else ())]

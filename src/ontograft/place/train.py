@@ -90,7 +90,7 @@ def train_place(
     hierarchy = hierarchy.without_shortcuts()
     held_out = _held_out(hierarchy, np.random.default_rng(seed))
     rest = hierarchy.without(held_out)
-    base = Encoder.load(model)
+    base = Encoder.load(model, ontology.language)
     if Path(output).exists():  # The new model needs its base beside it.
         check_output_paths([output], [base.folder])
     if PLACE_JOB in TrainingRecord.read(base.folder).jobs:
