@@ -22,7 +22,7 @@ from ontograft.hierarchy.term_features import (
 from ontograft.ontology import Term
 from ontograft.text.lexical import expand_ranges, row_entries, run_hashes
 from ontograft.text.phrases import gloss
-from ontograft.text.tokens import humanize, stem, words
+from ontograft.text.tokens import accented_words, fold, humanize, stem, words
 
 FIELDS = ("gloss", "label")
 ROLES = ("early", "opens", "is_opening", "heads_opening", "in_opening", "ends", "long")
@@ -198,6 +198,8 @@ def mention_evidence(term: Term, other: Term) -> str:
 
     >>> mention_evidence(Term("", "rye loaf", "A dark bread of rye."), Term("", "breads"))
     'definition mentions "bread"'
+    >>> mention_evidence(Term("", "Crêpe flambée"), Term("", "crêpes"))
+    'label mentions "crêpe"'
     """
     label = humanize(term.label)
     other_names = (other.label, *(synonym.text for synonym in other.synonyms))
@@ -205,8 +207,8 @@ def mention_evidence(term: Term, other: Term) -> str:
     names = sorted(filter(None, stemmed), key=len, reverse=True)
     reasons = []
     for field, text in (("definition", gloss(label, term.definition)), ("label", label)):
-        text_words = words(text)
-        span = _first_span([stem(word) for word in text_words], names)
+        text_words = accented_words(text)
+        span = _first_span([stem(fold(word)) for word in text_words], names)
         if span is None:
             continue
         if field == "definition" and span.start == 0:

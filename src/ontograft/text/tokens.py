@@ -71,6 +71,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+def accented_words(text: str) -> list[str]:
+    """The runs of letters and digits in lower case, as they are quoted to a reader."""
+    return _WORD.findall(normalized("NFC", text).lower())
+
+
 @lru_cache(maxsize=1 << 18)
 def stem(word: str) -> str:
     """A word's stem, by the English Snowball stemmer."""
