@@ -20,7 +20,12 @@ from scipy.special import expit
 
 from ontograft import Ontology, Placer, Term
 from ontograft.encoding import DEFAULT_MODEL
-from ontograft.place.whole_term.link_features import FEATURES, PlacedTerm, SheetLinks
+from ontograft.place.whole_term.link_features import (
+    FEATURES,
+    LinkCandidates,
+    PlacedTerm,
+    SheetLinks,
+)
 from ontograft.place.whole_term.link_habits import LinkHabits, links_in
 from ontograft.place.whole_term.proposer import placed_term
 from ontograft.place.whole_term.relations import MODEL, WEIGHTS_FILE, chosen_rows
@@ -37,14 +42,15 @@ MISPLACED = 0.25
 DEFINED = 0.85
 KEPT_NEGATIVES = 0.15
 REAL_WEIGHT = 2
-TREES = 150
+TREES = 250
 SETTINGS = {
     "objective": "binary",
     "num_leaves": 16,
     "learning_rate": 0.07,
     "min_data_in_leaf": 30,
     "lambda_l2": 20,
-    "feature_fraction": 0.4,
+    "feature_fraction": 0.25,
+    "extra_trees": True,
     "max_bin": 31,
 }
 
@@ -55,7 +61,7 @@ class Sheet:
 
     ontology: str
     is_real: bool
-    features: list[np.ndarray]
+    candidates: list[LinkCandidates]
     is_right: list[np.ndarray]
     links: int
 
@@ -67,7 +73,7 @@ def make_sheet(name, is_real, ontology, placed, gold):
         np.array([(each.term.id, r.property, r.filler) in gold for r in own.links], bool)
         for each, own in zip(placed, candidates, strict=True)
     ]
-    return Sheet(name, is_real, [own.features for own in candidates], is_right, len(gold))
+    return Sheet(name, is_real, candidates, is_right, len(gold))
 
 
 def real_sheet(folder, ontology, gold):
@@ -118,7 +124,7 @@ def fit(sheets):
         scale = min(1.5, (200 / max(is_right.sum(), 1)) ** 0.5) * (
             REAL_WEIGHT if sheet.is_real else 1
         )
-        rows.append(np.vstack(sheet.features)[kept])
+        rows.append(np.vstack([each.features for each in sheet.candidates])[kept])
         targets.append(is_right[kept])
         weights.append(scale * np.where(is_right[kept], 1, 1 / KEPT_NEGATIVES))
     features, weight = np.vstack(rows), np.concatenate(weights)
@@ -130,9 +136,10 @@ def fit(sheets):
 def proposed(sheet, trees):
     """The confidence of each link that is proposed, and whether it is right."""
     pairs = []
-    for features, is_right in zip(sheet.features, sheet.is_right, strict=True):
-        probabilities = expit(trees.score(features))
-        pairs += ((probabilities[row], is_right[row]) for row in chosen_rows(probabilities))
+    for candidates, is_right in zip(sheet.candidates, sheet.is_right, strict=True):
+        probabilities = expit(trees.score(candidates.features))
+        rows = chosen_rows(candidates.links, probabilities)
+        pairs += ((probabilities[row], is_right[row]) for row in rows)
     return np.array(pairs, float).reshape(-1, 2)
 
 

@@ -103,7 +103,11 @@ def test_what_a_request_has_settled_is_not_proposed():
 def test_one_siblings_definition_is_no_wording_to_draft_from():
     leaf = Term("EX:1", "leaf hair", "A hair of the leaf that stings.")
     stem = Term("EX:2", "stem hair", "A hair of the stem that is soft.")
-    assert draft_definition("root hair", [leaf, stem]) is None
+    assert draft_definition("root hair", [leaf, stem], lambda words: True) is None
+
+
+def test_a_terms_name_is_not_replaced_by_a_word_of_another_kind():
+    assert "drafted_definition" not in propose((Term("new:1", "stinging hair"), "hair"))
 
 
 def test_a_pattern_gives_both_definitions_within_its_range(pattern_file):

@@ -27,6 +27,9 @@ from ontograft.tables import Table, column_key, is_binary_table, read_table
 
 _DECISION_COLUMNS = (
     "accept",
+    "relations_accept",
+    "equivalent_to_accept",
+    "drafted_definition_accept",
     "decision",
     "predicate_modifier",
     "mapping_justification",

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ontograft.annotation.results import Mention
+from ontograft.decisions import TermProposal
 from ontograft.link import Link
 from ontograft.ontology import Synonym, Term
 from ontograft.place.job import MAX_LABEL
@@ -101,6 +102,7 @@ class PlacementReply(BaseModel):
     status: str
     match: TermReply | None
     positions: list[PositionReply]
+    proposals: list[TermProposal]
 
 
 class SearchReply(TermReply):

@@ -7,7 +7,7 @@ only if several agree on it, since one definition may hold what is true of its o
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ontograft.ontology import Term
 from ontograft.text.tokens import humanize
 
 _LONGEST_DEFINITION = 1000
-_SENTENCE_END = re.compile(r"(?<=[a-z)]\.) (?=[A-Z])")
+_SENTENCE_END = re.compile(r"(?<=[a-z)]\.) (?=[A-Z(])")
 _ARTICLE = re.compile(r"\b([Aa])n? \Z")
 _VOWEL_SOUND = re.compile(r"(?!uni|ur[aei]|us[aeu]|ut[ei]|eu|one\b)[aeiou]", re.IGNORECASE)
 
@@ -28,12 +28,17 @@ class Draft(NamedTuple):
     examples: Sequence[str]
 
 
-def draft_definition(label: str, siblings: Iterable[Term], min_examples: int = 2) -> Draft | None:
+def draft_definition(
+    label: str, siblings: Iterable[Term], is_name: Callable[[str], bool], min_examples: int = 2
+) -> Draft | None:
     """The definition that most of the siblings with a like label lead to.
+
+    Words that are a term's name, by `is_name`, are replaced only by another name. So "retina cell"
+    is no model for "dividing cell".
 
     >>> leaf = Term("EX:1", "leaf hair", "A hair that is part of a leaf. It is soft.")
     >>> stem = Term("EX:2", "stem hair", "A hair that is part of a stem.")
-    >>> draft_definition("anther hair", [leaf, stem]).text
+    >>> draft_definition("anther hair", [leaf, stem], lambda words: True).text
     'A hair that is part of an anther.'
     """
     new = humanize(label).split()
@@ -45,7 +50,9 @@ def draft_definition(label: str, siblings: Iterable[Term], min_examples: int = 2
         lost, gained = " ".join(old[start : len(old) - end]), " ".join(new[start : len(new) - end])
         if (start or end) and lost and gained and sibling.definition:
             sentence = _SENTENCE_END.split(sibling.definition[:_LONGEST_DEFINITION], maxsplit=1)[0]
-            votes[start, end][_substituted(sentence, lost, gained)].append(sibling.id)
+            text = _substituted(sentence, lost, gained)
+            is_alike = bool(text) and (is_name(gained) or not is_name(lost))
+            votes[start, end][text if is_alike else ""].append(sibling.id)
     drafts = [
         (start + end, Draft(text, len(ids) / (sum(map(len, group.values())) + 1), ids))
         for (start, end), group in votes.items()
@@ -66,6 +73,10 @@ def _substituted(sentence: str, lost: str, gained: str) -> str:
     *pieces, last = re.split(rf"(?i)(?<!\w){re.escape(lost)}(?!\w)", sentence)
     if not pieces:
         return ""
+    if (
+        lost.istitle() and lost not in sentence
+    ):  # Only the labels are in title case.
+        gained = " ".join(word.lower() if word.istitle() else word for word in gained.split())
     article = r"\1n " if _VOWEL_SOUND.match(gained) else r"\1 "
     text = "".join(_ARTICLE.sub(article, piece) + gained for piece in pieces) + last
     return text[0].upper() + text[1:] if sentence[0].isupper() and text[:2].islower() else text

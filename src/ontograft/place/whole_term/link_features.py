@@ -31,7 +31,7 @@ from ontograft.text.lexical import LexicalIndex
 
 _NEIGHBOURS = 10
 _SIMILAR_TARGETS = 5
-_RELATIONS_PER_TARGET = 3
+_RELATIONS_PER_TARGET = 4
 _MOST_NAMED = 30
 _MOST_VOTED = 25
 _TERMS_AT_ONCE = 64

@@ -1,11 +1,11 @@
 """`TermProposer`, which gives each placed term the proposals that a curator then reviews."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 
 from ontograft.core.expressions import TargetFinder
 from ontograft.core.requests import DRAFTED_DEFINITION, EQUIVALENT_TO, RELATIONS, RequestReader
@@ -49,14 +49,19 @@ class TermProposer:
         return RequestReader(self.ontology)
 
     @cached_property
+    def scanner(self) -> NameScanner:
+        """Finds the names of the ontology's terms."""
+        return NameScanner(self.ontology.terms.values())
+
+    @cached_property
     def habits(self) -> LinkHabits:
         """The counts from which relations are proposed."""
-        return LinkHabits(self.ontology, NameScanner(self.ontology.terms.values()))
+        return LinkHabits(self.ontology, self.scanner)
 
     @cached_property
     def templates(self) -> DefinitionTemplates:
         """Those from which logical definitions are proposed."""
-        return DefinitionTemplates(self.ontology, self.habits.scanner)
+        return DefinitionTemplates(self.ontology, self.scanner)
 
     def completed(self, placements: Sequence[Placement], *, together: bool) -> list[Placement]:
         """The placements with proposals. If placed `together`, a term may be linked to another.
@@ -69,24 +74,34 @@ class TermProposer:
             return list(placements)
         placed = [placed_term(placement) for placement in placements]
         proposals: list[list[TermProposal]] = [[] for _ in placed]
+        statuses = (together and each.status in (*PLACEABLE, NO_FIT) for each in placements)
+        targets = list(compress(placed, statuses))
         if self._has_links or self.patterns:
-            statuses = (placement.status in (*PLACEABLE, NO_FIT) for placement in placements)
-            targets = [each for each, is_new in zip(placed, statuses, strict=True) if is_new]
-            axioms = _AxiomProposer(self, targets if together else [])
-            proposals = list(axioms.propose(placed))
+            proposals = list(_AxiomProposer(self, targets).propose(placed))
+        new_names = NameScanner(each.term for each in targets)
+
+        def is_name(text: str) -> bool:
+            return new_names.is_name(text) or self.scanner.is_name(text)
+
         for each, own in zip(placed, proposals, strict=True):
             if not each.term.definition and all(p.part != DRAFTED_DEFINITION for p in own):
                 siblings = self.ontology.children(next(iter(each.parents), ""))
-                own += self.draft(each.term, siblings[:: 1 + len(siblings) // _MOST_SIBLINGS])
+                own += self.draft(each.term, siblings, is_name)
         return [
             placement if placement.status == DUPLICATE else replace(placement, proposals=tuple(own))
             for placement, own in zip(placements, proposals, strict=True)
         ]
 
-    def draft(self, term: Term, models: Sequence[str], min_examples: int = 2) -> list[TermProposal]:
+    def draft(
+        self,
+        term: Term,
+        models: Sequence[str],
+        is_name: Callable[[str], bool],
+        min_examples: int = 2,
+    ) -> list[TermProposal]:
         """A definition in the wording of some terms, if they agree on one."""
-        defined = (each for id in models if (each := self.ontology.terms[id]).definition)
-        draft = draft_definition(term.label, defined, min_examples)
+        sample = (self.ontology.terms[id] for id in models[:: 1 + len(models) // _MOST_SIBLINGS])
+        draft = draft_definition(term.label, sample, is_name, min_examples)
         if not draft or draft.confidence < MIN_DRAFT_CONFIDENCE:
             return []
         evidence = f"drafted in the wording of {self.listed(draft.examples)}"
@@ -180,7 +195,9 @@ class _AxiomProposer:
                 drafts += self._pattern_draft(term, pattern, bindings, confidence)
         if not (term.definition or drafts) and induced.part == LABEL:
             # These terms share a logical definition too, so one is enough to go by.
-            drafts = self.proposer.draft(term, induced.examples[:_MOST_SIBLINGS], min_examples=1)
+            drafts = self.proposer.draft(
+                term, induced.examples, sheet.scanner.is_name, min_examples=1
+            )
         return [self._equivalence(expression, confidence, evidence), *drafts[:1]]
 
     def _pattern_draft(

@@ -16,8 +16,9 @@ from ontograft.ranking.weights import WeightFile
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 MODEL = "links"
 # About half of the best F1, which is the threshold that gives it (Lipton and others, 2014).
-MIN_CONFIDENCE = 0.25
-_MOST_LINKS = 6
+MIN_CONFIDENCE = 0.2
+_MIN_FOR_RIVAL = 0.7
+_MOST_LINKS = 12
 
 
 class ScoredLink(NamedTuple):
@@ -34,10 +35,18 @@ def shipped_trees() -> BoostedTrees:
     return WeightFile.load(WEIGHTS_FILE).trees(MODEL, FEATURES)
 
 
-def chosen_rows(probabilities: np.ndarray) -> Sequence[int]:
-    """The candidates of one term that are worth a curator's look, the likeliest first."""
-    best = np.argsort(-probabilities, kind="stable")[:_MOST_LINKS]
-    return best[probabilities[best] >= MIN_CONFIDENCE].tolist()
+def chosen_rows(links: Sequence[Restriction], probabilities: np.ndarray) -> list[int]:
+    """The candidates of one term that are worth a curator's look, the likeliest first.
+
+    A link whose relation or target has a likelier one is more often its rival than a second link.
+    """
+    chosen, seen = [], set()
+    for row in np.argsort(-probabilities, kind="stable")[:_MOST_LINKS].tolist():
+        parts = {links[row].property, links[row].filler}
+        if probabilities[row] >= (_MIN_FOR_RIVAL if parts & seen else MIN_CONFIDENCE):
+            chosen.append(row)
+        seen |= parts
+    return chosen
 
 
 def choose_links(candidates: LinkCandidates, sheet: SheetLinks) -> list[ScoredLink]:
@@ -47,7 +56,7 @@ def choose_links(candidates: LinkCandidates, sheet: SheetLinks) -> list[ScoredLi
         ScoredLink(
             candidates.links[row], float(probabilities[row]), _evidence(candidates, row, sheet)
         )
-        for row in chosen_rows(probabilities)
+        for row in chosen_rows(candidates.links, probabilities)
     ]
 
 

@@ -80,6 +80,10 @@ class NameScanner:
                     found += (NameSpan(start, start + length, *each) for each in named.items())
         return found
 
+    def is_name(self, text: str) -> bool:
+        """Whether the whole of a text is a term's name."""
+        return stems(text) in self._terms or bool(self._base and self._base.is_name(text))
+
 
 def outermost(spans: Sequence[NameSpan]) -> list[NameSpan]:
     """The names that are not part of a longer one."""
