@@ -141,7 +141,7 @@ def test_a_proposal_is_exported_only_under_its_own_mark(export, caplog, mark):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ({"query_part_of": "EX:77"}, "line 2: part_of of 'hair 1': the ontology has no term"),
+        ({"query_part_of": "EX:77"}, "line 2: 'hair 1', under part_of: the ontology has no term"),
         ({"query_part_of": "EX:4"}, "is obsolete"),
         ({"query_part_of": "hair 2"}, r"new:2 \(hair 2\) is a new term that is not accepted"),
         ({"query_part_of": "new:1"}, "related to itself"),

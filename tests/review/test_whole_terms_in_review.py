@@ -46,7 +46,7 @@ def test_a_request_survives_placing_again_and_goes_stale_with_its_target(curator
         food.with_terms((food.terms | {lemon.id: replace(lemon, obsolete=True)}).values())
     )
     assert later.status("lemon zest").state == "stale"
-    with pytest.raises(DecisionError, match=r"part_of of 'lemon zest'.*obsolete"):
+    with pytest.raises(DecisionError, match=r"'lemon zest', under part_of.*obsolete"):
         later.accept("lemon zest", "fruit")
 
 

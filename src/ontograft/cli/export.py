@@ -91,12 +91,11 @@ def export(
     decided = Decisions.from_sheet(
         table, scope, min_confidence=min_confidence, text_column=text_column, relation=relation
     )
+    changes = plan.carry_out(decided)
     if patterns and pattern_tables:
         from ontograft.place.whole_term.dosdp import write_pattern_tables
 
-        numbered = decided.to_changes(new_ids=new_ids, decisions=decisions)
-        write_pattern_tables(numbered, ontology, patterns, pattern_tables, force=output.force)
-    changes = plan.carry_out(decided)
+        write_pattern_tables(changes, ontology, patterns, pattern_tables, force=output.force)
     if output.wants_view:
         show_table(*decided.listing(changes))
     elif not plan.has_output:

@@ -24,7 +24,7 @@ from ontograft.ontology import Annotation, Label, Ontology, Restriction, Synonym
 from ontograft.ontology.ids import is_iri, prefix_of
 from ontograft.ontology.language_names import LANGUAGE_TAGS
 from ontograft.ontology.model import Scope
-from ontograft.tables import column_key, is_missing, split_free_text
+from ontograft.tables import column_key, is_missing, split_cell, split_free_text
 from ontograft.text.tokens import clean_text
 
 Cells = Sequence[tuple[str, str]]
@@ -82,6 +82,8 @@ _TAGGED = re.compile(r"(.{1,40}?) ?@([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8}){0,3})
 _NAMED_LANGUAGE = re.compile(r"(.{1,40})[ _(\[-]([a-z]{2,12})[)\]]?")
 # The number of a repeated column, as in "xref 2".
 _REPEAT = re.compile(r"(?<=[^\W\d_]{3})[ _]?#?\d\d?\Z")
+_SPACED_PREFIX = re.compile(r"(?i)\b(PMID|DOI|ISBN|ORCID): ")
+_BETWEEN_IDS = re.compile(r"[,;]? |[,;](?=[A-Za-z]{2,20}:)")
 _ORCID = re.compile(r"(?i:orcid(?:\.org/|: ?))?(\d{4}-\d{4}-\d{4}-\d{3}[\dX])")
 _ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?))?")
 
@@ -178,7 +180,7 @@ class RequestReader:
                 try:
                     term = self._with_cell(term, role, cell, find_term)
                 except OntograftError as error:
-                    raise OntograftError(f"{header} of {term.label!r}: {error}") from None
+                    raise OntograftError(f"{term.label!r}, under {header}: {error}") from None
         term = _with_sources(term, by_role, plain_synonyms)
         return replace(
             term,
@@ -246,13 +248,18 @@ def _values(cell: str) -> list[str]:
 
 
 def _references(cell: str) -> list[str]:
-    """The values in a cell of ids or addresses, which people also separate by commas."""
+    """The values in a cell of ids or addresses. A DOI may hold a comma or a semicolon itself.
+
+    >>> _references("PMID: 1, doi:10.1/a;2-P;PMID:2|Smith, 2001; Lee, 2002")
+    ['PMID:1', 'doi:10.1/a;2-P', 'PMID:2', 'Smith, 2001', 'Lee, 2002']
+    """
     found: list[str] = []
-    for value in _values(cell):
-        parts = re.split(r",? |,(?=\w+:)", value)
+    for line in (line for value in split_cell(cell) for line in value.splitlines()):
+        text = _SPACED_PREFIX.sub(r"\1:", clean_text(line))
+        parts = _BETWEEN_IDS.split(text)
         are_ids = all(prefix_of(part) or is_iri(part) or _ORCID.fullmatch(part) for part in parts)
-        found += parts if are_ids else [re.sub(r"\A(?i:(PMID|DOI|ISBN)): ", r"\1:", value)]
-    return found
+        found += parts if are_ids else text.split("; ")
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _orcid(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ontograft.export.changes import Changes, by_child
 from ontograft.export.conventions import (
+    PREFIXES,
     REPLACED_BY,
     XREF,
     is_obo_curie,
@@ -165,9 +166,14 @@ def _relation_name(id: str, ontology: Ontology) -> str:
     return id if is_curie else ontology.iri(id)
 
 
+def _annotation_name(property: str) -> str:
+    """ROBOT's own prefixes may lack `dcterms`, so such a property is written in full."""
+    return property if property.startswith(PREFIXES["dcterms"]) else standard_curie(property)
+
+
 def _annotation(property: str, tag: str = "", datatype: str = "") -> str:
     """The template string of an annotation, with its language tag or datatype if it has one."""
-    name = standard_curie(property)
+    name = _annotation_name(property)
     if datatype:
         return f"AT {name}^^{datatype}"
     return f"AL {name}@{tag}" if tag else f"A {name}"
@@ -191,7 +197,7 @@ def _annotation_columns(changes: Changes, statements: Statements) -> Iterator[_C
                 template = _annotation(statement.property, value.language, value.datatype)
                 text = value.text
             else:
-                template, text = f"AI {standard_curie(statement.property)}", str(value)
+                template, text = f"AI {_annotation_name(statement.property)}", str(value)
             if statement.sources not in (seen := seen_sources[template]):
                 seen.append(statement.sources)
             key = statement.property, template, seen.index(statement.sources)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ontograft.core.ids import placeholder_number
 from ontograft.errors import InputError, OutputError, option
 from ontograft.export import Changes
 from ontograft.ontology import Expression, Ontology, Restriction, Term
@@ -264,7 +265,7 @@ def write_pattern_tables(
 
     Raises:
         InputError: A pattern cannot be read.
-        OutputError: A table of the user's own would be replaced.
+        OutputError: A term has no id yet, or a table of the user's own would be replaced.
     """
     is_a = partial(is_below, ontology=changes.applied_to(ontology))
     ranked = sorted(read_patterns(patterns), key=lambda pattern: len(pattern.ranges))
@@ -273,6 +274,8 @@ def write_pattern_tables(
         fits = ((p, p.bindings_of(each, is_a)) for each in term.defined_as for p in ranked)
         for pattern, bindings in islice((fit for fit in fits if fit[1]), 1):
             ids = {"defined_class": term.id} | {name: bindings[name] for name in pattern.ranges}
+            if any(map(placeholder_number, ids.values())):
+                raise OutputError(f"a pattern's table needs real ids; give {option('new_ids')}")
             row: dict[str, str] = {}
             for name, id in ids.items():
                 column = "_".join(name.split())

@@ -73,9 +73,7 @@ def _substituted(sentence: str, lost: str, gained: str) -> str:
     *pieces, last = re.split(rf"(?i)(?<!\w){re.escape(lost)}(?!\w)", sentence)
     if not pieces:
         return ""
-    if (
-        lost.istitle() and lost not in sentence
-    ):  # Only the labels are in title case.
+    if lost.istitle() and lost not in sentence:  # Only the labels are in title case.
         gained = " ".join(word.lower() if word.istitle() else word for word in gained.split())
     article = r"\1n " if _VOWEL_SOUND.match(gained) else r"\1 "
     text = "".join(_ARTICLE.sub(article, piece) + gained for piece in pieces) + last

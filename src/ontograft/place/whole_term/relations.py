@@ -64,9 +64,9 @@ def _evidence(candidates: LinkCandidates, row: int, sheet: SheetLinks) -> str:
     features = dict(zip(FEATURES, candidates.features[row].tolist(), strict=True))
     reasons = []
     if features["in_label"]:
-        reasons.append("the label names it")
+        reasons.append("the label names the target")
     elif features["mentions_in_gloss"]:
-        reasons.append("the definition names it")
+        reasons.append("the definition names the target")
     if example := candidates.examples.get(candidates.links[row]):
         kind = "this" if features["neighbour_vote"] else "an analogous"
         reasons.append(
@@ -78,4 +78,4 @@ def _evidence(candidates: LinkCandidates, row: int, sheet: SheetLinks) -> str:
         reasons.append("an ancestor has it too")
     elif features["sibling_vote"] >= 0.5:
         reasons.append("most siblings have it")
-    return "; ".join(reasons) or "terms in this ontology are linked so to ones like it"
+    return "; ".join(reasons) or "other terms have this relation to like targets"
