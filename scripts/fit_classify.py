@@ -50,6 +50,8 @@ NEW_CATEGORY_WEIGHT = 0.3
 MADE_TITLE_WEIGHT = 0.1
 FOREIGN_TITLE_WEIGHT = 0.15
 ABSTRACTS_PER_CORPUS = 10
+# The examples that a user gives are a prior over the categories, with add-one smoothing.
+EXAMPLES_WEIGHT = 1.0
 ORDER_L2_PENALTY = 5.0
 LOGISTIC_L2_PENALTY = 1.0
 
@@ -134,6 +136,7 @@ def fit_titles(folder):
     )
     loss = ListwiseLoss(is_right, np.array(counts))
     order = fit(lists.features, TITLE_FEATURES, loss, ORDER_L2_PENALTY, is_listwise=True)
+    order = order.with_weights({"examples": EXAMPLES_WEIGHT})
     scores = order.score(lists.features)
 
     # Without the candidates of its own branch, a title is one that the tree has no place for.
@@ -223,13 +226,14 @@ def main():
         "confidence": (confidence, "The log odds that a title's category is at or below a term."),
         "subject": (subject, "The log odds that an abstract is about a candidate."),
     }
+    set_directly = {"category": {"examples": "set after the fit"}}
     WeightFile(
         Path(categories.__file__).with_name("weights.json"),
         "python scripts/fit_classify.py DATA",
         CREDITS,
         DEFAULT_MODEL,
         {
-            name: ModelWeights(description, "fitted", weights=model.weights)
+            name: ModelWeights(description, "fitted", set_directly.get(name, {}), model.weights)
             for name, (model, description) in models.items()
         },
     ).save()

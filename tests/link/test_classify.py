@@ -156,3 +156,15 @@ def test_a_title_of_numbers_has_no_words():
 def test_a_label_stands_for_its_conjuncts():
     assert conjuncts("Hair Pins, Claws & Clips") == ["Hair Pins", "Hair Claws", "Hair Clips"]
     assert conjuncts("Coats and Jackets") == ["Coats", "Jackets"]
+
+
+def test_examples_show_which_categories_are_common():
+    hoops = Tag("EX:Apparel/Jewelry/Earrings/Hoop Earrings")
+    examples = [LabelledText(name, (hoops,)) for name in ("Orbit", "Halo", "Saturn", "Nova", "Io")]
+    (link,) = Linker(tree(SHOP), examples=examples).link(["Gold Plated Bridal Earrings For Women"])
+    assert link.linked_id == hoops.id
+
+
+def test_as_many_candidates_are_given_as_are_asked_for():
+    many = Linker(tree("\n".join(f"Goods > Sizes > Size {n} Boxes" for n in range(70))))
+    assert len(many.link(["Sturdy Cardboard Shipping Box"], k=65)[0].candidates) == 65

@@ -43,6 +43,7 @@ TITLE_FEATURES = {
     "short_found": 1,
     "short_missing": -1,
     "short_depth": 0,
+    "examples": 1,  # The log of one more than its number of labelled examples.
 }
 """Each with the sign that its weight must have, or 0."""
 SHORTLIST = 50
@@ -97,6 +98,8 @@ class CategoryFinder:
         self._term_words = incidence_matrix(places, len(tree.ids), len(index.thesaurus.words))
         self._branch_words = (tree.within.T @ self._term_words).sign().tocsr()
         self._branch_words.sort_indices()
+        uses = [name.uses for name in index.names.names]
+        self._log_examples = np.log1p(np.bincount(index.term_of, uses))
         self._categories: dict[int, _Category] = {}
 
     def shortlists(self, texts: Sequence[str], titles: Sequence[Title]) -> CategoryLists:
@@ -132,6 +135,7 @@ class CategoryFinder:
         features["leaf"] = self._tree.sizes[terms] == 0
         features["top"] = self._tree.top[terms] == terms
         features["depth"] = np.log(self._tree.depths[terms])
+        features["examples"] = self._log_examples[terms]
         lengths = np.array([[len(title.words)] for title in titles])
         shortness = np.interp(lengths, (_SHORT_TITLE_WORDS, _LONG_TITLE_WORDS), (1, 0))
         features |= {f"short_{f}": shortness * features[f] for f in ("found", "missing", "depth")}
@@ -153,6 +157,7 @@ class CategoryFinder:
             has = incidence_matrix(np.array(places, int).reshape(-1, 2).T, len(titles), len(ids))
             return (has @ self._term_words.T).toarray()
 
+        scores += 0.3 * self._log_examples
         word_counts = np.maximum(self._term_words.sum(axis=1), 1)
         scores += 0.7 * shared(title.words for title in titles) / word_counts
         return scores + 0.4 * shared([title.words[title.head]] for title in titles)

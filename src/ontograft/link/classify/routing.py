@@ -63,7 +63,7 @@ class Classifier:
         for row in abstracts:
             if links[row].sentence and not self._is_decided(links[row]):
                 finder = SubjectFinder(self._matcher, self._tree)
-                links[row] = finder.subjects(links[row], rejected(row))
+                links[row] = _filled_up(finder.subjects(links[row], rejected(row)), links[row])
         unnamed = {row: rejected(row) for row in others if self._is_title(links[row])}
         self._classify_titles(links, unnamed, min_confidence)
         return [self._with_paths(links[row], k) for row in range(len(queries))]
@@ -84,7 +84,7 @@ class Classifier:
         )
         for row, link in zip(rows, classified, strict=True):
             if self._paths.is_scheme or link.linked_id:
-                links[row] = link
+                links[row] = _filled_up(link, links[row])
 
     def _is_prose(self, text: str) -> bool:
         """Whether a text is made of sentences, and is no title, however long."""
@@ -129,3 +129,12 @@ class Classifier:
             for each in link.candidates[:k]
         )
         return link if candidates == link.candidates else replace(link, candidates=candidates)
+
+
+def _filled_up(link: Link, earlier: Link) -> Link:
+    """A link with as many candidates as an earlier one had. What that adds has no confidence."""
+    if len(link.candidates) >= len(earlier.candidates):
+        return link
+    listed = {each.term_id for each in link.candidates}
+    more = (replace(c, confidence=0.0) for c in earlier.candidates if c.term_id not in listed)
+    return replace(link, candidates=(*link.candidates, *more))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -33,10 +33,15 @@ def lineage(ontology: Ontology, id: str) -> list[str]:
 
 
 class TermPaths:
-    """Gives the path of each term whose label does not say enough."""
+    """Gives the path of each term whose label does not say enough.
+
+    Attributes:
+        where_ambiguous: From a term's id to its ancestors' labels, or to nothing.
+    """
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
+        self.where_ambiguous = lru_cache(1 << 16)(self._path_if_ambiguous)
 
     @cached_property
     def has_hierarchy(self) -> bool:
@@ -63,7 +68,7 @@ class TermPaths:
     def _label_counts(self) -> Counter[str]:
         return Counter(fold_label(term.label) for term in self._ontology.terms.values())
 
-    def where_ambiguous(self, id: str) -> str:
+    def _path_if_ambiguous(self, id: str) -> str:
         """A term's ancestors, if another term has its label or it is a category; or else nothing.
 
         A category's label leans on its path: "Springs" are hardware, and "Other" could be anything.
