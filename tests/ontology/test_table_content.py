@@ -60,6 +60,7 @@ OTHER_SHAPES = {
     "merged-header.csv": "Sector,,Trade,,Line,\n1,tool,11,saw,111,hacksaw\n,,12,axe,,\n",
     "id-and-levels.csv": "7,tool,,\n52,tool,saw,\n3,tool,saw,hacksaw\n90,tool,axe,\n",
     "headings.csv": "Number,Indent,Description\n01,0,tool\n,1,saw\n01.1,2,hacksaw\n01.2,1,axe\n",
+    "ranks-upwards.csv": "Species,Genus,Family\nhacksaw,saw,tool\n,axe,tool\n",
     "bars.txt": "T|tool\nT.1|saw\nT.1.1|hacksaw\nT.2|axe\n",
     "tree-numbers.txt": "tool;T01\nsaw;T01.1\nhacksaw;T01.1.5\naxe;T01.2\n",
     "markdown.md": "# tool\n## saw\n- hacksaw\n## axe\n",
@@ -151,6 +152,13 @@ def test_namesakes_in_levels_are_told_apart_by_their_ids(load):
 def test_ids_that_start_again_in_each_level_are_not_used(load, edges):
     text = "category id,category,subcategory id,subcategory\n1,tools,1,saws\n2,paint,2,primer\n"
     assert edges(load("a.csv", text)) == {("saws", "tools"), ("primer", "paint")}
+
+
+def test_a_slip_in_a_levels_label_keeps_its_id(load):
+    text = "Class,Class Name,Brick,Brick Name\n10,saws,11,hacksaw\n10,swas,12,fretsaw\n"
+    ontology = load("a.csv", text)
+    assert ontology.children("10") == ("11", "12")
+    assert "10 ('saws', not 'swas')" in ontology.warnings[0]
 
 
 def test_an_id_given_twice_keeps_its_first_row(load):

@@ -1,3 +1,6 @@
+import time
+from base64 import b64encode
+
 import pytest
 from starlette.testclient import TestClient
 
@@ -33,6 +36,21 @@ def client(tiny_model, tmp_path):
 @pytest.mark.parametrize(("method", "path"), [("GET", "/review"), ("POST", "/review/tasks")])
 def test_other_pages_are_refused(client, headers, method, path):
     assert client(reconcile=True).request(method, path, headers=headers).status_code == 403
+
+
+def test_no_request_causes_a_download(client, serve, monkeypatch):
+    server = serve(lambda request: "")
+    monkeypatch.setenv("ONTOGRAFT_OBO_URL", server.url)
+    browser = client(reconcile=True)
+    for address in "obo:tools", f"{server.url}/tools.obo":
+        assert browser.get("/api/search", params={"q": address}).status_code == 200
+        assert browser.post("/api/link", json={"texts": [{"text": address}]}).status_code == 200
+        sheet = {"name": address, "content": b64encode(f"import: {address}".encode()).decode()}
+        request = {"job": "link", "reviewer": "A", "sheet": sheet}
+        assert browser.post("/review/tasks", json=request).status_code == 202
+    while {task["state"] for task in browser.get("/review/tasks").json()} & {"waiting", "running"}:
+        time.sleep(0.05)
+    assert not server.requests
 
 
 def test_a_link_from_elsewhere_opens_the_page_which_may_load_only_its_own_files(client):

@@ -7,7 +7,7 @@ property ranks first.
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,17 +49,22 @@ def has_language(term: Term, language: str) -> bool:
     return any(_language_distance(label.language, language) < _ENGLISH for label in term.labels)
 
 
-def own_language(terms: Iterable[Facts]) -> str:
+def own_language(terms: Mapping[str, Facts]) -> str:
     """English if half of the labelled terms have it, or else the language that most have.
 
-    The language of the labels with no tag is guessed from their words.
+    The language of the labels with no tag is guessed from their words. Words in an IRI that differ
+    from a foreign label count as English, as they do when English is asked for.
     """
-    labels = [facts["labels"] for facts in terms if "labels" in facts]
+    labels = [facts["labels"] for facts in terms.values() if "labels" in facts]
     untagged = guess_language(text for own in labels for _, text, tag in own if not tag)
     counts = Counter(
         code for own in labels for code in {tag.partition("-")[0] or untagged for _, _, tag in own}
     )
     if 2 * counts["en"] >= len(labels):
+        return "en"
+    firsts = ((id, *facts["labels"][0][1:]) for id, facts in terms.items() if facts.get("labels"))
+    in_iris = sum(bool(tag and _name_in_english(id, text, tag, "en")) for id, text, tag in firsts)
+    if 2 * in_iris >= len(labels):
         return "en"
     return max(sorted(counts), key=counts.__getitem__)
 

@@ -154,7 +154,7 @@ class Ontology:
             document, paths, import_warnings = load_files(
                 [path, *more_paths], encoding, ColumnChoice(named, language or "en"), refresh
             )
-            language = language or own_language(document.terms.values())
+            language = language or own_language(document.terms)
             ontology = cls(
                 (build_term(id, facts, language) for id, facts in document.terms.items()),
                 (build_property(id, facts, language) for id, facts in document.properties.items()),

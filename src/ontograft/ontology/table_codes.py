@@ -22,7 +22,7 @@ _DIGITS = "0123456789"
 _RANGE = re.compile(r"([A-Z]?\d[\dA-Z]{1,3})[-\u2013]([A-Z]?\d[\dA-Z]{1,3})")
 _CHECK_DIGIT = re.compile(r"(\d{6,})-\d", re.ASCII)
 _PADDED = re.compile(r"\d[\d. -]{2,24}", re.ASCII)
-_MOST_RANGES = 1000
+_MOST_RANGE_TESTS = 5_000_000
 # The share of codes that must have a parent, and of those that may skip a level to reach it.
 _LEAST_CHILDREN = 0.25
 _MOST_SKIPS = 0.4
@@ -227,7 +227,7 @@ def _ranges(codes: Collection[str]) -> dict[str, tuple[str, str]]:
         if (match := _RANGE.fullmatch(code)) and len(match[1]) == len(match[2])
         if match[1] <= match[2]
     }
-    return ranges if len(ranges) <= min(len(codes) / 3, _MOST_RANGES) else {}
+    return ranges if len(ranges) <= len(codes) / 3 else {}
 
 
 def _under_ranges(roots: list[str], ranges: dict[str, tuple[str, str]]) -> dict[str, str]:
@@ -235,7 +235,7 @@ def _under_ranges(roots: list[str], ranges: dict[str, tuple[str, str]]) -> dict[
     narrowest_first = sorted(ranges, key=lambda code: ranges[code][1])
     narrowest_first.sort(key=lambda code: ranges[code][0], reverse=True)
     parents = {}
-    for code in roots if ranges else ():
+    for code in roots if len(roots) * len(ranges) <= _MOST_RANGE_TESTS else ():
         first, last = ranges.get(code, (code, code))
         for other in narrowest_first:
             low, high = ranges[other]

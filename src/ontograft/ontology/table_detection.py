@@ -61,7 +61,7 @@ def detect_layout(table: Table, choice: ColumnChoice = ANY_COLUMNS) -> TableLayo
     _find_further_columns(roles)
     if layout.path is not None:
         detect_path_syntax(roles)
-    if not layout.has_ids and layout.label is None and not layout.has_paths:
+    if table.rows and not layout.has_ids and not layout.has_labels:
         _refuse_nameless(roles)
     texts = layout.used - {layout.parent, layout.parent_label, layout.children}
     roles.table.require_text(*sorted(texts))
@@ -190,8 +190,7 @@ def _refuse_nameless(roles: RoleAssignment) -> None:
 def _note_unused_candidates(roles: RoleAssignment) -> None:
     """Name a column that could supply the labels or the edges, where none were found."""
     layout = roles.layout
-    has_labels = layout.label is not None or layout.has_paths or layout.label_follows_id
-    if not has_labels and "label" not in roles.settled:
+    if not layout.has_labels and "label" not in roles.settled:
         for column in [column for column in roles.free() if column.holds_words][:1]:
             remark = f"no labels were read, but {roles.name(column)} holds words"
             roles.doubt(remark, "label", column)

@@ -123,6 +123,10 @@ class TableLayout:
         return self.id is not None or self.ids_in_path or self.ids_in_label or bool(self.level_ids)
 
     @property
+    def has_labels(self) -> bool:
+        return self.label is not None or self.has_paths or self.label_follows_id
+
+    @property
     def used(self) -> set[int]:
         """The columns that are read."""
         single = (getattr(self, role) for role in SINGLE_ROLES)
@@ -170,6 +174,8 @@ class TableLayout:
             parts.append(f"the levels' ids from {names(ids)}")
         if self.label_follows_id:
             parts.append("labels from the cell after each id")
+        elif not self.has_labels:
+            parts.append("no labels but the ids")
         if self.shape == "indentation":
             parts.append("the hierarchy in the labels' indentation")
         elif self.shape == "flat":

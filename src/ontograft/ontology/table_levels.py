@@ -25,10 +25,11 @@ def named_levels(columns: list[Column], least: int = 2) -> list[Level]:
         if column.is_named_as_level:
             groups[column.stem].append(column)
     levels = list(filter(None, map(_as_level, groups.values())))
+    by_size = sorted(levels, key=lambda level: (-level.labels.fill, len(level.labels.distinct)))
     if all(level.labels.level_number is not None for level in levels):
         levels.sort(key=lambda level: level.labels.level_number or 0)
-    elif all(_divides(first.labels, second.labels) for first, second in pairwise(levels)):
-        levels.reverse()
+    elif all(low.labels.determines(high.labels) for high, low in pairwise(by_size)):
+        levels = by_size
     else:
         levels = levels[:1] + [low for high, low in pairwise(levels) if not _is_coarser(low, high)]
     return _with_distinct_ids(levels) if len(levels) >= least else []
@@ -63,14 +64,16 @@ def _is_coarser(low: Level, high: Level) -> bool:
 
 def _with_distinct_ids(levels: list[Level]) -> list[Level]:
     """The levels, without their ids if those are numbered anew in each level or branch."""
-    pairs = {
-        (id, label.casefold())
-        for level in levels
-        if level.ids
-        for id, label in zip(level.ids.cells, level.labels.cells, strict=True)
-        if id and label
-    }
-    are_distinct = len({id for id, _ in pairs}) >= 0.98 * len(pairs)
+    labels, places = defaultdict(set), defaultdict(set)
+    for depth, level in enumerate(levels):
+        above = levels[depth - 1].ids if depth else None
+        for row, id in enumerate(level.ids.cells if level.ids else ()):
+            if id:
+                labels[id].add(level.labels.cells[row])
+                places[id].add((depth, above.cells[row] if above else ""))
+    # In one place, two labels are a slip in typing. In two places, one label is a second parent.
+    reused = sum(len(labels[id]) > 1 and len(places[id]) > 1 for id in labels)
+    are_distinct = reused <= 0.02 * len(labels)
     return levels if are_distinct else [Level(level.labels) for level in levels]
 
 

@@ -223,6 +223,7 @@ class TaxonomyTable:
         previous: list[tuple[str, str]] = []
         for index, (row, entry) in enumerate(zip(self._rows, self.entries, strict=True)):
             stated = [(plain_id(cell(row, ids)), cell(row, labels)) for ids, labels in columns]
+            stated = [("" if is_missing(id) else id, label) for id, label in stated]
             indent = next((depth for depth, step in enumerate(stated) if any(step)), 0)
             previous = [*previous[:indent], *stated[indent:]]
             steps: dict[str, str] = {}

@@ -154,8 +154,8 @@ def _start_of_data(
         return None
     below = [row for row in rows[header + 1 : header + _SAMPLE_ROWS] if row != rows[header]]
     cells = [(at, cell.strip()) for at, cell in enumerate(rows[header]) if cell.strip()]
-    is_lettered = re.fullmatch("[A-Z]", cells[0][1]) and not is_code(cells[1][1])
-    if is_lettered and not names:  # As in "A, Agriculture", with numbers below it.
+    letters = sum(re.fullmatch("[A-Z]", cell) is not None for _, cell in cells)
+    if letters == 1 and len(cells) == 2 and not names:  # As in "A, Agriculture", above numbers.
         return header
     # Beside a known name, only a code at the start of the row shows that the name is a label.
     for at, cell in cells[:1] if names else cells:
