@@ -128,7 +128,8 @@ def column_role(header: str) -> Role:
         return Role(role)
     first, _, rest = header.lower().replace("_", " ").partition(" ")
     if tagged := _TAGGED.fullmatch(header):
-        name, tag = tagged[1], tagged[2].replace("_", "-")
+        language, *subtags = re.split("[-_]", tagged[2])
+        name, tag = tagged[1], "-".join([language.lower(), *subtags])
     elif first in _TAGS:
         name, tag = rest, _TAGS[first]
     elif named := _NAMED_LANGUAGE.fullmatch(header.lower()):
@@ -186,7 +187,7 @@ class RequestReader:
             term,
             restrictions=tuple(sorted(set(term.restrictions))),
             xrefs=tuple(dict.fromkeys(term.xrefs)),
-            annotations=tuple(dict.fromkeys(term.annotations)),
+            annotations=tuple(sorted(set(term.annotations))),
         )
 
     def _with_cell(self, term: Term, role: Role, cell: str, find_term: FindTerm) -> Term:
