@@ -11,7 +11,7 @@ from ontograft.ranking.mlp import MLP
 from ontograft.ranking.weights import ModelWeights, WeightFile
 
 PACKAGE = Path(ontograft.__file__).parent
-SHIPPED = ["alignment", "discovery", "grounding", "place/whole_term", "sparql/search"]
+SHIPPED = ["alignment", "checking", "discovery", "grounding", "place/whole_term", "sparql/search"]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Finding wrong and missing edges by cross-validation, with planted errors as negatives.
+"""Scoring each term's parents by cross-validation, with planted errors as negatives.
 
 One network ranks parents for a term that is held out. A second, the discriminator, tells the
 term's stated parents from wrong ones that were planted nearby, which gives the odds that an edge
@@ -16,11 +16,10 @@ from ontograft.hierarchy.comparison import QueryComparison
 from ontograft.hierarchy.features import QueryBlock
 from ontograft.hierarchy.graph import NO_TERM, Hierarchy
 from ontograft.hierarchy.indexed_ontology import IndexedOntology
-from ontograft.hierarchy.mentions import parent_evidence
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.ontology import Term
-from ontograft.ranking.calibration import Calibration, logit, sigmoid, softmax
+from ontograft.ranking.calibration import softmax
 from ontograft.ranking.mlp import (
     MLP,
     PADDING,
@@ -30,14 +29,10 @@ from ontograft.ranking.mlp import (
     logistic_gradient,
     mask_padding,
 )
-from ontograft.ranking.topk import top_k
 from ontograft.runtime.parallel import thread_map
 from ontograft.runtime.progress import progress
 
-# The prior probabilities that an edge is wrong, and that one is missing.
-WRONG_PRIOR = 0.02
-MISSING_PRIOR = 0.005
-SIBLINGS_AS_EVIDENCE = 2
+MIN_LOG_PROBABILITY = -20
 
 # Terms are held out in at least so many groups, of about this size at most.
 MIN_GROUPS = 12
@@ -63,32 +58,24 @@ MAX_PLANTED_DISTANCE = 4
 _MAX_DISTANCE = MAX_PLANTED_DISTANCE + 1
 
 
-class SuspectEdge(NamedTuple):
-    """A parent that looks wrong or, with no `current`, one that looks missing."""
-
-    term: Term
-    current: Term | None
-    proposed: Term
-    confidence: float
-    evidence: str
-
-
 class EdgeScores(NamedTuple):
     """Arrays with a row for each term that has a parent.
 
     Attributes:
         terms: Its node.
         parents: Its stated parents, padded with -1. Of more than `STATED`, the least likely.
-        log_odds: For each of those, that it is wrong, if wrong and right were equally common.
-        proposed: The likeliest other parent that is neither above nor below it already, or -1.
-        probability: That the proposed parent would be right for a new term like this one.
+        log_odds: For each of those, that it is planted, if planted and stated were equally common.
+        log_probabilities: For each of those, that a new term like this one would go there.
+        shortlist: The likeliest parents for a new term like this one, padded with -1.
+        probabilities: For each of those. It is 0 for the term's descendants.
     """
 
     terms: np.ndarray
     parents: np.ndarray
     log_odds: np.ndarray
-    proposed: np.ndarray
-    probability: np.ndarray
+    log_probabilities: np.ndarray
+    shortlist: np.ndarray
+    probabilities: np.ndarray
 
 
 class _Candidates(NamedTuple):
@@ -103,55 +90,17 @@ class _Candidates(NamedTuple):
     nodes: np.ndarray
     features: np.ndarray
     targets: np.ndarray
-    is_ancestor: np.ndarray
     distances: np.ndarray
 
 
 class _EdgeModel(NamedTuple):
     ranker: MLP
     discriminator: MLP
-    calibration: Calibration
 
     def score(self, candidates: _Candidates) -> EdgeScores:
         scores = self.ranker(candidates.features)
         log_odds = self.discriminator(_claim_features(candidates, scores))
-        return _edge_scores(candidates, scores, log_odds, self.calibration)
-
-
-def suspect_edges(indexed: IndexedOntology, own_ids: set[str], k: int) -> list[SuspectEdge]:
-    """The `k` likeliest wrong or missing parents of some terms, at most one for each term."""
-    terms = indexed.terms
-    edges = score_edges(indexed)
-    wrong = sigmoid(edges.log_odds + logit(np.array(WRONG_PRIOR))) * (edges.parents != _EMPTY)
-    any_wrong = wrong.max(axis=1)
-    missing = sigmoid(logit(edges.probability) + np.log(MISSING_PRIOR)) * (1 - any_wrong)
-    confidence = np.maximum(any_wrong, missing)
-    found: list[SuspectEdge] = []
-    for row in np.argsort(-confidence, kind="stable").tolist():
-        if len(found) == k:
-            break
-        node = edges.terms[row]
-        proposed = edges.proposed[row]
-        if proposed == _EMPTY or terms[node].id not in own_ids:
-            continue
-        current = None
-        if any_wrong[row] >= missing[row]:
-            current = terms[edges.parents[row, wrong[row].argmax()]]
-        siblings = _nearest_children(indexed, proposed, node)
-        evidence = parent_evidence(terms[node], terms[proposed], True, siblings)
-        found.append(
-            SuspectEdge(terms[node], current, terms[proposed], float(confidence[row]), evidence)
-        )
-    return found
-
-
-def _nearest_children(indexed: IndexedOntology, parent: int, node: int) -> list[Term]:
-    children = np.array(indexed.hierarchy.children[parent], int)
-    if not len(children):
-        return []
-    vectors = indexed.index.features.vectors["full"]
-    [nearest] = top_k((vectors[children] @ vectors[node])[None], SIBLINGS_AS_EVIDENCE)
-    return [indexed.terms[child] for child in children[nearest]]
+        return _edge_scores(candidates, scores, log_odds)
 
 
 def score_edges(indexed: IndexedOntology) -> EdgeScores:
@@ -230,7 +179,6 @@ def _block_candidates(
     nodes = np.full((len(terms), SHORTLIST + STATED + PLANTED), _EMPTY)
     nodes[:, : shortlists.shape[1]] = shortlists
     targets = np.full(nodes.shape, PADDING, np.float32)
-    is_ancestor = np.zeros(nodes.shape, bool)
     distances = np.zeros((len(terms), STATED + PLANTED, SHORTLIST), np.int8)
     for column, term in enumerate(terms):
         parents = hierarchy.parents[term]
@@ -250,7 +198,6 @@ def _block_candidates(
         shortlist = shortlists[column].tolist()
         for slot, node in enumerate(shortlist):
             targets[column, slot] = PADDING if node in below else node in parents
-            is_ancestor[column, slot] = node in above
         for claim, node in enumerate(nodes[column, _CLAIM_SLOTS].tolist()):
             if node != _EMPTY:
                 to_shortlist = hierarchy.distances(node, shortlist, _MAX_DISTANCE)
@@ -262,21 +209,24 @@ def _block_candidates(
         nodes=nodes,
         features=features.reshape(*nodes.shape, -1),
         targets=targets,
-        is_ancestor=is_ancestor,
         distances=distances,
     )
 
 
-def _shortlist_scores(candidates: _Candidates, scores: np.ndarray) -> np.ndarray:
-    return mask_padding(scores, candidates.targets)[:, _SHORTLIST_SLOTS]
+def _probabilities(candidates: _Candidates, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The softmax over each shortlist, and the claims' log probabilities on the same scale."""
+    shortlist_scores = mask_padding(scores, candidates.targets)[:, _SHORTLIST_SLOTS]
+    # Near the top of a chain, every shortlisted term may be a descendant.
+    has_choice = (candidates.targets != PADDING).any(axis=1, keepdims=True)
+    shortlist_scores = np.where(has_choice, shortlist_scores, scores[:, [SHORTLIST]])
+    log_normaliser = np.logaddexp.reduce(shortlist_scores, axis=1, keepdims=True)
+    claims = np.clip(scores[:, _CLAIM_SLOTS] - log_normaliser, MIN_LOG_PROBABILITY, 0)
+    return softmax(shortlist_scores) * has_choice, claims * has_choice
 
 
 def _claim_features(candidates: _Candidates, scores: np.ndarray) -> np.ndarray:
     """The discriminator's input: each claim's probability, its rivals', and its own features."""
-    shortlist_scores = _shortlist_scores(candidates, scores)
-    probabilities = softmax(shortlist_scores)
-    log_normaliser = np.logaddexp.reduce(shortlist_scores, axis=1, keepdims=True)
-    log_probability = np.clip(scores[:, _CLAIM_SLOTS] - log_normaliser, -20, 0)
+    probabilities, log_probability = _probabilities(candidates, scores)
     probability = np.exp(log_probability)
     best = np.broadcast_to(probabilities.max(axis=1, keepdims=True), probability.shape)
     mass_by_distance = [
@@ -312,9 +262,6 @@ def _fit(candidates: _Candidates, seed: int) -> tuple[_EdgeModel, EdgeScores]:
     ranker, scores = cross_fit(
         candidates.features, candidates.targets, folds, listwise_gradient, settings, seed
     )
-    probabilities = softmax(_shortlist_scores(candidates, scores))
-    is_first_right = candidates.targets[rows, probabilities.argmax(axis=1)] > 0
-    calibration = Calibration.fit(logit(probabilities.max(axis=1)), is_first_right)
 
     is_claim = candidates.nodes[:, _CLAIM_SLOTS] != _EMPTY
     row, claim = np.nonzero(is_claim)
@@ -332,21 +279,16 @@ def _fit(candidates: _Candidates, seed: int) -> tuple[_EdgeModel, EdgeScores]:
     discriminator.layers[-1][-1] -= prior_log_odds
     log_odds = np.zeros(is_claim.shape)
     log_odds[is_claim] = claim_scores - prior_log_odds
-    model = _EdgeModel(ranker, discriminator, calibration)
-    return model, _edge_scores(candidates, scores, log_odds, calibration)
+    return _EdgeModel(ranker, discriminator), _edge_scores(candidates, scores, log_odds)
 
 
-def _edge_scores(
-    candidates: _Candidates, scores: np.ndarray, log_odds: np.ndarray, calibration: Calibration
-) -> EdgeScores:
-    probabilities = softmax(_shortlist_scores(candidates, scores))
-    probabilities = np.where(candidates.is_ancestor[:, _SHORTLIST_SLOTS], 0, probabilities)
-    rows = np.arange(len(probabilities))
-    best = probabilities.argmax(axis=1)
+def _edge_scores(candidates: _Candidates, scores: np.ndarray, log_odds: np.ndarray) -> EdgeScores:
+    probabilities, claim_log_probabilities = _probabilities(candidates, scores)
     return EdgeScores(
         terms=candidates.terms,
         parents=candidates.nodes[:, _STATED_SLOTS],
         log_odds=log_odds[:, :STATED],
-        proposed=np.where(probabilities[rows, best] > 0, candidates.nodes[rows, best], _EMPTY),
-        probability=calibration(logit(probabilities[rows, best])),
+        log_probabilities=claim_log_probabilities[:, :STATED],
+        shortlist=candidates.nodes[:, _SHORTLIST_SLOTS],
+        probabilities=probabilities,
     )

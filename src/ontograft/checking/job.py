@@ -1,12 +1,29 @@
-"""`check`: the edges that the ranker doubts, and the terms that look like duplicates."""
+"""`check`: it gathers the exact findings and the learnt ones, and ranks those that may be shown."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from os import PathLike
 
-from ontograft.checking.duplicates import duplicates
-from ontograft.checking.edges import suspect_edges
-from ontograft.checking.results import DUPLICATE, MISSING_PARENT, WRONG_PARENT, Finding, Findings
-from ontograft.core.scope import is_own
+from ontograft.checking import exact
+from ontograft.checking.edges import score_edges
+from ontograft.checking.features import EdgeFeatures
+from ontograft.checking.learnt import LearntFindings
+from ontograft.checking.logic import Disjointness, Inference, infer
+from ontograft.checking.ranker import CorrectionModels
+from ontograft.checking.rejections import Rejections
+from ontograft.checking.results import (
+    DEFINITION_MISMATCH,
+    DISJOINT_PARENTS,
+    DUPLICATE,
+    FINDING_KINDS,
+    LEARNT,
+    LOGICAL,
+    Finding,
+    Findings,
+)
+from ontograft.core.scope import Scope, is_own
 from ontograft.encoding import Encoder
 from ontograft.errors import LimitError, OptionError, option
 from ontograft.hierarchy.indexed_ontology import IndexedOntology, base_encoder, trained_on
@@ -23,24 +40,31 @@ def check(
     model: Encoder | FilePath | None = None,
     *,
     k: int = 100,
+    only: Sequence[str] = (),
     prefixes: Sequence[str] = (),
+    decisions: FilePath | Sequence[FilePath] = (),
     seed: int = 0,
 ) -> Findings:
-    """Rank an ontology's wrong parents, missing parents and duplicates.
+    """Rank an ontology's wrong, missing, redundant and disjoint parents, and its duplicates.
 
     Args:
-        ontology: The one to check. It needs 30 terms that have a parent.
+        ontology: The one to check. With fewer than 30 terms that have a parent, only its logic
+            and its duplicates are checked.
         model: An encoder, or the id or folder of one.
         k: How many findings to give.
+        only: The kinds of finding to give, each by its name or its first word; by default, all.
         prefixes: Check only the terms whose ids have one of these prefixes.
+        decisions: Marked sheets or files of decisions, whose rejected findings are left out. So
+            are those in NAME.decisions.sqlite in the current folder.
         seed: Seeds the wrong parents that are planted to learn from.
 
     Returns:
         The `k` likeliest faults, however unlikely they are, each with its evidence and its fix.
 
     Raises:
-        LimitError: Too few terms have a parent.
-        OptionError: `k` is below 1.
+        LimitError: Too few terms have a parent, and the other checks find nothing.
+        OptionError: `k` is below 1, or a kind is unknown.
+        InputError: One of `decisions` is neither a sheet of findings nor a file of decisions.
 
     Example:
         >>> from ontograft import example
@@ -49,32 +73,100 @@ def check(
     """
     if k < 1:
         raise OptionError(f"{option('k')} must be at least 1, not {k}")
-    prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
-    encoder = Encoder.load(model, ontology.language)
+    kinds = _named_kinds([only] if isinstance(only, str) else only)
+    scope = Scope(ontology, [prefixes] if isinstance(prefixes, str) else prefixes)
+    files = [decisions] if isinstance(decisions, str | PathLike) else decisions
+    rejections = Rejections.load(ontology, files)
+    return find_faults(
+        scope, Encoder.load(model, ontology.language), rejections, k=k, kinds=kinds, seed=seed
+    )
+
+
+def find_faults(
+    scope: Scope,
+    encoder: Encoder,
+    rejections: Rejections,
+    *,
+    k: int,
+    kinds: Collection[str] = FINDING_KINDS,
+    seed: int = 0,
+) -> Findings:
+    """`check`, once its arguments are read."""
     if trained_on(encoder):
         logger.warning("the model has learnt the very edges to check, so its base model is used")
         encoder = base_encoder(encoder)
-    if (count := sum(bool(term.parents) for term in ontology.terms.values())) < MIN_TERMS:
-        raise LimitError(
-            f"check learns from terms that have a parent; it needs {MIN_TERMS}, and has {count}"
-        )
-    indexed = IndexedOntology(ontology, encoder, seed)
-    own = {term.id for term in indexed.terms if is_own(term.id, prefixes)}
+    ontology, inference = scope.ontology, infer(scope.ontology)
+    count = sum(bool(term.parents) for term in ontology.terms.values())
+    learnt = None
+    if count >= MIN_TERMS and not {*LEARNT, DISJOINT_PARENTS}.isdisjoint(kinds):
+        indexed = IndexedOntology(inference.ontology, encoder, seed)
+        features = EdgeFeatures(indexed, score_edges(indexed))
+        stated, new = features.stated_edges(), features.new_edges()
+        probabilities = CorrectionModels.shipped(stated, new).predict(stated, new)
+        disjointness = Disjointness(inference.ontology)
+        learnt = LearntFindings(ontology, disjointness, features, stated, new, probabilities)
+    found = [f for f in all_findings(scope, inference, encoder, learnt) if f.kind in kinds]
+    if count < MIN_TERMS and not set(LEARNT).isdisjoint(kinds):
+        cause = f"check learns from terms that have a parent; it needs {MIN_TERMS}, and has {count}"
+        if not found:
+            raise LimitError(cause)
+        logger.warning("%s, so only the logic and duplicates are checked", cause)
+    ranked = rank(found)
+    shown = [finding for finding in ranked if finding not in rejections]
+    if rejected := sum(finding in rejections for finding in ranked[:k]):
+        logger.info("left out, as rejected before: %d", rejected)
+    beyond = Counter(f.kind for f in shown[k:] if f.kind in (*LOGICAL, DEFINITION_MISMATCH))
+    if beyond:
+        counts = ", ".join(f"{kind} ({number})" for kind, number in beyond.most_common())
+        logger.info("past the first %d are more of: %s; see %s", k, counts, option("only"))
+    return Findings(ontology, shown[:k], scope.prefixes)
+
+
+def all_findings(
+    scope: Scope, inference: Inference, encoder: Encoder, learnt: LearntFindings | None
+) -> list[Finding]:
+    """Every finding on the user's own terms, in no order."""
     found = [
-        Finding(
-            edge.term,
-            WRONG_PARENT if edge.current else MISSING_PARENT,
-            edge.confidence,
-            edge.evidence,
-            edge.current,
-            edge.proposed,
-        )
-        for edge in suspect_edges(indexed, own, k)
+        *exact.disjoint_parents(scope, inference.ontology, learnt.doubts() if learnt else {}),
+        *exact.implied_parents(scope.ontology, inference),
+        *exact.redundant_parents(scope.ontology),
+        *exact.duplicate_terms(scope, inference, encoder),
+        *(learnt or ()),
     ]
-    for *pair, confidence, reason in duplicates(indexed.terms[1:], encoder):
-        # The term that fewer others depend on is the one to give up.
-        term, kept = sorted(pair, key=lambda t: (t.id not in own, len(ontology.children(t.id))))
-        # A merge moves the term's children, so they must be the user's too.
-        if own.issuperset((term.id, *ontology.children(term.id))) and not ontology.relation:
-            found.append(Finding(term, DUPLICATE, confidence, reason, None, kept))
-    return Findings(ontology, sorted(found, key=lambda finding: -finding.confidence)[:k], prefixes)
+    return [finding for finding in found if is_own(finding.term.id, scope.prefixes)]
+
+
+def rank(found: Iterable[Finding]) -> list[Finding]:
+    """The findings, the likeliest first, less each that repeats or contradicts a likelier one."""
+    ranked: list[Finding] = []
+    by_term: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(found, key=lambda f: (-f.confidence, f.term.label, f.proposed.label)):
+        term, proposed = finding.term.id, finding.proposed.id
+        is_reversal = any(other.proposed.id == term for other in by_term[proposed])
+        if not is_reversal and not any(_overlap(finding, other) for other in by_term[term]):
+            by_term[term].append(finding)
+            ranked.append(finding)
+    return ranked
+
+
+def _overlap(first: Finding, second: Finding) -> bool:
+    """Whether two findings on one term make the same change, or one drops what the other keeps."""
+    if first.kind == second.kind == DUPLICATE:
+        return True
+    is_new = first.proposed.id not in first.term.parents
+    if is_new and first.proposed.id == second.proposed.id:
+        return True
+    if first.current and first.current in (second.current, second.proposed):
+        return True
+    return second.current == first.proposed
+
+
+def _named_kinds(names: Sequence[str]) -> Collection[str]:
+    known = {name: kind for kind in FINDING_KINDS for name in (kind, kind.split()[0])}
+    kinds = set()
+    for name in (part for text in names for part in text.split(",")):
+        if not (kind := known.get(" ".join(re.split(r"[\s_-]+", name.strip().casefold())))):
+            choices = ", ".join(FINDING_KINDS)
+            raise OptionError(f"{option('only')} takes any of {choices}; not {name!r}")
+        kinds.add(kind)
+    return kinds or FINDING_KINDS

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ontograft.checking.results import DUPLICATE, MISSING_PARENT, WRONG_PARENT, Finding
+from ontograft.checking.results import (
+    BROAD_PARENT,
+    DEFINITION_MISMATCH,
+    DISJOINT_PARENTS,
+    DUPLICATE,
+    FINDING_KINDS,
+    REMOVALS,
+    WRONG_PARENT,
+    Finding,
+)
 from ontograft.core.edits import AddParent, Edit, MergeTerm, RefusedDecisionError, RemoveParent
 from ontograft.core.inputs import Inputs
 from ontograft.core.kind import Kind, Question
@@ -10,6 +19,9 @@ from ontograft.core.sheets import Row, Sheet, SheetReading, id_and_label, one_li
 from ontograft.core.state import DecisionStatus, ReviewState
 from ontograft.decisions import Item, Option, Subject
 from ontograft.tables import Cell, Table
+
+# These must name the parent to drop. A definition mismatch may.
+_DROPS_PARENT = (WRONG_PARENT, BROAD_PARENT, *REMOVALS)
 
 
 class FindingSheet(Sheet[Finding]):
@@ -44,7 +56,7 @@ class FindingSheet(Sheet[Finding]):
     def subject(self, rows: Sequence[Row]) -> Subject:
         (row,) = rows
         fault = one_line(row["finding"]).casefold()
-        if row.mark and fault == WRONG_PARENT:
+        if row.mark and fault in _DROPS_PARENT:
             row.required("current_id")
         return Subject(
             row["term_label"] or row["term_id"],
@@ -56,11 +68,12 @@ class FindingSheet(Sheet[Finding]):
 
 
 class FindingKind(Kind[Finding]):
-    """The results of `check`. A subject's `status` is the fault, `other_id` its wrong parent."""
+    """The results of `check`. A subject's `status` is the fault, `other_id` the parent to drop."""
 
     name = "finding"
     sheet = FindingSheet()
     follows_hierarchy = True
+    remembers_rejections = True
 
     def questions(
         self, result: Finding, position: int, inputs: Inputs | None
@@ -75,6 +88,10 @@ class FindingKind(Kind[Finding]):
     def subject_key(self, subject: Subject) -> object:
         """Each finding is decided by itself, as its row is."""
         return object()
+
+    def objection(self, item: Item, option: Option) -> str:
+        is_choice = item.subject.status == DISJOINT_PARENTS
+        return "with a choice between two disjoint parents" if is_choice else ""
 
     def edits(self, items: Sequence[Item]) -> Iterator[Edit]:
         for item in items:
@@ -106,10 +123,11 @@ def _fix(item: Item, option: Option) -> Iterator[Edit]:
     origin, term, fault = item.origin(option), item.subject.id, item.subject.status
     if fault == DUPLICATE:
         yield MergeTerm(origin, term, option.id, evidence=option.evidence)
-    elif fault in (WRONG_PARENT, MISSING_PARENT):
+    elif fault in FINDING_KINDS:
+        # Where the term has the proposed parent already, this changes nothing.
         yield AddParent(origin, term, option.id, evidence=option.evidence)
-        if fault == WRONG_PARENT:
+        if item.subject.other_id and fault in (*_DROPS_PARENT, DEFINITION_MISMATCH):
             yield RemoveParent(origin, term, item.subject.other_id, must_exist=True)
     else:
-        known = ", ".join((WRONG_PARENT, MISSING_PARENT, DUPLICATE))
+        known = ", ".join(FINDING_KINDS)
         raise RefusedDecisionError(origin, f"finding is {fault!r}, not one of {known}")

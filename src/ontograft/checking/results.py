@@ -6,8 +6,21 @@ from ontograft.core.suggestions import Suggestions
 from ontograft.ontology import Term
 
 WRONG_PARENT = "wrong parent"
+EXTRA_PARENT = "extra parent"
+BROAD_PARENT = "broad parent"
 MISSING_PARENT = "missing parent"
+DEFINITION_MISMATCH = "definition mismatch"
+IMPLIED_PARENT = "implied parent"
+REDUNDANT_PARENT = "redundant parent"
+DISJOINT_PARENTS = "disjoint parents"
 DUPLICATE = "duplicate"
+
+# The kinds of finding that a model ranks, and that the axioms alone decide.
+LEARNT = (WRONG_PARENT, EXTRA_PARENT, BROAD_PARENT, MISSING_PARENT, DEFINITION_MISMATCH)
+LOGICAL = (IMPLIED_PARENT, REDUNDANT_PARENT, DISJOINT_PARENTS)
+FINDING_KINDS = (*LEARNT, *LOGICAL, DUPLICATE)
+# These only drop a parent. What they propose is a parent that the term keeps.
+REMOVALS = (EXTRA_PARENT, REDUNDANT_PARENT, DISJOINT_PARENTS)
 
 
 @dataclass(frozen=True)
@@ -16,11 +29,12 @@ class Finding:
 
     Attributes:
         term: The term that would change.
-        kind: "wrong parent", "missing parent" or "duplicate".
-        confidence: The probability that it is a fault.
+        kind: "wrong parent", "extra parent", "broad parent", "missing parent", "definition
+            mismatch", "implied parent", "redundant parent", "disjoint parents" or "duplicate".
+        confidence: The probability that curators would make this change.
         evidence: Why, in words.
-        current: The parent that looks wrong.
-        proposed: The parent to use or add, or the term to merge this one into.
+        current: The parent to drop, if any.
+        proposed: The parent to use, add or keep, or the term to merge this one into.
     """
 
     term: Term
@@ -34,8 +48,8 @@ class Finding:
 class Findings(Suggestions[Finding]):
     """An ontology's findings, the likeliest first.
 
-    A threshold takes every finding that reaches it. These delete edges, and a confident finding
-    can be wrong.
+    A threshold takes every finding that reaches it, but for disjoint parents. These delete edges,
+    and a confident finding can be wrong.
     """
 
     job = "check"

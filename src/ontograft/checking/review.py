@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ontograft.checking.job import check
+from ontograft.checking.job import find_faults
+from ontograft.checking.rejections import Rejections, judged_findings
 from ontograft.core.assistant import Assistant, JobForm, MadeSheet
 from ontograft.core.decisions import Decisions
 from ontograft.core.state import ReviewState
@@ -19,17 +20,15 @@ class CheckAssistant(Assistant):
 
     @property
     def form(self) -> JobForm:
-        hint = "Wrong parents, missing parents and duplicates."
+        hint = "Wrong, missing, redundant and disjoint parents, and duplicates."
         return JobForm("Check the ontology", hint, takes_sheet=False)
 
     def make_sheet(self) -> MadeSheet:
         workspace = self.workspace
-        findings = check(
-            workspace.ontology,
-            workspace.encoder,
-            k=FINDING_COUNT,
-            prefixes=workspace.prefixes,
-            seed=workspace.seed,
+        with workspace.current_state() as state:
+            rejections = Rejections(judged_findings(state))
+        findings = find_faults(
+            workspace.scope, workspace.encoder, rejections, k=FINDING_COUNT, seed=workspace.seed
         )
         return MadeSheet("findings.tsv", findings.columns, findings.rows())
 

@@ -9,7 +9,6 @@ from ontograft.cli.command import show_table
 from ontograft.cli.groups import OutputOptions, ReadOptions
 from ontograft.cli.options import (
     Editor,
-    IdRecord,
     Merged,
     MinConfidence,
     NewIds,
@@ -23,6 +22,7 @@ from ontograft.cli.options import (
 from ontograft.errors import OptionError
 
 _SHEET_HELP = "A marked sheet from any job, or the file of decisions that serve keeps."
+_RECORD_HELP = "Record new ids and rejected findings here, and not in NAME.decisions.sqlite."
 
 
 def export(
@@ -33,7 +33,7 @@ def export(
     merged: Merged = None,
     new_ids: NewIds = None,
     editor: Editor = None,
-    decisions: IdRecord = None,
+    decisions: Annotated[Path | None, Option(metavar="FILE", help=_RECORD_HELP)] = None,
     patterns: Patterns = None,
     pattern_tables: Annotated[
         Path | None,
@@ -57,6 +57,7 @@ def export(
     from ontograft.core.id_ranges import chosen_range
     from ontograft.core.scope import Scope
     from ontograft.review.exports import ExportPlan, export_decisions
+    from ontograft.review.rejected import record_rejections
     from ontograft.runtime.files import is_sqlite
 
     is_store = is_sqlite(sheet)
@@ -96,6 +97,7 @@ def export(
         from ontograft.place.whole_term.dosdp import write_pattern_tables
 
         write_pattern_tables(changes, ontology, patterns, pattern_tables, force=output.force)
+    record_rejections(decided, table, decisions)
     if output.wants_view:
         show_table(*decided.listing(changes))
     elif not plan.has_output:

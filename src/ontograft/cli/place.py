@@ -35,6 +35,14 @@ from ontograft.runtime.defaults import MIN_EDGE_CONFIDENCE
 if TYPE_CHECKING:
     from ontograft.place.results import Placements
 
+_ONLY_HELP = (
+    "Give only this kind of finding: wrong, extra, broad, missing, definition, implied, "
+    "redundant, disjoint or duplicate. May be repeated."
+)
+_REJECTED_HELP = (
+    "Leave out the findings rejected in this sheet or file of decisions, besides those in "
+    "NAME.decisions.sqlite. May be repeated."
+)
 _FINDING_COLUMNS = (
     "term_label",
     "finding",
@@ -175,6 +183,8 @@ def check(
     *,
     output: OutputOptions,
     k: Annotated[int, Option("-k", min=1, help="How many findings to give.")] = 100,
+    only: Annotated[list[str] | None, Option(metavar="KIND", help=_ONLY_HELP)] = None,
+    decisions: Annotated[list[Path] | None, Option(metavar="FILE", help=_REJECTED_HELP)] = None,
     prefixes: Prefix = None,
     relation: Relation = None,
     min_confidence: MinConfidence = None,
@@ -182,7 +192,7 @@ def check(
     reading: ReadOptions,
     encoder: EncoderOptions,
 ) -> None:
-    """Rank wrong parents, missing parents and duplicates, each with its evidence and its fix.
+    """Rank wrong, missing, redundant and disjoint parents, and duplicates, with their fixes.
 
     It writes a sheet to review, or, with --min-confidence, unreviewed changes (such as kgcl).
     """
@@ -193,10 +203,16 @@ def check(
     if change_format(output.path, output.format):
         require_threshold(min_confidence)
     ontology = reading.load(ontology_file, relation)
-    output.check(ontology.sources)
+    output.check([*ontology.sources, *(decisions or ())])
     check_changes(ontology, output.path, output.format)
     findings = check(
-        ontology, encoder.load(ontology.language), k=k, prefixes=prefixes or (), seed=seed
+        ontology,
+        encoder.load(ontology.language),
+        k=k,
+        only=only or (),
+        prefixes=prefixes or (),
+        decisions=decisions or (),
+        seed=seed,
     )
     if output.wants_view:
         show_table(findings.columns, findings.rows(), only=_FINDING_COLUMNS)

@@ -40,6 +40,7 @@ class Kind(ABC, Generic[Result]):
         adds_terms: Whether each subject is a new term, which other items may then name.
         has_target: Whether its options are terms of a second ontology.
         judges_every_option: Whether each option is right or wrong by itself, and not a rival.
+        remembers_rejections: Whether an export keeps a sheet's rejections for the job's next run.
     """
 
     name: ClassVar[str]
@@ -50,6 +51,7 @@ class Kind(ABC, Generic[Result]):
     adds_terms: ClassVar[bool] = False
     has_target: ClassVar[bool] = False
     judges_every_option: ClassVar[bool] = False
+    remembers_rejections: ClassVar[bool] = False
 
     # From results or a sheet to items
 

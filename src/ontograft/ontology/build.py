@@ -41,6 +41,7 @@ _PLAIN_TERM_FIELDS = {
     "equivalent_to",
     "unread",
     "imported_parents",
+    "imported_restrictions",
 }
 
 

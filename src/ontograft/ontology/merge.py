@@ -41,7 +41,7 @@ def merge(given: list[OntologyDocument], imported: list[OntologyDocument]) -> On
         _rank_texts(document, names, demote=is_later)
         if is_later:
             _check_shared_terms(merged, document, refuse=index < len(given))
-            _mark_imported_parents(document)
+            _mark_imported_edges(document)
         for pooled, own in (
             (merged.terms, document.terms),
             (merged.properties, document.properties),
@@ -104,13 +104,15 @@ def _rank_texts(document: OntologyDocument, names: Namespaces, *, demote: bool) 
                     ]
 
 
-def _mark_imported_parents(document: OntologyDocument) -> None:
+def _mark_imported_edges(document: OntologyDocument) -> None:
     """Record a later file's edges, which no change to the first file can remove."""
     for facts in (*document.terms.values(), *document.undeclared.values()):
         definitions = (e for e in facts.get("defined_as", ()) if e.operator == "and")
         genera = [id for expression in definitions for id in expression.classes]
         if parents := [*facts.get("parents", ()), *genera]:
             facts["imported_parents"] = parents
+        if "restrictions" in facts:
+            facts["imported_restrictions"] = list(facts["restrictions"])
 
 
 def _check_shared_terms(

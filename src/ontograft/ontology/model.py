@@ -92,6 +92,7 @@ class Term:
             that leads to it, if any.
         implied_by_unread: Whether a general class axiom, which the model leaves out, leads to it.
         imported_parents: The parents that an import, or any other file but the first, states.
+        imported_restrictions: Likewise for its links along other relations.
 
     >>> Term("EX:2", "oolong", parents=("EX:1",)).parents
     ('EX:1',)
@@ -123,6 +124,7 @@ class Term:
     unread: tuple[Restriction, ...] = field(default=(), compare=False)
     implied_by_unread: bool = field(default=False, compare=False)
     imported_parents: tuple[str, ...] = field(default=(), compare=False)
+    imported_restrictions: tuple[Restriction, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)

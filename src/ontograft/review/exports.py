@@ -34,6 +34,7 @@ from ontograft.export.formats import OUTPUT_FORMATS, can_apply
 from ontograft.grounding.examples import LabelledText
 from ontograft.grounding.kind import labelled_texts, text_items
 from ontograft.ontology import Ontology
+from ontograft.review.rejected import record_rejections
 from ontograft.review.sheet_writer import write_reviewed_sheet
 from ontograft.review.uploads import Upload
 from ontograft.runtime.files import FilePath, check_output_paths, extension
@@ -122,8 +123,8 @@ def export_sheet(
         merged: Also write the ontology with the changes made, to this file.
         min_confidence: If no row is accepted, export the unreviewed ones that are this sure.
         new_ids: A range such as "EX:0001000-EX:0001999", for terms that came with no id.
-        decisions: The file that records the ids that are given out. By default it is
-            NAME.decisions.sqlite in the current folder, after the ontology's file.
+        decisions: The file that records the ids that are given out, and rejected findings. By
+            default it is NAME.decisions.sqlite in the current folder, after the ontology's file.
         prefixes: Only terms whose ids have one of these may change. By default, the sheet's.
         target: For mappings, the ontology of objects that were typed in.
         text_column: In a sheet of `link`, the column that was linked, if it is not a usual one.
@@ -154,7 +155,9 @@ def export_sheet(
     decided = Decisions.from_sheet(
         table, scope, min_confidence=min_confidence, text_column=text_column
     )
-    return plan.carry_out(decided)
+    changes = plan.carry_out(decided)
+    record_rejections(decided, table, decisions)
+    return changes
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,14 @@ const mapping = {
   picture: ({ subject, term }, choice) => [side(term, subject.id, subject.text), side(choice.term, choice.option.id, choice.option.label)],
 };
 
-const FIXES = { "wrong parent": "Move under", "missing parent": "Also put under", duplicate: "Merge into" };
+// These findings only drop a parent, and their choice is a parent that stays.
+const REMOVALS = ["extra parent", "redundant parent", "disjoint parents"];
+
+function fixName({ status, other_label }) {
+  if (status === "duplicate") return "Merge into";
+  if (REMOVALS.includes(status)) return `Take out of ${other_label}, and keep under`;
+  return other_label ? "Move under" : "Also put under";
+}
 
 const finding = {
   title: "Finding",
@@ -122,7 +129,7 @@ const finding = {
     h("h1", subject.text, h("code", subject.id), tag(subject.status, "doubt")),
     term?.definition && h("p.lead", term.definition),
   ],
-  name: (choice) => [h("span.quiet", `${FIXES[session.card.subject.status] ?? ""} `), termName(choice)],
+  name: (choice) => [h("span.quiet", `${fixName(session.card.subject)} `), termName(choice)],
   picture({ subject, term, other }, choice) {
     const own = (role) => branch(node({ label: subject.text }, role));
     const now = other ? tree(other, { extra: own("leaving"), without: subject.id }) : term && tree(term);

@@ -1,0 +1,117 @@
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ontograft import Encoder, OntograftError, Ontology, Term, check
+from ontograft.checking import Findings
+from ontograft.checking.edges import score_edges
+from ontograft.hierarchy.indexed_ontology import IndexedOntology
+from ontograft.ontology import Expression, Restriction
+
+MOVES = {"Stilton": "citrus fruit", "grapefruit": "root vegetable", "rum": "mollusc"}
+
+
+@pytest.fixture(scope="module")
+def findings(food, edited, encoder):
+    moves = {term: {"parents": [parent]} for term, parent in MOVES.items()}
+    twin = replace(food.find("green tea"), id="EX:9", label="Green_Teas", synonyms=())
+    return check(edited(moves, [twin]), encoder, k=20)
+
+
+def test_moved_terms_come_first_with_their_old_parent(findings, food):
+    first = {f.term.label: f for f in findings[:8]}
+    for term, parent in MOVES.items():
+        assert (first[term].kind, first[term].current.label) == ("wrong parent", parent)
+        assert first[term].proposed.id in food.find(term).parents
+
+
+def test_a_duplicate_is_found(findings):
+    twin = next(f for f in findings if f.kind == "duplicate")
+    assert {twin.term.label, twin.proposed.label} == {"green tea", "Green_Teas"}
+
+
+def test_no_proposal_makes_a_cycle(findings):
+    assert len(findings) == 20
+    for f in findings:
+        assert f.proposed.id not in {f.term.id, *findings.ontology.descendants(f.term.id)}
+
+
+def test_kgcl_holds_the_moves(findings, food, tmp_path):
+    findings.write(tmp_path / "fix.kgcl", min_confidence=findings[4].confidence)
+    wrong = next(f for f in findings if f.kind == "wrong parent")
+    text = (tmp_path / "fix.kgcl").read_text()
+    assert f"delete edge {wrong.term.id} rdfs:subClassOf {wrong.current.id}" in text
+    assert f"create edge {wrong.term.id} rdfs:subClassOf {wrong.proposed.id}" in text
+
+
+def test_no_finding_becomes_a_change_without_a_threshold(findings, tmp_path):
+    for call in (findings.changes, lambda: findings.write(tmp_path / "fix.kgcl")):
+        with pytest.raises(OntograftError, match=r"unreviewed.*min_confidence="):
+            call()
+    assert not list(tmp_path.iterdir())
+
+
+def test_too_few_edges():
+    with pytest.raises(OntograftError, match="needs 30, and has 0"):
+        check(Ontology([Term("a", "apple")]))
+
+
+def test_a_chain_gives_finite_confidences(tiny_model):
+    terms = [Term(f"X:{n}", f"level {n}", parents=(f"X:{n - 1}",) * bool(n)) for n in range(45)]
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        scores = score_edges(IndexedOntology(Ontology(terms), Encoder(tiny_model)))
+        assert not check(Ontology(terms), tiny_model, only="wrong")
+    assert all(np.isfinite(values).all() for values in scores)
+
+
+@pytest.fixture(scope="module")
+def faulty(food, edited, encoder):
+    """Every finding on the example with a fault of each kind, and two that it must leave."""
+    citrus, mollusc = food.find("citrus fruit").id, food.find("mollusc").id
+    definition = Expression("and", (citrus,), (Restriction("made_from", mollusc),))
+    changes = {
+        "Stilton": {"parents": ["citrus fruit"], "defined_as": (definition,)},
+        "rum": {"parents": ["mollusc"], "imported_parents": (mollusc,)},
+        "green tea": {"parents": ["beverage"], "definition": ""},
+        "grapefruit": {"parents": ["fruit"], "definition": "A citrus fruit that is bitter."},
+        "lemon": {"parents": ["citrus fruit", "mollusc"]},
+    }
+    return check(edited(changes), encoder, k=10_000)
+
+
+def fixes(findings, label):
+    own = (f for f in findings if f.term.label == label)
+    return [(f.kind, f.current and f.current.label, f.proposed.label) for f in own]
+
+
+def test_names_and_definitions_imply_parents(faulty):
+    first = faulty[:15]
+    assert ("broad parent", "beverage", "tea") in fixes(first, "green tea")
+    assert ("definition mismatch", "fruit", "citrus fruit") in fixes(first, "grapefruit")
+    assert ("extra parent", "mollusc", "citrus fruit") in fixes(first, "lemon")
+
+
+@pytest.mark.parametrize("label", ["Stilton", "rum"])
+def test_a_genus_or_an_imported_edge_is_never_dropped(faulty, label):
+    assert {current for _, current, _ in fixes(faulty, label)} == {None}
+
+
+def test_no_parent_gives_way_to_a_less_specific_one(faulty):
+    moves = [f for f in faulty if f.current and f.proposed.id not in f.term.parents]
+    assert len(moves) > 100
+    for f in moves:
+        assert f.proposed.id not in faulty.ontology.ancestors(f.term.id)
+        assert not set(f.proposed.label.split()) < set(f.current.label.split())
+
+
+def test_each_finding_exports_what_it_says(faulty):
+    for finding in {f.kind: f for f in reversed(faulty)}.values():
+        changes = Findings(faulty.ontology, [finding]).changes(min_confidence=0)
+        parents = {*finding.term.parents, finding.proposed.id}
+        parents.discard(finding.current and finding.current.id)
+        if finding.kind != "duplicate":
+            assert (
+                set(changes.applied_to(faulty.ontology).terms[finding.term.id].parents) == parents
+            )
