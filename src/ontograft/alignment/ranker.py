@@ -70,11 +70,14 @@ _MIN_BASE_LOG_ODDS = -5.0
 _MIN_THRESHOLD = 0.4
 
 
+def shipped_weights() -> WeightFile:
+    return WeightFile.load(Path(__file__).with_name("weights.json"))
+
+
 @cache
 def default_ranker() -> LinearRanker:
     """Where a fit starts, and what is left when there is little to learn from."""
-    shipped = WeightFile.load(Path(__file__).with_name("weights.json"))
-    return shipped.linear("equivalence", FEATURES)
+    return shipped_weights().linear("equivalence", FEATURES)
 
 
 def fit_to_anchors(
