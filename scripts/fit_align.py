@@ -120,7 +120,9 @@ def report(task: Task, ranker: LinearRanker) -> None:
         answers = example.ancestors, example.parents
         right = (own in ids for own in (id, example.baseline) for ids in answers)
         rows.append((confidence, *right, bool(example.baseline)))
-    scores = (f"{name}={mean:.2f}" for name, mean in zip(SCORES, np.mean(rows, axis=0), strict=True))
+    scores = (
+        f"{name}={mean:.2f}" for name, mean in zip(SCORES, np.mean(rows, axis=0), strict=True)
+    )
     print(f"{task.folder}, {task.direction}: terms={len(rows)}", *scores)
 
 

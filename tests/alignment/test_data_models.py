@@ -56,6 +56,13 @@ def test_a_property_s_name_may_repeat_its_range(model, encoder):
     }
 
 
+def test_a_word_of_a_longer_class_name_is_not_implied(model, encoder):
+    source = model("A", (*LIBRARY, "ServiceDesk"), "servicePhone ServiceDesk")
+    target = model("B", (*LIBRARY, "Agent"), "phone Agent", "fax Agent", "rank Agent")
+    found = {m.subject.label: m for m in align(source, target, encoder)}
+    assert "servicePhone" not in found
+
+
 def test_classes_with_the_same_properties_match(model, encoder):
     attributes = "cardNumber", "fine", "joined", "postcode", "expiry"
     source = model("A", (*LIBRARY, "Patron"), *(f"{name} Patron" for name in attributes))

@@ -26,7 +26,8 @@ _POSITIONS = 10
 _LIKELY = 0.6
 # A class that fewer of a term's mapped siblings or children are below is no candidate.
 _MIN_SHARE_OF_RELATIVES = 0.2
-# How many mapped terms the agreement of the whole hierarchies counts as, for any one ancestor.
+# How far two hierarchies are taken to agree, and how many mapped terms such a prior counts as.
+_PRIOR_AGREEMENT = 0.8
 _PRIOR_TERMS = 2
 # The placement's probability is kept this far from 0 and 1, since it knows no mapped relatives.
 _PLACEMENT_DOUBT = 0.02
@@ -86,7 +87,7 @@ class BroadMatcher:
                 self._mapped_below[ancestor].append(mapping.object.id)
             if nearest := next(filter(None, map(self._equivalences.get, ancestors)), None):
                 nearest_agree.append(nearest.object.id in self._above(mapping.object.id))
-        self._overall_agreement = (sum(nearest_agree) + 1) / (len(nearest_agree) + 2)
+        self._overall_agreement = _smoothed(nearest_agree, _PRIOR_AGREEMENT)
         self._agreement = cache(self._measure_agreement)
 
     def candidates(self, id: str, positions: Sequence[Position]) -> dict[str, BroadEvidence]:
@@ -118,8 +119,10 @@ class BroadMatcher:
     ) -> tuple[str, float]:
         """The deepest candidate that is likely, or else the likeliest; with its probability."""
         columns = np.array(list(candidates.values())).T
-        scores = ranker.score(dict(zip(BroadEvidence._fields, columns, strict=True)))
-        probability = dict(zip(candidates, sigmoid(scores).tolist(), strict=True))
+        features = dict(zip(BroadEvidence._fields, columns, strict=True))
+        # What the source entails holds even if the term's text suggests another place as well.
+        probabilities = np.maximum(sigmoid(ranker.score(features)), features["entailed"])
+        probability = dict(zip(candidates, probabilities.tolist(), strict=True))
 
         def preference(id: str) -> tuple[int, float]:
             return len(self._above(id)) if probability[id] >= _LIKELY else -1, probability[id]
@@ -139,7 +142,7 @@ class BroadMatcher:
         if evidence.children_below > evidence.children_elsewhere:
             reasons.append("most of its mapped children are below it")
         if evidence.placement > 0 or not reasons:
-            reasons.append(f"placed below it by its text ({sigmoid(evidence.placement):.2f})")
+            reasons.append("placed below it by its text")
         return "; ".join(reasons)
 
     def _lineage(self, id: str) -> tuple[str, ...]:
@@ -151,9 +154,8 @@ class BroadMatcher:
     def _measure_agreement(self, id: str) -> float:
         """How often what is below a mapped term is also below its equivalent."""
         mapping, below = self._equivalences[id], self._mapped_below[id]
-        agreeing = sum(mapping.object.id in self._above(each) for each in below)
-        rate = (agreeing + _PRIOR_TERMS * self._overall_agreement) / (len(below) + _PRIOR_TERMS)
-        return rate * mapping.confidence
+        agree = [mapping.object.id in self._above(each) for each in below]
+        return _smoothed(agree, self._overall_agreement) * mapping.confidence
 
     def _count_votes(self, parents: tuple[str, ...]) -> _Votes:
         children = {child for parent in parents for child in self._source.children(parent)}
@@ -199,6 +201,10 @@ def placed_positions(
     placer = Placer(target, encoder, seed=seed, proposals=False)
     placements = placer.place_all(sheet, k=_POSITIONS, independent=True)
     return {term.id: found.positions for term, found in zip(named, placements, strict=True)}
+
+
+def _smoothed(agree: Sequence[bool], prior: float) -> float:
+    return (sum(agree) + _PRIOR_TERMS * prior) / (len(agree) + _PRIOR_TERMS)
 
 
 def _log_odds(probability: float) -> float:

@@ -50,7 +50,8 @@ def _as_term(own: Property, ontology: Ontology) -> Term:
     label = _bare_label(own)
     # "Write paper" says what its range says, and so may be another ontology's "writes".
     ends = (ontology.terms[id].label for id in (*own.domain, *own.range) if id in ontology.terms)
-    implied = {word for end in ends for word in name_words(end)}
+    words = set(name_words(label))
+    implied = {word for end in map(name_words, ends) if words.issuperset(end) for word in end}
     rest = [word for word in humanize(label).split() if implied.isdisjoint(name_words(word))]
     is_named = any(word.casefold() not in FUNCTION_WORDS for word in rest)
     shorter = (Synonym(" ".join(rest), "related"),) if is_named else ()
