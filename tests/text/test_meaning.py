@@ -33,6 +33,10 @@ DIFFERENT = {
         offshore wind | onshore wind
         thermoplastic resin | thermosetting resin
         10 mg tablet | 10 g tablet
+        temporal arteritis | temporal arthritis
+        parathyroid gland | thyroid gland
+        ex-smoker | smoker
+        methanol poisoning | ethanol poisoning
         upload speed | download speed
         linke Herzkammer | rechte Herzkammer
         Unterkiefer | Oberkiefer
@@ -50,6 +54,7 @@ DIFFERENT = {
         gluten-free flour | gluten flour
         migraine without aura | migraine with aura
         tea w/o sugar | tea with sugar
+        alkoholfreies Bier | Bier mit Alkohol
         Kaffee ohne Milch | Kaffee mit Milch
         agua sin gas | agua con gas
         неорганическая химия | органическая химия""",
@@ -81,6 +86,8 @@ ALIKE = """
     age over 65 | age >65
     E. coli | Escherichia coli
     type II diabetes | diabetes mellitus type 2
+    leucocyte count | leukocyte count
+    opthalmic artery | ophthalmic artery
     trisomy 21 | Down syndrome
     non-functional kidney | kidney that is not functional
     sugar-free gum | gum without sugar

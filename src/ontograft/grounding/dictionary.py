@@ -21,6 +21,8 @@ Places = tuple[int, ...]
 
 _PLAIN_GAP = re.compile(r"[^\S\r\n]*+(?:\r?\n)?[^\S\r\n]*|[-_\u2010-\u2013'\u2019\u2122\u00ae] ?")
 _SENTENCE_ENDS = frozenset(".:!?\n")
+# What follows one of these is not what the phrase names.
+_DISOWNING_PREFIXES = frozenset({"ex", "non", "pseudo", "quasi"})
 _AFTER_ARTICLE = frozenset({"bit", "day", "few", "little", "lot", "month", "night", "week", "year"})
 _MAX_CONJUNCTS = 6
 _MAX_CONJUNCT_WORDS = 3
@@ -252,7 +254,7 @@ class Dictionary:
         has_no_content = all(word in FUNCTION_WORDS or word.isdigit() for word in key)
         if len(written) < 2 or (has_no_content and not written.isupper()):
             return []
-        if passage.joined(places[0]) and passage.words[places[0] - 1] == "non":
+        if passage.joined(places[0]) and passage.words[places[0] - 1] in _DISOWNING_PREFIXES:
             return []
         ends_in_article = "a" in ends and any(map(passage.is_article, (places[0], places[-1])))
         gaps = (passage.gaps[at] for at in places[1:] if at - 1 in places)

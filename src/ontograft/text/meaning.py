@@ -21,8 +21,9 @@ from ontograft.text.names import (
     order_changes_meaning,
     same_name,
 )
-from ontograft.text.opposites import axes, negated_roots
+from ontograft.text.opposites import axes, is_neighbour, negated_roots
 from ontograft.text.tokens import fold, humanize
+from ontograft.text.typos import are_lookalikes
 from ontograft.text.words import FUNCTION_WORDS, POLARITIES, WORD, is_sign, normalize_word, root
 
 
@@ -61,8 +62,8 @@ def _forms(words: str) -> frozenset[str]:
 
 
 NEGATORS = _forms(
-    """no not non never without except excluding ohne nicht kein keine keiner ausser zonder niet
-    geen sans pas sauf sin excepto senza sem nao без не нет кроме"""
+    """no not non never zero without except excluding ohne nicht kein keine keiner ausser zonder
+    niet geen sans pas sauf sin excepto senza sem nao без не нет кроме"""
 )
 """The normal forms of the words that deny what follows them."""
 
@@ -104,6 +105,7 @@ _RESPELLINGS = (
     (re.compile(r"\+ve\b"), " positive"),
     (re.compile(r"-ve\b"), " negative"),
     (re.compile(r"\(e?s\)"), ""),
+    (re.compile(r"\b([Ee]x)-(?=[a-z]{4})"), r"\1"),
     (re.compile(r"\b(III?|IV|(?<=[a-z] )I)([A-Da-d])\b"), r"\1 \2"),
 )
 _NUMBER_GROUP = re.compile(r"(?<!\d)\d++(?:[-.,:/]\d++)++")
@@ -168,7 +170,7 @@ def contrast(first: str, second: str, language: str = "en") -> Contrast | None:
         return Contrast(ContrastKind.SIGN, first, second)
     if _negates(own, theirs) or _negates(theirs, own):
         return Contrast(ContrastKind.NEGATION, first, second)
-    if words := _opposite_words(own, theirs):
+    if words := _opposite_words(own, theirs) or _lookalike_words(own, theirs):
         return Contrast(ContrastKind.OPPOSITE, *words)
     kind = _subtype(own, theirs) or _direction(own, theirs) or _order(first, second, own, theirs)
     return Contrast(kind, first, second) if kind else None
@@ -344,6 +346,17 @@ def _opposite_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
                 is_denied = root(word) in own.denied or root(other) in theirs.denied
                 if not agrees and not is_denied:
                     return own.written[word], theirs.written[other]
+    return None
+
+
+def _lookalike_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
+    """The one word in which they differ, if it is spelt almost alike and is another word."""
+    first, second = _unshared(own, theirs), _unshared(theirs, own)
+    if len(first) != 1 or len(second) != 1:
+        return None
+    [word], [other] = first, second
+    if is_neighbour(word, other) or is_neighbour(other, word) or are_lookalikes(word, other):
+        return own.written[word], theirs.written[other]
     return None
 
 

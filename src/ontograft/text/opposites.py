@@ -114,7 +114,7 @@ _SUFFIXES = """
     ful/less  philic,phile,philia/phobic,phobe,phobia  penia,cytopenia/cytosis,philia,osis
     er,or/ee  ate/ite/ide  ane/ene/yne  genesis/lysis  ectomy/otomy/ostomy/oplasty/oscopy
     fugal/petal  blast/clast  positive/negative  geber/nehmer
-    haltig,haltige,haltiger,haltigen,voll/frei,freie,freier,freien,los,lose,loser,losen
+    haltig,haltige,haltiger,haltigen,voll/frei,frey,freie,freier,freien,los,lose,loser,losen
 """
 # Each negating prefix, with the fewest letters of a stem that it is believed on.
 _NEGATING_PREFIXES = {
@@ -122,7 +122,11 @@ _NEGATING_PREFIXES = {
     **dict.fromkeys(["anti", "анти", "dis", "dys", "mis", "mal", "an", "pseudo", "quasi"], 4),
     **dict.fromkeys(["a", "ab", "de", "des", "il", "im", "in", "ir", "on", "non"], 5),
 }
-_NEGATING_SUFFIXES = word_set("less free frei freie freier freien los lose loser losen loos vrij")
+_NEGATING_SUFFIXES = word_set(
+    "less free frei frey freie freier freien los lose loser losen loos vrij"
+)
+# These give the name of something beside what their stem names: "prediabetes", "parathyroid".
+_NEIGHBOURING_PREFIXES = word_set("ex hemi para peri post pre semi sub super supra ultra")
 _MIN_STEM_LETTERS = 3
 # An affix of this many letters counts inside a word too: "pseudo-hypo-aldosteronism".
 _MIN_INFIX_LETTERS = 4
@@ -216,6 +220,11 @@ def are_opposites(first: str, second: str) -> bool:
         or root(first) in negated_roots(second)
         or root(second) in negated_roots(first)
     )
+
+
+def is_neighbour(word: str, other: str) -> bool:
+    """Whether a normal form is another with a prefix that makes it a different thing."""
+    return word.endswith(other) and word.removesuffix(other) in _NEIGHBOURING_PREFIXES
 
 
 def opposite_pairs(words: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -29,6 +29,8 @@ _MIN_LETTERS = 5
 _MIN_LETTERS_FOR_TWO_SLIPS = 9
 _MAX_DIFFERENT_LETTERS = 16
 _CONTRAST_WINDOW = 3
+# Words that share less of an ending may be forms of one word.
+_MIN_SHARED_ENDING = 3
 
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _SAME_SOUNDS = ("aeiouy", "ckq", "csz", "dt", "fv", "gj", "mn", "аоя", "еиэя")
@@ -129,6 +131,27 @@ def typo_corrections(
         for place in likely
     )
     return likely if any(is_typo) else []
+
+
+def are_lookalikes(first: str, second: str) -> bool:
+    """Whether two words differ by a letter or two, and no likely slip explains it.
+
+    >>> are_lookalikes("prednisone", "prednisolone"), are_lookalikes("sulfate", "sulphate")
+    (True, False)
+    """
+    by_sound = (word.replace("ph", "f") for word in (first, second))
+    return _are_lookalikes(first, second) and _are_lookalikes(*by_sound)
+
+
+def _are_lookalikes(first: str, second: str) -> bool:
+    if min(len(first), len(second)) <= _MIN_LETTERS or not 0 < OSA.distance(first, second) <= 2:
+        return False
+    if Postfix.similarity(first, second) < _MIN_SHARED_ENDING:
+        return False
+    is_syllable = abs(len(first) - len(second)) == 2
+    if is_syllable or first[1:] == second or second[1:] == first:
+        return True
+    return min(typo_cost(first, second), typo_cost(second, first)) > _MAX_COST
 
 
 def _is_short_swap(word: str, other: str) -> bool:
