@@ -1,225 +1,275 @@
-"""Fit the weights that linking and annotating start from, and write `grounding/weights.json`.
+"""Fit the trees that give `link` its verdict, and write `link/weights.json` and `weights.npz`.
 
-    python scripts/fit_link.py DATA
+    python scripts/fit_link.py DATA [--no-report]
 
-DATA has a folder for each corpus, with `ontology.obo` and any of `phrases.SPLIT.jsonl` and
-`sentences.SPLIT.jsonl`. Only the `train` and `validation` splits are read. The present file gives
-each model's features and their signs, and the `topic` model, which is not fitted.
-Each corpus needs an entry in `CREDITS`.
+DATA holds the sources in `SOURCES`. A release's folder has the old ontology (`seed.obo.gz`), the
+names that its terms later gained and the labels of later terms (`phrases.tsv`), and those terms
+with their parents (`terms.tsv`, `parents.tsv`). A corpus's has `ontology.obo` and
+`phrases.SPLIT.jsonl`, of which no test split is read.
+
+It then reports each release by trees that were fitted without it and without its relatives. The
+present file names each model's features. It needs the `fit` extra.
 """
 
 import argparse
 import logging
-from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
+from link_examples import corpus_phrases, ontology_phrases, release_phrases
 
-from ontograft import Encoder, Ontology
+from ontograft import Encoder, Linker
 from ontograft.encoding import DEFAULT_MODEL
-from ontograft.grounding.dictionary import Passage
-from ontograft.grounding.documents import DocumentContexts
-from ontograft.grounding.examples import read_examples
-from ontograft.grounding.features import Shortlists
-from ontograft.grounding.grounder import Grounder
-from ontograft.grounding.holdout import synonym_examples
-from ontograft.grounding.matcher import PhraseQuery
-from ontograft.grounding.mentions import ranked_spans
-from ontograft.grounding.ranker import LinkRanker, shipped_weights
-from ontograft.ranking.linear import LinearRanker, LogisticLoss
+from ontograft.link.ranking import rank_phrases
+from ontograft.link.verdict import Judge, have_context, needs_trees
+from ontograft.link.verdict_features import VerdictFeatures
+from ontograft.link.verdict_model import WEIGHTS, VerdictModel, prior_scores
+from ontograft.ranking.trees import BoostedTrees
+from ontograft.ranking.weights import WeightFile
 
-CREDITS = {
-    "craft-cl": "the Cell Ontology, and CRAFT (github.com/UCDenver-ccp/CRAFT, CC BY 3.0)",
-    "gscplus": "the Human Phenotype Ontology, and GSC+ (Groza 2015, Lobo 2017)",
-    "ncbi": "MEDIC 2012, and the NCBI Disease corpus",
-    "rice-to": "the Plant Trait Ontology (Planteome, CC BY 4.0)",
+SOURCES = {
+    "releases/brick": "Brick, 2021 to 2025 (BSD-3)",
+    "releases/cl": "the Cell Ontology, 2018 to 2022 (CC BY 4.0)",
+    "releases/d3fend": "D3FEND, 2022 to 2025 (MIT)",
+    "releases/eco": "the Evidence and Conclusion Ontology, 2018 to 2024 (CC0)",
+    "releases/obi": "the Ontology for Biomedical Investigations, 2020 to 2026 (CC BY 4.0)",
+    "releases/oeo": "the Open Energy Ontology, 2022 to 2026 (CC0)",
+    "releases/pato": "PATO, 2017 to 2023 (CC BY 3.0)",
+    "releases/phipo": "PHIPO, 2020 to 2025 (CC BY 3.0)",
+    "releases/physh": "Physics Subject Headings, 2019 to 2025 (CC0)",
+    "releases/shopify": "Shopify's product taxonomy, 2022 to 2025 (MIT)",
+    "releases/to": "the Plant Trait Ontology, 2016 to 2023 (Planteome, CC BY 4.0)",
+    "releases/xco": "the Experimental Conditions Ontology, 2021 to 2025 (RGD, CC BY 4.0)",
+    "releases/zfa": "the Zebrafish Anatomy Ontology, 2013 to 2020 (ZFIN, CC BY 3.0)",
+    "link/craft-cl": "the Cell Ontology, and CRAFT's training split (CC BY 3.0)",
+    "link/gscplus": "the Human Phenotype Ontology, and GSC+'s validation split (Groza, Lobo)",
+    "link/ncbi": "MEDIC 2012, and the NCBI Disease corpus's training split",
+    "place/envo/seed.obo": "the Environment Ontology (CC0)",
+    "place/psi-ms/seed.obo": "the PSI mass spectrometry vocabulary (CC BY 4.0)",
+    "ontologies/po.obo": "the Plant Ontology (Planteome, CC BY 4.0)",
+    "ontologies/stato-1.3.owl": "the Statistics Ontology (CC BY 3.0)",
 }
-# The corpora hold too little of this evidence, so it starts from these weights, not from zero.
-RARE = {"swapped": -3.0, "rejected": -30.0, "guessed": -5.0}
-PRIORS = {
-    "order": RARE | {"topic": 8.0, "example": 4.0, "uses": 2.0},
-    "match": RARE | {"example": 1.0},
-    "mention": RARE | {"bias": -9.0},
+READERS = {"releases": release_phrases, "link": corpus_phrases}
+# These share terms with a release, so they are left out with it.
+RELATIVES = {
+    "releases/cl": "link/craft-cl",
+    "releases/obi": "ontologies/stato-1.3.owl",
+    "releases/to": "ontologies/po.obo",
 }
-# The corpora often pass over a term whose name the text is, which a user would not expect.
-EXACT_NAME_BONUS = 1.0
-ORDER_L2_PENALTY = 4.0
-LOGISTIC_L2_PENALTY = 2.0
 
-# How many examples each source of one corpus counts as, against those penalties.
-PHRASES = 2000
-PHRASES_WITH_EXAMPLES = 600
-SYNONYMS = 800
-FOREIGN_LABELS = 200
-MENTIONS = 10_000
-
-MAX_SENTENCES = 2500
-CANDIDATES_PER_SPAN = 5
-MIN_PARAPHRASE_SIMILARITY = 0.65
-MIN_SPAN_OVERLAP = 0.8
-
-
-def split_paths(folder, kind):
-    paths = (folder / f"{kind}.{split}.jsonl" for split in ("validation", "train"))
-    return [path for path in paths if path.exists()]
-
-
-def records(folder, kind):
-    return [record for path in split_paths(folder, kind) for record in read_examples(path)]
-
-
-def damped_counts(keys, total):
-    """Counts that sum to `total`, in which a key's share grows as the root of its frequency."""
-    frequencies = Counter(keys)
-    shares = np.array([frequencies[key] ** -0.5 for key in keys])
-    return shares * total / shares.sum()
-
-
-def phrase_examples(matcher, phrases, total):
-    docs = [phrase.doc for phrase in phrases]
-    documents = DocumentContexts(lambda row: phrases[row].context, docs, matcher.dictionary)
-    rows = {(p.text, p.doc, p.terms): row for row, p in enumerate(phrases)}.values()
-    queries = [PhraseQuery(phrases[r].text, phrases[r].context, documents[r]) for r in rows]
-    lists = matcher.shortlists(queries)
-    is_right = matcher.belong_to(lists.names, [{tag.id for tag in phrases[r].terms} for r in rows])
-    return lists, is_right, damped_counts([q.text for q in queries], min(total, 6 * len(rows)))
-
-
-def link_examples(folder, grounder, other_ontologies):
-    """For each source in a corpus: shortlists, their right candidates, and their counts."""
-    if synonyms := synonym_examples(grounder.ontology, grounder.names, grounder.encoder, 0):
-        lists, is_right = synonyms
-        yield lists, is_right, damped_counts(range(len(is_right)), SYNONYMS)
-
-    # Other ontologies' labels have no right answer here.
-    names = grounder.matcher.names
-    labels = [t.label for other in other_ontologies for t in list(other.terms.values())[::100]]
-    foreign = [t for t in labels if (key := names.phrase(t).key) and key not in names.by_key]
-    if foreign:
-        lists = grounder.matcher.shortlists(list(map(PhraseQuery, foreign)))
-        yield lists, np.zeros(lists.names.shape, bool), damped_counts(foreign, FOREIGN_LABELS)
-
-    if phrases := records(folder, "phrases"):
-        yield phrase_examples(grounder.matcher, phrases, PHRASES)
-        # Half of the documents serve as `--examples` for the other half.
-        given = set(sorted({phrase.doc for phrase in phrases})[::2])
-        examples = [phrase for phrase in phrases if phrase.doc in given]
-        matcher = Grounder(grounder.ontology, grounder.encoder, examples=examples).matcher
-        rest = [phrase for phrase in phrases if phrase.doc not in given]
-        yield phrase_examples(matcher, rest, PHRASES_WITH_EXAMPLES)
+# How many examples a phrase of each kind counts as. "gained" is a release's name for an old term.
+SAME_COUNTS = {
+    "gained": 2.5,
+    "release": 1,
+    "later": 0.6,
+    "synonym": 1,
+    "leaf": 0.4,
+    "typo": 1,
+    "foreign": 0.4,
+    "corpus": 1.5,
+}
+BELOW_COUNTS = {"release": 1, "later": 1, "leaf": 1, "foreign": 0.5}
+# A release's gained names count as if it had the geometric mean of their number and this.
+TYPICAL_GAINED = 100
+# These are added to the log odds after the fit; `weights.json` says why.
+SAME_SHIFT = 0.6
+BELOW_SHIFT = -0.5
+SAME_TREES = 150
+BELOW_TREES = 120
+SETTINGS = {
+    "learning_rate": 0.12,
+    "num_leaves": 16,
+    "min_data_in_leaf": 40,
+    "min_sum_hessian_in_leaf": 3,
+    "feature_fraction": 0.3,
+    "max_bin": 31,
+    "lambda_l2": 10,
+}
+# The odds of `same` may only rise, or only fall, with the features whose names end in these ways.
+RISING = (
+    *("_lead", "match", "_cover", "_covers", "cosine", "spelling", "in_names", "in_definition"),
+    *("_synonymous", "_within", "_start", "_initials", "text_head", "has_context", "mentioned"),
+    *("in_document", "varies_least", "omitted_least", "swapped_least", "least_similar", "_rate"),
+)
+FALLING = (
+    *("_contrasting", "_gap", "_lost", "ties", "rank", "unexplained", "only_weight"),
+    *("unexplained_weight", "required_most", "in_siblings", "added_head", "foreign_head"),
+)
+# The same for `below`, by the features' whole names.
+BELOW_RISING = (
+    *("broader", "within", "children", "child_share", "name_cover", "owns_word"),
+    *("grandchild_share", "children_keep_head", "text_head", "contained_lead"),
+    *("children_keep_words", "owns_head", "shared_weight", "child_count", "grandchild_count"),
+    *("listed_children", "name_head", "label_cosine", "best_cosine", "name_only_dropped_least"),
+    *("name_only_varies_least", "text_cover_lead", "name_only_omitted_least", "in_names"),
+    *("text_only_below",),
+)
+BELOW_FALLING = (
+    *("added_head", "text_only_foreign_head", "name_gap", "text_only_head", "text_only_last"),
+    *("ties", "rank", "name_only_words", "name_lost", "text_only_in_siblings", "name_only_head"),
+    *("name_only_lost",),
+)
+MIN_GAINED_TO_REPORT = 20
 
 
-def overlap(span, start, end):
-    """The intersection over the union of two ranges of characters."""
-    intersection = min(span.end, end) - max(span.start, start)
-    return intersection / (max(span.end, end) - min(span.start, start))
+@dataclass
+class Examples:
+    """Judged pairs for one model. The pairs of a phrase are together, and `is_first` marks one."""
+
+    features: np.ndarray
+    is_right: np.ndarray
+    counts: np.ndarray
+    is_first: np.ndarray
+    prior: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts):
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def mention_examples(sentences, matcher, ranker):
-    """The features of paraphrases' first candidates, whether each is labelled, and its count."""
-    texts = [sentence.text for sentence in sentences]
-    documents = DocumentContexts(texts.__getitem__, [s.doc for s in sentences], matcher.dictionary)
-    rows = range(0, len(texts), len(texts) // MAX_SENTENCES + 1)
-    passages = [Passage(texts[r], matcher.names.forms, documents[r].abbreviations) for r in rows]
-    spans, ranking = ranked_spans(
-        passages, [documents[row] for row in rows], matcher, ranker, MIN_PARAPHRASE_SIMILARITY
-    )
-    paraphrases = [at for at, (_, span) in enumerate(spans) if not span.names]
-    gold, wordings = [], []
-    for row, span in (spans[at] for at in paraphrases):
-        start, end = passages[row].offsets(span.places)
-        labelled = [
-            s for s in sentences[rows[row]].spans if overlap(s, start, end) > MIN_SPAN_OVERLAP
-        ]
-        gold.append({tag.id for s in labelled for tag in s.terms})
-        wordings.append(passages[row].phrase(span.places).lower())
-    features = {
-        name: np.broadcast_to(values, ranking.names.shape)[paraphrases, :CANDIDATES_PER_SPAN]
-        for name, values in ranking.features.items()
+def phrase_counts(phrases, by_kind):
+    is_gained = np.array([bool(terms) for terms in phrases.terms]) & (phrases.kind == "release")
+    scale = min(3, (TYPICAL_GAINED / max(is_gained.sum(), 1)) ** 0.5)
+    counts = np.where(is_gained, scale * by_kind.get("gained", 0), by_kind.get(phrases.kind, 0))
+    return counts * phrases.damped_counts()
+
+
+def examples_of(phrases, models):
+    """The examples for `same`, and those for `below`."""
+    matcher = phrases.matcher
+    ranking = rank_phrases(phrases.queries, matcher)
+    pairs = VerdictFeatures(matcher.finder).pairs(ranking, have_context(phrases.queries))
+    for name, by_kind, answers in (
+        ("same", SAME_COUNTS, phrases.terms),
+        ("below", BELOW_COUNTS, phrases.above),
+    ):
+        counts = (phrase_counts(phrases, by_kind) * needs_trees(ranking))[pairs.row]
+        kept = counts > 0
+        judged = pairs.row[kept], pairs.rank[kept]
+        yield Examples(
+            features=pairs.matrix(models[name].inputs)[kept],
+            is_right=matcher.belong_to(ranking.names, answers)[judged].astype(float),
+            counts=counts[kept],
+            is_first=pairs.rank[kept] == 0,
+            prior=prior_scores(ranking.shares[judged]),
+        )
+
+
+def shifted(trees, shift):
+    leaf_values = trees.leaf_values.copy()
+    leaf_values[0] += shift
+    return replace(trees, leaf_values=leaf_values)
+
+
+def direction(feature):
+    if "_not_" in feature or feature.endswith(FALLING):
+        return -1
+    return int(feature == "share" or feature.endswith(RISING))
+
+
+def fit_same(examples, features):
+    """The loss is that of a softmax over a phrase's candidates and "none of them"."""
+    phrase = np.cumsum(examples.is_first) - 1
+
+    def softmax_with_none(scores, _data):
+        odds = np.exp(scores + examples.prior)
+        probabilities = odds / (1 + np.bincount(phrase, odds))[phrase]
+        right = odds * examples.is_right
+        targets = right / (np.bincount(phrase, right)[phrase] + 1e-30)
+        gradient, curvature = probabilities - targets, probabilities * (1 - probabilities)
+        return examples.counts * gradient, examples.counts * curvature
+
+    settings = SETTINGS | {
+        "objective": softmax_with_none,
+        "monotone_constraints": list(map(direction, features)),
     }
-    is_right = matcher.belong_to(ranking.names[paraphrases, :CANDIDATES_PER_SPAN], gold)
-    by_rank = [1] + [0.3] * (CANDIDATES_PER_SPAN - 1)
-    return features, is_right, np.outer(damped_counts(wordings, MENTIONS), by_rank)
+    trees = BoostedTrees.fit(
+        examples.features, examples.is_right, trees=SAME_TREES, settings=settings
+    )
+    return shifted(trees, SAME_SHIFT)
 
 
-def prior(model):
-    """Zero, with the sign that each weight now has, but for those in `PRIORS`."""
-    present = shipped_weights().models[model].weights
-    return LinearRanker(
-        {name: PRIORS[model].get(name, np.copysign(1e-6, w)) for name, w in present.items()}
+def fit_below(examples, features):
+    directions = [(name in BELOW_RISING) - (name in BELOW_FALLING) for name in features]
+    trees = BoostedTrees.fit(
+        examples.features,
+        examples.is_right,
+        trees=BELOW_TREES,
+        settings=SETTINGS
+        | {"objective": "binary", "monotone_constraints": directions, "min_data_in_leaf": 200},
+        weight=examples.counts,
+    )
+    return shifted(trees, BELOW_SHIFT)
+
+
+def fit(examples, models, left_out=()):
+    kept = [pair for source, own in examples.items() if source not in left_out for pair in own]
+    same, below = map(Examples.concatenate, zip(*kept, strict=True))
+    for_same, for_below = models["same"].inputs, models["below"].inputs
+    return VerdictModel(fit_same(same, for_same), for_same, fit_below(below, for_below), for_below)
+
+
+def outcomes(phrases, model, encoder):
+    """For each figure, whether each phrase that it is about counts for it."""
+    linker = Linker(phrases.matcher.ontology, encoder)
+    linker.judge = Judge(linker.matcher, model)
+    links = linker.link([query.text for query in phrases.queries], k=1)
+    firsts = [link.candidates[0].term_id if link.candidates else "" for link in links]
+    rows = list(zip(links, firsts, phrases.terms, phrases.above, strict=True))
+    later = [(link.status, first in above) for link, first, terms, above in rows if not terms]
+    gained = [(link.status, first in terms) for link, first, terms, _ in rows if terms]
+    gained = gained if len(gained) >= MIN_GAINED_TO_REPORT else []
+    return {
+        "false_match": [status == "match" for status, _ in later],
+        "right_match": [is_right and status == "match" for status, is_right in gained],
+        "accuracy1": [is_right for _, is_right in gained],
+        "broader": [status == "broader" for status, _ in later],
+        "broader_right": [is_above for status, is_above in later if status == "broader"],
+    }
+
+
+def show(name, figures):
+    print(
+        f"{name}:",
+        *(f"{figure}={mean(own):.3f}" for figure, own in figures.items() if own),
+        flush=True,
     )
 
 
-def concatenate(features):
-    return {name: np.concatenate([part[name] for part in features]) for name in features[0]}
-
-
-def fit_ranker(examples):
-    lists, is_right, counts = zip(*examples, strict=True)
-    names = np.concatenate([own.names for own in lists])
-    ranker = LinkRanker(prior("order"), prior("match")).fit(
-        Shortlists(names, concatenate([own.features for own in lists])),
-        np.concatenate(is_right),
-        np.concatenate(counts),
-        ORDER_L2_PENALTY,
-        LOGISTIC_L2_PENALTY,
-    )
-    same_words = ranker.order.weights["same_words"] + EXACT_NAME_BONUS
-    order = ranker.order.with_weights({"same_words": same_words})
-    return LinkRanker(order, ranker.match.with_weights(RARE))
-
-
-def fit_mentions(examples):
-    features, is_right, counts = zip(*examples, strict=True)
-    loss = LogisticLoss(np.concatenate(is_right), np.concatenate(counts))
-    return prior("mention").fit(concatenate(features), loss, LOGISTIC_L2_PENALTY)
-
-
-def describe(folder):
-    paths = [*split_paths(folder, "phrases"), *split_paths(folder, "sentences")]
-    files = ", ".join(["ontology.obo", *(path.name for path in paths)])
-    return f"{folder.name}: {CREDITS[folder.name]}; {files}"
-
-
-def save(rankers, data):
-    shipped = shipped_weights()
-    models = dict(shipped.models)
-    for name, ranker in rankers.items():
-        notes = {
-            feature: f"its prior is {weight:g}, not 0"
-            for feature, weight in PRIORS[name].items()
-            if feature in ranker.weights
-        }
-        if name == "order":
-            notes["same_words"] = f"{EXACT_NAME_BONUS:g} was added after the fit"
-        if name == "match":
-            notes |= dict.fromkeys(RARE, "set after the fit")
-        weights = {feature: round(weight, 2) for feature, weight in ranker.weights.items()}
-        models[name] = replace(models[name], origin="fitted", set_directly=notes, weights=weights)
-    command = "python scripts/fit_link.py DATA"
-    replace(shipped, command=command, data=data, encoder=DEFAULT_MODEL, models=models).save()
+def report(releases, examples, models, encoder):
+    """Each release's figures, and their means. `broader_right` is pooled."""
+    every = []
+    for source, phrases in releases.items():
+        model = fit(examples, models, left_out=(source, RELATIVES.get(source)))
+        every.append(outcomes(phrases, model, encoder))
+        show(source, every[-1])
+    means = {figure: [mean(own[figure]) for own in every if own[figure]] for figure in every[0]}
+    show("all", means | {"broader_right": [x for own in every for x in own["broader_right"]]})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    folders = sorted(path.parent for path in parser.parse_args().data.glob("*/ontology.obo"))
-    data = list(map(describe, folders))
+    parser.add_argument("--no-report", action="store_true", help="only fit and write")
+    options = parser.parse_args()
     logging.disable(logging.WARNING)
-    encoder = Encoder()
-    grounders = {f: Grounder(Ontology.load(f / "ontology.obo"), encoder) for f in folders}
-    examples = []
-    for folder, grounder in grounders.items():
-        others = [other.ontology for other in grounders.values() if other is not grounder]
-        examples += link_examples(folder, grounder, others)
-    ranker = fit_ranker(examples)
-    mentions = fit_mentions(
-        mention_examples(sentences, grounder.matcher, ranker)
-        for folder, grounder in grounders.items()
-        if (sentences := records(folder, "sentences"))
+    encoder, shipped = Encoder(), WeightFile.load(WEIGHTS)
+    examples, releases = {source: [] for source in SOURCES}, {}
+    for source in SOURCES:
+        read = READERS.get(source.split("/")[0], ontology_phrases)
+        for phrases in read(options.data / source, encoder):
+            examples[source].append(tuple(examples_of(phrases, shipped.models)))
+            if phrases.kind == "release":
+                releases[source] = phrases
+    model = fit(examples, shipped.models)
+    data = [f"{source}: {credit}" for source, credit in SOURCES.items()]
+    replace(shipped, data=data, encoder=DEFAULT_MODEL).save(
+        {"same": model.same, "below": model.below}
     )
-    save({"order": ranker.order, "match": ranker.match, "mention": mentions}, data)
+    if not options.no_report:
+        report(releases, examples, shipped.models, encoder)
 
 
 if __name__ == "__main__":

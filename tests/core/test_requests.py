@@ -92,10 +92,10 @@ def test_every_cell_of_a_request_reaches_the_changes_or_the_sheet(tmp_path, capl
         definition_sources=("PMID:1", "doi:10.1000/a,b"),
         annotations=(
             Annotation(DEFINITION, "Um pelo.", "pt-BR"),
-            Annotation(PLANTS.iri("IAO:0000116"), "See leaf."),
-            Annotation(TRACKER_ITEM, "https://example.org/issues/1", is_iri=True),
             Annotation(CONTRIBUTOR, "https://orcid.org/0000-0000-0000-000X", is_iri=True),
             Annotation(DATE, "2024-05-01T00:00:00Z", datatype="xsd:dateTime"),
+            Annotation(TRACKER_ITEM, "https://example.org/issues/1", is_iri=True),
+            Annotation(PLANTS.iri("IAO:0000116"), "See leaf."),
         ),
     )
     assert "so they stay in the sheet: status" in caplog.text

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ontograft import Encoder, Linker, OntograftError, Ontology, Term
+from ontograft import Annotator, Encoder, Linker, OntograftError, Ontology, Term
 from ontograft.grounding import holdout
 from ontograft.grounding.ranker import LinkRanker
 from ontograft.link import LabelledText, Tag, job
@@ -183,17 +183,17 @@ def test_a_repeated_text_is_computed_once(linker, monkeypatch):
     assert other.candidates[0].term_id == "F:apple"
 
 
-def test_the_ranker_is_fitted_once_and_gives_the_same_links_from_the_cache(encoder, monkeypatch):
+def test_the_ranker_is_fitted_once_and_gives_the_same_mentions_from_the_cache(encoder, monkeypatch):
     food = Ontology.load(files("ontograft.example") / "food.obo")
     terms = [
         Term(t.id, t.label, synonyms=(Synonym(f"plain {t.label}"),), parents=t.parents)
         for t in food.terms.values()
     ]
-    cold = Linker(Ontology(terms), encoder)
-    links = cold.link(["ripe banana", "rye loaf"])
-    assert cold.ranker.order != LinkRanker.default().order
+    cold = Annotator(Ontology(terms), encoder)
+    mentions = cold.annotate(["ripe banana", "rye loaf"])
+    assert cold.grounder.ranker.order != LinkRanker.default().order
     monkeypatch.delattr(holdout, "Matcher")
-    assert Linker(Ontology(terms), encoder).link(["ripe banana", "rye loaf"]) == links
+    assert Annotator(Ontology(terms), encoder).annotate(["ripe banana", "rye loaf"]) == mentions
 
 
 def test_an_ontology_of_one_term(encoder):

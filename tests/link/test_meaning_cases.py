@@ -72,7 +72,8 @@ def test_signs_are_part_of_names():
         ),
     ],
 )
-def test_no_text_mentions_its_opposite(source, texts):
+def test_no_text_matches_or_mentions_its_opposite(source, texts):
+    assert linked(source, texts) == [""] * len(texts)
     assert mentioned(source, texts) == [[]] * len(texts)
 
 
@@ -82,10 +83,16 @@ def test_part_of_a_name_is_no_mention_of_it_beside_another_modifier():
     assert mentioned(labels, texts) == [[], []]
 
 
+def test_a_typo_is_corrected_unless_two_terms_are_near():
+    labels = "fractured ileum", "fractured ilium", "diarrhea", "arthritis", "prednisolone"
+    texts = ["diarhea", "arthirtis", "fractured ilum", "arteritis", "prednisone"]
+    assert linked(labels, texts) == ["diarrhea", "arthritis", "", "", ""]
+
+
 def test_an_exact_name_beats_a_folded_one():
-    texts = column("18-case-and-plural/texts.csv")[:3]
+    texts = column("18-case-and-plural/texts.csv")
     assert linked(NAMES, [*texts, "Co", "glass", "Windows"]) == [
-        *("carbon monoxide", "glasses", "window"),
+        *("carbon monoxide", "glasses", "window", ""),
         *("cobalt", "glass", "Windows"),
     ]
 

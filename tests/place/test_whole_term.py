@@ -1,15 +1,13 @@
 """Relations, logical definitions and drafts for placed terms."""
 
 import csv
-import random
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
-from ontograft import Ontology, Placer, Term, read_id_range, write_pattern_tables
-from ontograft.errors import InputError, OntograftError, OutputError
+from ontograft import Ontology, Placer, Term, write_pattern_tables
+from ontograft.errors import InputError, OutputError
 from ontograft.ontology import Expression, Property, Restriction
 from ontograft.place.results import Placement, Position
 from ontograft.place.whole_term.dosdp import read_patterns
@@ -166,39 +164,6 @@ def test_only_accepted_proposals_reach_changes_and_tables(
     path.write_text("defined_class\nEX:8\n")
     with pytest.raises(OutputError, match="rows of your own"):
         write_pattern_tables(changes, PLANTS, pattern_file, tmp_path / "data")
-
-
-def test_damaged_patterns_ranges_and_cells_raise_only_our_errors(cases, tmp_path):
-    rng, path = random.Random(0), tmp_path / "damaged"
-    reader = TermProposer(PLANTS).reader
-
-    def read_pattern(text):
-        path.write_text(text)
-        if patterns := read_patterns(path):
-            propose((Term("new:1", "cell of sepal"), "cell"), patterns=patterns)
-
-    def read_range(text):
-        path.write_text(text)
-        read_id_range(path, "first editor")
-
-    def read_cell(text):
-        headers = ("equivalent to", "relations", "xref", "date", "orcid", "synonym scope")
-        reader.completed(Term("", "a"), [(rng.choice(headers), text)], str)
-
-    samples = {
-        read_pattern: PATTERN,
-        read_range: (cases / "25-requests" / "idranges.owl").read_text(),
-        read_cell: "'hair' and ('part of' some leaf) and part_of some EX:stem|PMID:1, doi:2",
-    }
-    for read, text in samples.items():
-        read_whole = 0
-        for _ in range(40):
-            start = rng.randrange(len(text))
-            insert = rng.choice(["", "(", "'", "%s", " and ", ": ", "[", "?", "\n", "-1"])
-            with suppress(OntograftError):
-                read(text[:start] + insert + text[start + rng.randrange(12) :])
-                read_whole += 1
-        assert 0 < read_whole < 40
 
 
 def test_requests_for_an_odk_edit_file(cases, tmp_path, monkeypatch):

@@ -78,7 +78,6 @@ _TRANSLATED = {
     "exact_synonym": ("synonym", "exact synonym", "alt label"),
 }
 _TAGS = {name.lower(): tag for name, tag in LANGUAGE_TAGS.items()}
-_BARE_TAGS = set(_TAGS.values()) - {"no"}  # "Term no" is a number, and not Norwegian.
 _TAGGED = re.compile(r"(.{1,40}?) ?@([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{1,8}){0,3})")
 _NAMED_LANGUAGE = re.compile(r"(.{1,40})[ _(\[-]([a-z]{2,12})[)\]]?")
 # The number of a repeated column, as in "xref 2".
@@ -119,7 +118,7 @@ class Role(NamedTuple):
 def column_role(header: str) -> Role:
     """The role that a header has in any ontology.
 
-    >>> column_role("Definition sources"), column_role("Term no")
+    >>> column_role("Definition sources"), column_role("Notes")
     (Role(name='definition_source', detail=''), Role(name='', detail=''))
     >>> {column_role(header) for header in ("label@es", "Label (es)", "Spanish label")}
     {Role(name='label', detail='es')}
@@ -129,12 +128,11 @@ def column_role(header: str) -> Role:
         return Role(role)
     first, _, rest = header.lower().replace("_", " ").partition(" ")
     if tagged := _TAGGED.fullmatch(header):
-        language, *subtags = re.split("[-_]", tagged[2])
-        name, tag = tagged[1], "-".join([language.lower(), *subtags])
+        name, tag = tagged[1], tagged[2].replace("_", "-")
     elif first in _TAGS:
         name, tag = rest, _TAGS[first]
     elif named := _NAMED_LANGUAGE.fullmatch(header.lower()):
-        name, tag = named[1], named[2] if named[2] in _BARE_TAGS else _TAGS.get(named[2], "")
+        name, tag = named[1], named[2] if named[2] in _TAGS.values() else _TAGS.get(named[2], "")
     role = _TRANSLATED_ROLES.get(_key(name))
     return Role(role, tag) if role and tag else Role("")
 
@@ -188,7 +186,7 @@ class RequestReader:
             term,
             restrictions=tuple(sorted(set(term.restrictions))),
             xrefs=tuple(dict.fromkeys(term.xrefs)),
-            annotations=tuple(sorted(set(term.annotations))),
+            annotations=tuple(dict.fromkeys(term.annotations)),
         )
 
     def _with_cell(self, term: Term, role: Role, cell: str, find_term: FindTerm) -> Term:

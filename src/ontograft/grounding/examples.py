@@ -14,6 +14,7 @@ from typing import Any
 
 from ontograft.core.scope import is_own
 from ontograft.errors import InputError, UnknownTermError
+from ontograft.export.sssom import BROAD
 from ontograft.grounding.names import Name, NameKind, ontology_names
 from ontograft.ontology import Branches, Ontology
 from ontograft.runtime.files import FilePath
@@ -41,6 +42,9 @@ _OTHER_COLUMNS = (
     "context",
     "sentence_id",
     "accept",
+    "status",
+    "read_as",
+    "predicate_id",
     "predicate_modifier",
     BULK_COLUMN,
 )
@@ -86,6 +90,7 @@ class LabelledText:
         sentence: Whether it is a sentence about its terms, and not a phrase that names one.
         id: OWS2's `sentence_id`.
         bulk: Whether it was accepted in bulk, unseen. It may teach, but it never tests.
+        broader: Whether the text is only a kind of its terms, and so no name for them.
 
     >>> LabelledText("EVOO", (Tag("olive oil"),), negatives=(Tag("sunflower oil"),)).term_ids
     {'olive oil'}
@@ -100,6 +105,7 @@ class LabelledText:
     sentence: bool = False
     id: str = ""
     bulk: bool = False
+    broader: bool = False
 
     @property
     def term_ids(self) -> set[str]:
@@ -223,7 +229,7 @@ def _unwrap(table: Table) -> Table:
 
 def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
     """A row's example; None if the row is still to be marked."""
-    text, terms = cells["text"], _tags(_values(cells["terms"]))
+    text, terms = cells.get("read_as") or cells["text"], _tags(_values(cells["terms"]))
     negatives = _tags(_values(cells.get("negative_terms", "")))
     if len(terms) == 1 and cells.get("label", "").strip() not in ("", terms[0].id):
         terms = (replace(terms[0], name=cells["label"].strip()),)
@@ -247,6 +253,8 @@ def _example(cells: dict[str, str], sentence: bool) -> LabelledText | None:
         sentence=sentence or spans is not None,
         id=cells.get("sentence_id", ""),
         bulk=is_yes(cells.get(BULK_COLUMN, "")),
+        broader=cells.get("status", "").strip().casefold() == "broader"
+        or cells.get("predicate_id", "").strip() == BROAD,
     )
 
 
@@ -323,6 +331,8 @@ def _example_names(examples: Sequence[LabelledText]) -> Iterator[Name]:
         abbreviations[example.doc or example.context] |= defined
     for example in examples:
         if not example.sentence:
+            if example.broader:
+                continue
             phrases = [(example.text, example.terms)]
         elif example.spans is not None:
             phrases = [(example.text[span.start : span.end], span.terms) for span in example.spans]

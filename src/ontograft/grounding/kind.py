@@ -18,6 +18,7 @@ from ontograft.core.state import DerivedIndex, ReviewState
 from ontograft.core.status import decision_status, kind_of
 from ontograft.decisions import Item, Option, Subject
 from ontograft.export.sssom import (
+    BROAD,
     BULK_NOTE,
     COMPOSITE,
     EXACT,
@@ -64,6 +65,7 @@ class TextKind(Kind[Result]):
             doc=item.subject.doc,
             sentence=self.is_sentence(item.subject),
             bulk=item.bulk,
+            broader=any(option.predicate == BROAD for option in item.accepted),
         )
 
 
@@ -194,7 +196,8 @@ def _put_first(learnt: Option, options: Sequence[Option]) -> list[Option]:
         for option in options
         if option is not own
     ]
-    return [replace(own, confidence=probability, evidence=learnt.evidence), *rest]
+    first = replace(own, confidence=probability, evidence=learnt.evidence)
+    return [replace(first, predicate=learnt.predicate), *rest]
 
 
 def _text_kind(item: Item) -> TextKind[object]:

@@ -5,6 +5,7 @@ model says whether that one is what the text means. Both start from the shipped 
 ontology's own synonyms move them only as far as the evidence goes, so one with none still works.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,11 +17,14 @@ from ontograft.ranking.calibration import sigmoid, softmax
 from ontograft.ranking.linear import Features, LinearRanker, ListwiseLoss
 from ontograft.ranking.weights import WeightFile
 from ontograft.runtime.cache import Arrays
+from ontograft.text.names import NormalizedName
 
 # The order is held tightly to its prior: synonyms are not like real text, least of all to a model
 # that was tuned on other synonyms.
 _ORDER_L2_PENALTY = 100.0
 _MATCH_L2_PENALTY = 8.0
+# The corpora hold too few names that differ only in case or number to fit this.
+_OUTSPELT = -6.0
 
 
 @cache
@@ -38,12 +42,24 @@ class RankedShortlists:
         features: Each candidate's features.
         shares: Each candidate's probability of being the best of its list.
         match_log_odds: That a candidate, if it is the best, is what the text means.
+        phrases: What was searched for.
     """
 
     names: np.ndarray
     features: dict[str, np.ndarray]
     shares: np.ndarray
     match_log_odds: np.ndarray
+    phrases: Sequence[NormalizedName] = ()
+
+    def take(self, rows: np.ndarray) -> "RankedShortlists":
+        """Some of the shortlists."""
+        return RankedShortlists(
+            names=self.names[rows],
+            features={name: values[rows] for name, values in self.features.items()},
+            shares=self.shares[rows],
+            match_log_odds=self.match_log_odds[rows],
+            phrases=[self.phrases[row] for row in rows.tolist()],
+        )
 
 
 @dataclass(frozen=True)
@@ -68,10 +84,12 @@ class LinkRanker:
             features=features,
             shares=softmax(scores.take(places)),
             match_log_odds=self.match.score(features),
+            phrases=lists.phrases,
         )
 
     def _order_scores(self, lists: Shortlists) -> np.ndarray:
-        return np.where(lists.names < 0, -np.inf, self.order.score(lists.features))
+        scores = self.order.score(lists.features) + _OUTSPELT * lists.features["outspelt"]
+        return np.where(lists.names < 0, -np.inf, scores)
 
     def fit(
         self,

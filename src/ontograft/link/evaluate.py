@@ -1,6 +1,7 @@
 """Scoring `link` as retrieval, on labelled texts or on synonyms that are held out.
 
-To score abstention too, some of the right terms are removed, and the texts are linked again.
+The verdict is scored too: on texts that are labelled with no term, and on the texts that are left
+with none when some of the right terms are removed.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -60,15 +61,16 @@ def evaluate_link(
 
     Args:
         ontology: The terms to link to.
-        labelled: The test texts, or their file. With none, synonyms are held out.
+        labelled: The test texts, or their file. With none, synonyms are held out. A phrase with
+            no term of the ontology, right or wrong, should get no "match".
         model: An encoder, a model folder or an id on Hugging Face; by default, the default model.
         under: Link only to the terms in these branches.
         examples: Other labelled texts, which the linker may learn from.
         seed: The seed of the ranker's fit, of the samples and of the bootstrap.
 
     Returns:
-        The rank metrics of the first ten terms, with `hits1` as the main one, and how often the
-        verdict is "no match". `errors` has the texts whose first term is wrong.
+        The rank metrics of the first ten terms, with `hits1` as the main one, and the shares of
+        right and false matches. `errors` has the texts whose first term is wrong.
 
     Raises:
         InputError: If no label is a term of the ontology, or there are too few synonyms.
@@ -89,12 +91,14 @@ def evaluate_link(
         texts = [text.text for text in fold.texts]
         return list(linker.link(texts, DEPTH, contexts=contexts, docs=docs))
 
+    termless: list[LabelledText] = []
     if labelled is None:
         is_tuned = JOB in TrainingRecord.read(encoder.folder).jobs
         folds = _synonym_folds(ontology, under, only_test_buckets=is_tuned, seed=seed)
     else:
         gold = gold_only(load_examples(labelled, ontology))
         folds = [_Fold(ontology, [text for text in gold if text.term_ids])]
+        termless = [t for t in gold if not (t.term_ids or t.negatives or t.sentence)]
     texts = [text for fold in folds for text in fold.texts]
     if not texts and labelled is None:
         raise InputError("the ontology", "nothing to score: too few synonyms to hold out")
@@ -113,15 +117,20 @@ def evaluate_link(
         "texts": len(texts),
         **{metric: float(values.mean()) for metric, values in by_text.items()},
         "calibration_error": calibration_error(confidence, by_text["hits1"]),
-        "no_match_linkable": _no_match_share(links),
+        **_verdict_scores(texts, links, ontology),
+        "no_match_linkable": _share(links, "no match"),
     }
-    if unlinkable := [x for fold in folds for x in _link_unlinkable(fold, link, under, seed)]:
-        scores["no_match_removed"] = _no_match_share(unlinkable)
+    if removed := [x for fold in folds for x in _link_unlinkable(fold, link, under, seed)]:
+        scores["no_match_removed"] = _share(removed, "no match")
+    of_termless = link(_Fold(ontology, termless)) if termless else []
+    if unlinkable := of_termless or removed:
+        scores["unlinkable_texts"] = len(unlinkable)
+        scores["false_match"] = _share(unlinkable, "match")
     items = [f"{row} {text.text}" for row, text in enumerate(texts)]
     return Evaluation(
         scores,
         {metric: mean_by_item(values, items) for metric, values in by_text.items()},
-        errors=count_mistakes(_mistakes(texts, links, ontology)),
+        errors=count_mistakes(_mistakes([*texts, *termless], [*links, *of_termless], ontology)),
         seed=seed,
     )
 
@@ -131,16 +140,37 @@ def _is_within(example: LabelledText, ontology: Ontology) -> bool:
     return ids <= ontology.terms.keys()
 
 
-def _no_match_share(links: Sequence[Link]) -> float:
-    return float(np.mean([link.status == "no match" for link in links]))
+def _share(links: Sequence[Link], status: str) -> float:
+    return float(np.mean([link.status == status for link in links]))
+
+
+def _verdict_scores(
+    texts: Sequence[LabelledText], links: Sequence[Link], ontology: Ontology
+) -> dict[str, float]:
+    """Of the phrases that have a term, the shares that get each verdict rightly and wrongly."""
+    counts = dict.fromkeys(("right_match", "wrong_match", "right_broader", "wrong_broader"), 0)
+    phrases = [(text, link) for text, link in zip(texts, links, strict=True) if not text.sentence]
+    for text, link in phrases:
+        if link.status == "match":
+            is_right = link.linked_id in text.term_ids and not text.broader
+        elif link.status == "broader":
+            is_right = link.linked_id in text.term_ids.union(
+                *map(ontology.ancestors, text.term_ids)
+            )
+        else:
+            continue
+        counts[f"{'right' if is_right else 'wrong'}_{link.status}"] += 1
+    return {metric: count / len(phrases) for metric, count in counts.items()} if phrases else {}
 
 
 def _mistakes(
     texts: Sequence[LabelledText], links: Sequence[Link], ontology: Ontology
 ) -> Iterator[Mistake]:
     for text, link in zip(texts, links, strict=True):
-        if link.candidates and (first := link.candidates[0]).term_id not in text.term_ids:
-            expected = describe_terms(text.term_ids, ontology)
+        if not link.candidates or not (text.term_ids or link.status == "match"):
+            continue
+        if (first := link.candidates[0]).term_id not in text.term_ids:
+            expected = describe_terms(text.term_ids, ontology) or "no term"
             found = describe_terms([first.term_id], ontology)
             yield Mistake(text.text, expected, found, first.confidence)
 

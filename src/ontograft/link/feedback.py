@@ -12,6 +12,7 @@ from ontograft.grounding.examples import LabelledText
 from ontograft.grounding.matcher import Matcher
 from ontograft.grounding.names import Name, NameKind
 from ontograft.link.results import ABOUT, Candidate, Link
+from ontograft.link.verdict import Judge
 from ontograft.text.names import Words
 
 _MAX_CONFIDENCE = 0.999
@@ -22,13 +23,14 @@ class LinkFeedback:
     """What was decided about some texts. Where two examples disagree, the later one holds.
 
     Attributes:
-        matcher: Finds the accepted phrases that a text is like; None if there are none.
+        judge: Finds the accepted phrases that a text is like; None if there are none.
     """
 
     def __init__(self, examples: Iterable[LabelledText], main: Matcher) -> None:
         self._main = main
         self._accepted: dict[Words, dict[str, str]] = defaultdict(dict)
         self._rejected: dict[Words, set[str]] = defaultdict(set)
+        self._narrower: set[Words] = set()
         terms = set(main.finder.terms)
         phrases = set()
         for example in examples:
@@ -40,14 +42,18 @@ class LinkFeedback:
             for id in (tag.id for tag in example.terms if tag.id in terms):
                 self._accepted[words][id] = example.text
                 self._rejected[words].discard(id)
+            if example.broader:
+                self._narrower.add(words)
+            elif example.terms:
+                self._narrower.discard(words)
             if not example.sentence:
                 phrases.add(words)
         names = [
             Name(text, id, NameKind.LABEL)
-            for words in sorted(phrases)
+            for words in sorted(phrases - self._narrower)
             for id, text in self._accepted[words].items()
         ]
-        self.matcher = Matcher(main.ontology, names, main.index.encoder) if names else None
+        self.judge = Judge(Matcher(main.ontology, names, main.index.encoder)) if names else None
 
     def rejected(self, text: str) -> Collection[str]:
         """The terms that were rejected for a text."""
@@ -58,21 +64,24 @@ class LinkFeedback:
 
         `similar` is the same text's link among the accepted phrases.
         """
-        accepted = self._accepted.get(self._main.names.phrase(link.text).words, {})
+        words = self._main.names.phrase(link.text).words
+        accepted = self._accepted.get(words, {})
+        is_narrower = bool(accepted) and words in self._narrower
         learnt = [
             Candidate(
                 id,
                 self._main.ontology.terms[id].label,
                 _MAX_CONFIDENCE,
                 text,
-                exact=not link.sentence,
+                exact=not (link.sentence or is_narrower),
             )
             for id, text in accepted.items()
         ]
-        if not learnt and similar.linked_id:
+        if not learnt and (similar.status == "match" or (similar.sentence and similar.linked_id)):
             learnt = list(similar.candidates[: k if link.sentence else 1])
+        unchanged = replace(link, candidates=link.candidates[:k])
         if not learnt:
-            return link
+            return unchanged
         own = link.candidates
         if not link.sentence:
             # One term is right, so the two lists divide the probability by their odds.
@@ -88,8 +97,11 @@ class LinkFeedback:
                 total = min(round(first.confidence + found.confidence, 3), _MAX_CONFIDENCE)
                 best[found.term_id] = replace(first, confidence=total)
         ranked = sorted(best.values(), key=lambda candidate: -candidate.confidence)
-        if link.sentence:
-            return replace(link, status="broader", candidates=tuple(ranked[:k]), reason=ABOUT)
+        if link.sentence or is_narrower:
+            reason = ABOUT if link.sentence else "it was accepted as a kind of the term"
+            return replace(link, status="broader", candidates=tuple(ranked[:k]), reason=reason)
+        if ranked[0].term_id != learnt[0].term_id and not accepted:
+            return unchanged
         return replace(link, status="match", candidates=tuple(ranked[:k]), reason="")
 
 

@@ -19,11 +19,13 @@ from ontograft.grounding.features import SHORTLIST
 from ontograft.grounding.grounder import Grounder
 from ontograft.grounding.holdout import is_tuned
 from ontograft.grounding.matcher import PhraseQuery
+from ontograft.grounding.ranker import LinkRanker
 from ontograft.link.cells import CellLinker
 from ontograft.link.classify.routing import Classifier
 from ontograft.link.feedback import LinkFeedback
 from ontograft.link.ranking import link_queries
 from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link, Links
+from ontograft.link.verdict import Judge
 from ontograft.ontology import Branches, Ontology
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.parallel import no_garbage_collection
@@ -102,8 +104,12 @@ class Linker(Grounder, RankingJob[Link]):
         """
         learnt = load_examples(examples, self.ontology)
         with self._busy:
-            self._feedback = LinkFeedback(learnt, self.matcher) if learnt else None
-            self._learnt = learnt
+            self._feedback, self._learnt = self._build_feedback(learnt), learnt
+
+    def _build_feedback(self, learnt: Sequence[LabelledText]) -> LinkFeedback | None:
+        """An example that is only a kind of its term is no name in the index, so it goes here."""
+        decided = [*(e for e in self.examples if e.broader and not e.sentence), *learnt]
+        return LinkFeedback(decided, self.matcher) if decided else None
 
     def link(
         self,
@@ -163,6 +169,7 @@ class Linker(Grounder, RankingJob[Link]):
             raise OptionError(f"{option('k')} must be at least 1, not {k}")
         with self._busy:
             self.prepare()  # Here, so that no worker has to.
+            self._feedback = self._feedback or self._build_feedback(self._learnt)
             request, learnt = _Request(k, min_confidence, self._feedback), self._learnt
 
         job = RowJob(
@@ -181,6 +188,15 @@ class Linker(Grounder, RankingJob[Link]):
         return [link.at_least(request.min_confidence) for link in links]
 
     @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.matcher)
+
+    @cached_property
+    def ranker(self) -> LinkRanker:
+        """The shipped one. It is the verdict's trees that adapt to the ontology."""
+        return LinkRanker.default()
+
+    @cached_property
     def _cells(self) -> CellLinker:
         return CellLinker(self.matcher, {name.term for name in self.names})
 
@@ -190,8 +206,7 @@ class Linker(Grounder, RankingJob[Link]):
         def link_texts(some: Sequence[PhraseQuery], k: int) -> list[Link]:
             return link_queries(
                 some,
-                self.matcher,
-                self.ranker,
+                self.judge,
                 k,
                 min_confidence=request.min_confidence,
                 tuned=is_tuned(self.encoder),

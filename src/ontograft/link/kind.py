@@ -18,10 +18,11 @@ from ontograft.core.sheets import (
     one_line,
     table_rows,
 )
+from ontograft.core.state import ReviewState
 from ontograft.decisions import Item, Option, Subject
-from ontograft.errors import InputError
+from ontograft.errors import DecisionError, InputError
 from ontograft.errors import option as option_name
-from ontograft.export.sssom import BROAD
+from ontograft.export.sssom import BROAD, EXACT
 from ontograft.grounding.examples import LabelledText, Tag, read_examples
 from ontograft.grounding.kind import TextKind, name_evidence, write_text_mappings
 from ontograft.link.results import Link
@@ -134,9 +135,13 @@ class LinkSheet(Sheet[Link]):
         term = row["term_id"], row["term_label"]
         return Option(*term, confidence, evidence, predicate=predicate, origin=row.origin)
 
+    def edited_cells(self, option: Option) -> dict[str, str]:
+        return {"status": {BROAD: "broader", EXACT: "match"}.get(option.predicate, "")}
+
     def added_cells(self, option: Option) -> dict[str, str]:
         blank = dict.fromkeys(("rank", "term_path", "confidence", "matched_name", "via"), "")
-        return blank | {"term_id": option.id, "term_label": option.label}
+        status = "broader" if option.predicate == BROAD else "match"
+        return blank | {"status": status, "term_id": option.id, "term_label": option.label}
 
 
 class LinkKind(TextKind[Link]):
@@ -162,6 +167,11 @@ class LinkKind(TextKind[Link]):
         """On the page a decision on a like text may have put another term first, which is taken."""
         is_jobs_own = bool(item.options) and option == item.options[0]
         return "with no match" if item.subject.status == "no match" and is_jobs_own else ""
+
+    def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
+        if option.predicate not in ("", EXACT, BROAD):
+            raise DecisionError(f"the predicate must be {EXACT} or {BROAD}")
+        return super().checked_choice(item, option, state)
 
     def edits(self, items: Sequence[Item]) -> Iterator[Edit]:
         """Of two verdicts on one text and term, the later holds. A sentence is no name."""

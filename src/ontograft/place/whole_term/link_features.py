@@ -140,17 +140,6 @@ class _Similarities(NamedTuple):
     covered_by_text: np.ndarray
 
 
-class _Rates(NamedTuple):
-    """For one target, the probability of each relation given each kind of cue."""
-
-    range: dict[str, float]
-    head_word: dict[str, float]
-    label_cue: dict[str, float]
-    gloss_cue: dict[str, float]
-    named: dict[str, float]
-    named_before: dict[str, float]
-
-
 class SheetLinks:
     """Finds the candidates of a sheet's terms. The new terms among `targets` may be linked to."""
 
@@ -376,7 +365,7 @@ class _TermLinks:
             has_gloss=bool(self.wording.gloss),
         )
 
-    def _rates(self, id: str) -> _Rates:
+    def _rates(self, id: str) -> "_Rates":
         habits, (label, gloss) = self.habits, self.wording
         in_label, in_gloss = self.in_label.get(id, []), self.in_gloss.get(id, [])
         used = [node for node in (id, *self.sheet.ancestors(id)) if habits.by_target.totals[node]]
@@ -394,7 +383,7 @@ class _TermLinks:
             },
         )
 
-    def _pair(self, link: Restriction, rates: _Rates, rank: int) -> PairFeatures:
+    def _pair(self, link: Restriction, rates: "_Rates", rank: int) -> PairFeatures:
         habits, sheet, relation = self.habits, self.sheet, link.property
         above = sheet.ancestors(link.filler)
         words, parents = set(sheet.wordings[link.filler].label), set(sheet.parents(link.filler))
@@ -426,6 +415,17 @@ class _TermLinks:
             analogy=self.analogies.get(link, 0),
             relation_rank=rank,
         )
+
+
+class _Rates(NamedTuple):
+    """For one target, the probability of each relation given each kind of cue."""
+
+    range: dict[str, float]
+    head_word: dict[str, float]
+    label_cue: dict[str, float]
+    gloss_cue: dict[str, float]
+    named: dict[str, float]
+    named_before: dict[str, float]
 
 
 def _nearest(scores: np.ndarray, count: int = _NEIGHBOURS) -> list[tuple[int, float]]:

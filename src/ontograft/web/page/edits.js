@@ -3,6 +3,7 @@
 import { add, drawChoices } from "./card.js";
 import { ask } from "./dialog.js";
 import { quoted } from "./dom.js";
+import { viewOf } from "./kinds.js";
 import { focused, session } from "./state.js";
 
 export async function addMissing() {
@@ -20,9 +21,9 @@ export async function addNote() {
 }
 
 export function changePredicate() {
-  const { predicates } = session.server;
+  const predicates = viewOf(session.batch.kind).predicates ?? session.server.predicates;
   const option = focused()?.option;
   if (!option) return;
-  option.predicate = predicates[(predicates.indexOf(option.predicate) + 1) % predicates.length];
+  option.predicate = predicates[(predicates.indexOf(option.predicate || predicates[0]) + 1) % predicates.length];
   drawChoices();
 }

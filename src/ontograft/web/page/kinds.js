@@ -58,13 +58,15 @@ function inContext({ text, context }) {
 const link = {
   title: "Text",
   changesAre: "synonyms",
+  keys: ["p"],
+  predicates: ["skos:exactMatch", "skos:broadMatch"],
   reject: "None of these",
   head: ({ subject }) => [
     h(subject.text.length > 90 ? "h1.long" : "h1", subject.text, subject.status === "no match" && tag("probably no match", "doubt")),
     subject.context && h("p.lead", inContext(subject)),
     source(subject),
   ],
-  name: termName,
+  name: (choice) => [termName(choice), choice.option.predicate === "skos:broadMatch" && tag("broader")],
   picture: (card, choice) => termPane(choice),
 };
 
