@@ -150,6 +150,12 @@ class NameIndex:
         acronyms = self.is_short[index]
         return any(same_name(phrase, own, acronyms=acronyms) for own in self.spellings(index))
 
+    def terms_named(self, text: str) -> set[str]:
+        """The ids of the terms that have a text as a name."""
+        phrase = self.phrase(text)
+        entries = self.by_key.get(phrase.key, ()) if phrase.key else ()
+        return {self.names[at].term for at in entries if self.is_same(phrase, at)}
+
     def best_spelt(self, text: str, entries: Sequence[int]) -> list[int]:
         """Of some entries that are the same name as a text, those that no other spells better.
 

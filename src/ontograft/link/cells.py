@@ -110,7 +110,7 @@ class CellLinker:
         control = _CONTROL_OF.fullmatch(link.text)
         if denies(link.text, best.matched_name, self._ontology.language):
             reason = "the text is negated"
-        elif control and best.term_id in self._named_terms(control[1]):
+        elif control and best.term_id in self._names.terms_named(control[1]):
             reason = f"the text marks {CONTROL}"
         else:
             return link
@@ -119,7 +119,7 @@ class CellLinker:
 
     def _link_id(self, text: str) -> Link | None:
         cell = self._ids.read(text)
-        if not cell or self._named_terms(text):
+        if not cell or self._names.terms_named(text):
             return None
         if not cell.id:
             is_one_value = not _ANY_SEPARATOR.search(text) or "://" in text
@@ -137,17 +137,12 @@ class CellLinker:
             return _no_match(text, f"{term.id} is not among the terms to link to")
         if denies(cell.label, term.label):
             return _no_match(text, "the text is negated")
-        named = self._named_terms(cell.label)
+        named = self._names.terms_named(cell.label)
         if named and term.id not in named:
             return _no_match(text, f'{cell.id} is "{term.label}", but the label is {min(named)}\'s')
         via = cell.id if cell.id != term.id else ""
         candidate = Candidate(term.id, term.label, 1.0, cell.id, via, exact=True)
         return Link.from_parts(text, [Link(term.label, "match", (candidate,))])
-
-    def _named_terms(self, text: str) -> set[str]:
-        phrase = self._names.phrase(text)
-        entries = self._names.by_key.get(phrase.key, ()) if phrase.key else ()
-        return {self._names.names[at].term for at in entries if self._names.is_same(phrase, at)}
 
     def _values(self, text: str, in_sentence: bool = False) -> list[str]:
         """The values that a cell lists, or fewer than two if it is no list.
@@ -169,7 +164,7 @@ class CellLinker:
 
     def _is_known(self, value: str) -> bool:
         cell = self._ids.read(value)
-        return bool(cell and ":" in cell.written) or bool(self._named_terms(value))
+        return bool(cell and ":" in cell.written) or bool(self._names.terms_named(value))
 
     def _coordinated(self, text: str) -> list[str]:
         """The names of "lung and liver cancer", if they share words and leave none over."""

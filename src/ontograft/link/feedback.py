@@ -52,6 +52,8 @@ class LinkFeedback:
             Name(text, id, NameKind.LABEL)
             for words in sorted(phrases - self._narrower)
             for id, text in self._accepted[words].items()
+            # The main index judges what is like a name that it has, and knows more.
+            if main.names.terms_named(text) != {id}
         ]
         self.judge = Judge(Matcher(main.ontology, names, main.index.encoder)) if names else None
 

@@ -155,7 +155,7 @@ class LinkKind(TextKind[Link]):
         given = {name: column[position].strip() for name, column in _given_columns(inputs).items()}
         doc, context = given.get("doc", ""), given.get("context", "")
         return [
-            (Subject(text, status=link.status, doc=doc, context=context), _options(link))
+            (Subject(text, status=link.status, doc=doc, context=context), link_options(link))
             for link in result.values
             if (text := link.text.strip())
         ]
@@ -212,7 +212,8 @@ def _evidence(matched_name: str, via: str, path: str) -> str:
     return "; ".join(filter(None, [path and f"in {path}", name_evidence(matched_name, via)]))
 
 
-def _options(link: Link) -> list[Option]:
+def link_options(link: Link) -> list[Option]:
+    """A link's candidates as choices, each with the predicate that accepting it means."""
     return [
         Option(
             c.term_id,

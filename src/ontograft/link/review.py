@@ -12,6 +12,7 @@ from ontograft.decisions import Item, Option
 from ontograft.grounding.examples import LabelledText
 from ontograft.grounding.kind import TextVerdicts
 from ontograft.link.job import Linker
+from ontograft.link.kind import link_options
 from ontograft.link.results import Link
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.progress import tracked
@@ -78,11 +79,10 @@ class PhraseAssistant(Assistant):
             links = self.workspace.shared(LearningLinker).current(about).link(texts, 1)
         ranked = []
         for item, options, link in zip(items, super().rerank(items, state), links, strict=True):
-            first = link.candidates[0] if link and link.candidates else None
-            best = Option(first.term_id, first.term_label, first.confidence) if first else None
-            ranked.append(
-                verdicts.applied(item, options, best, first.matched_name if first else "")
-            )
+            best, name = None, ""
+            if link and link.linked_id:
+                best, name = link_options(link)[0], link.candidates[0].matched_name
+            ranked.append(verdicts.applied(item, options, best, name))
         return ranked
 
     def bulk_objection(self, state: ReviewState) -> Callable[[Item, Option], str]:
