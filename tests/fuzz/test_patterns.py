@@ -24,8 +24,8 @@ from re import _compiler, _parser
 import pytest
 
 import ontograft
-from ontograft.annotation import negation
 from ontograft.errors import MissingExtraError
+from ontograft.grounding import dictionary
 
 SHORT, LONG = 2000, 300_000
 CPU_SECONDS = 5
@@ -37,6 +37,9 @@ FLAGS_AT = {"compile": 1, "split": 3, "sub": 4, "subn": 4}
 FLAGS_AT |= dict.fromkeys(["match", "fullmatch", "search", "findall", "finditer"], 2)
 # Where a whole pattern is only known at run time: its values, given the module.
 PASSED_IN = {
+    "annotation.negation": lambda module: [
+        each.pattern for language in ("en", "de", "ru") for each in module._patterns(language, True)
+    ],
     "runtime.cache": lambda module: [pattern for _, pattern in module._KINDS.values()],
     "ontology.formats": lambda module: [
         each.opening for each in module.INPUT_FORMATS.values() if each.opening
@@ -274,8 +277,8 @@ def test_slow_patterns_are_found(source, method, cpu_limit):
 
 
 def test_patterns_are_found_with_how_they_are_used():
-    found = {(pattern, method) for _, pattern, method in patterns("annotation.negation")}
-    assert {(negation._PREDICATE, "findall"), (negation._FREE, "match")} <= found
+    found = {(pattern, method) for _, pattern, method in patterns("grounding.dictionary")}
+    assert {(dictionary._SUSPENDED, "findall"), (dictionary._PLAIN_GAP, "fullmatch")} <= found
 
 
 def test_re_is_imported_only_by_its_own_name():

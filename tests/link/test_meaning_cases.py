@@ -110,6 +110,23 @@ def test_letters_of_subtypes_in_running_text(fast):
     ]
 
 
+@pytest.mark.parametrize(
+    ("language", "text", "labels"),
+    [
+        ("en", "omega-3 and -6 fatty acids", ["omega-3 fatty acid", "omega-6 fatty acid"]),
+        ("en", "CD4+ and CD8+ T cells", ["CD4+ T cell", "CD8+ T cell"]),
+        ("en", "influenza A & B", ["influenza A", "influenza B"]),
+        ("en", "hyper- and hypotension", ["hypertension", "hypotension"]),
+        ("de", "Luft-, Öl- und Pollenfilter", ["Luftfilter", "Pollenfilter", "Ölfilter"]),
+        ("ru", "гепатиты \u0410 и \u0412", ["гепатит A", "гепатит B"]),
+    ],
+)
+def test_a_coordination_names_each_of_its_terms(language, text, labels):
+    terms = Ontology((Term(f"T:{n}", label) for n, label in enumerate(labels)), language=language)
+    [mentions] = Annotator(terms, fast=True).annotate([text])
+    assert sorted(mention.term_label for mention in mentions) == labels
+
+
 def test_a_word_that_only_looks_like_a_plural_is_no_mention():
     labels = "colon", "silicon", "ammonium", "glass", "leaf", "A band", "ganglion", "stenosis"
     texts = ["Cola, silica and ammonia.", "Glasses on leave.", "A band played."]

@@ -1,84 +1,24 @@
 """Negation detection by cues before and after a mention, and their scope, as NegEx does.
 
-Beside sentences it reads forms ("Fever: no"), notes with a finding on each line, and the lists
-under a heading such as "Denies:".
+Beside sentences it reads forms ("Fever: no", or an empty box), notes with a finding on each line,
+and the lists under a heading such as "Denies:".
 """
-
-# ruff: noqa: RUF001
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from ontograft.text.negation_cues import negation_cues
+
 Span = tuple[int, int]
 
-
-class _Words(NamedTuple):
-    """One language's words, as alternatives of a regular expression.
-
-    Attributes:
-        before: Cues that deny what follows them.
-        answers: What a form gives for "no".
-        alternatives: The words that close a list of denied items, as "or" does.
-        ends: Words that end a cue's scope.
-    """
-
-    before: str
-    answers: str
-    alternatives: str
-    ends: str
-
-
-_ENGLISH = _Words(
-    before=(
-        r"no(?! (?:change|increase|decrease|difference|effect|doubt|longer|improvement)s?\b|\.)"
-        r"|(?:not(?! (?:only|just|necessarily|(?:be )?(?:rule|exclude)d?)\b)|\w+n['\u2019]t|never)"
-        r"(?: (?:yet |ever )?(?:had|developed|showed))?"
-        r"|without|w/o|neither|nor|none of|nil|den(?:y|ies|ied|ying)|absence of|lack(?:s|ed|ing)?"
-        r"|free (?:of|from)|neg(?:ative)? for|(?:pertinent )?negatives(?=:)|ruled out|devoid of"
-        r"|(?:absent|negative)(?=:)"
-    ),
-    answers=(
-        r"no|none|nil|never|absent|neg(?:ative)?|denie[sd]|false|excluded|ruled out"
-        r"|not (?:present|found|seen|observed|detected|noted)"
-    ),
-    alternatives="n?or",
-    ends=(
-        r"but|however|although|though|except|apart|yet|which|who|whereas|while|despite|because"
-        r"|only|just|than|in|among|is|are|was|were|ha[sd]|developed|showed|reports|reported|admits"
-        r"|endorses|complains|positive for|and (?:the|an?|we|it)"
-    ),
-)
-_OTHER_LANGUAGES = {
-    "de": _Words(
-        r"kein\w{0,2}|ohne|nicht(?! nur)|nie|weder|verneint",
-        "nein|keine?|negativ|verneint",
-        "oder|noch",
-        "aber|jedoch|sondern|außer|dafür",
-    ),
-    "es": _Words(r"no(?! s[oó]lo)|sin|ni|niega|nunca", "no|ninguno|negativo", "o|ni", "pero|sino"),
-    "fr": _Words(
-        r"pas|sans|ni|aucune?|jamais|absence", "non|aucune?|négatif", "ou|ni", "mais|sauf"
-    ),
-    "it": _Words(r"non|senza|né|nessun[ao]?|nega", "no|assente|negativo", "o|né", "ma|però|tranne"),
-    "nl": _Words(r"geen|zonder|niet|nooit", "nee|geen|negatief", "of|noch", "maar|wel|behalve"),
-    "pt": _Words(r"não|sem|nem|nega|nunca", "não|ausente|negativo", "ou|nem", "mas|porém|exceto"),
-    "ru": _Words(r"нет|без|не|ни|отрицает", "нет|отсутствует|отрицает", "или|ни", "но|а|однако"),
-}
-
-_FREE = re.compile(r"[- ]free\b(?! (?:of|from)\b)", re.IGNORECASE)
-_PREDICATE = re.compile(
-    r" (?:is|are|was|were|(?:has|have|had) been|could) "
-    r"(?:absent|lacking|excluded|ruled out|denied|(?:not|never) (?:be )?"
-    r"(?:present|found|seen|observed|detected|detectable|noted|reported|identified|used|added))\b",
-    re.IGNORECASE,
-)
-# A look-ahead, since items overlap: "or" may itself be a word of one.
-_NEXT_ITEM = re.compile(r"(?=(?:, ?| and | or |/)(\w[\w -]{0,39}))", re.IGNORECASE)
-# In a form a comma may part two fields.
-_NEXT_IN_FIELD = re.compile(r"(?=(?: and | or |/)(\w[\w -]{0,39}))", re.IGNORECASE)
+_EMPTY_BOX = r"(?:[\u2610\u25a1]|\[ ?\])"
+_TICKED_BOX = r"(?:[\u2611\u2612\u25a0]|\[[xX]\])"
+_BOXES = re.compile(rf" ?({_EMPTY_BOX}) ?|{_TICKED_BOX}")
+# "N" may stand for "normal" or "north", unless the form also has a "Y".
+_ANSWERS_BY_INITIAL = re.compile(r"(?:[:=?|\t] ?Y|\bY/N)\b")
 _LIST_MARK = re.compile(r",|\n|\b(?:and|n?or)\b")
 # An item that says how much there is of something asserts it.
 _ASSERTED_ITEM = re.compile(
@@ -95,25 +35,47 @@ REACH = 600
 
 class _Patterns(NamedTuple):
     before: re.Pattern[str]
+    adjacent: re.Pattern[str]
+    predicate: re.Pattern[str]
+    suffix: re.Pattern[str]
     answer: re.Pattern[str]
+    next_item: re.Pattern[str]
+    next_in_field: re.Pattern[str]
     alternative: re.Pattern[str]
     end: re.Pattern[str]
 
 
 @cache
-def _patterns(language: str) -> _Patterns:
-    words = _OTHER_LANGUAGES.get(language.partition("-")[0].lower(), _ENGLISH)
+def _patterns(language: str, answers_by_initial: bool) -> _Patterns:
+    cues = negation_cues(language)
+    answers = f"{cues.answers}|(?-i:N)" if answers_by_initial else cues.answers
+    field_end = rf"""(?: (?:{cues.presence}))?(?: \(\w{{1,3}}/\w{{1,4}}\))?["']?"""
+    separator = (
+        r"(?: ?[:=?|\t][ \t]{0,40}| ?[._]{3,60} ?| [-\u2013\u2014] | \(| (?!(?:no|never|n)\b)"
+        rf"|[ :?]{{1,3}}(?:{_EMPTY_BOX} ?\w{{1,3}} {{1,9}})?{_TICKED_BOX} ?)"
+    )
     # An answer is all of its field: in "Exam: no rash" the "no" is about the rash.
     answer = (
-        rf"(?: ?[:=?\t][ \t]{{0,40}}| [-\u2013\u2014] | \(| (?!no\b|never\b))(?:{words.answers})"
-        r"(?=[ \t]{0,40}(?:[.,;|)\r\n]|\Z)|\t|  | \w+:)"
+        rf"""{field_end}{separator}["']?(?:{answers})"""
+        rf"""(?=[ \t]{{0,40}}(?:[.,;|)}}"'\r\n]|{_EMPTY_BOX}|\Z)|\t|  | \w+:)"""
     )
-    return _Patterns(
-        before=re.compile(rf"\b(?:{words.before})\b", re.IGNORECASE),
-        answer=re.compile(answer, re.IGNORECASE),
-        alternative=re.compile(rf"\b(?:{words.alternatives})\b", re.IGNORECASE),
-        end=re.compile(rf"[.;:!?](?:\s|$)|\)|, and\b|\b(?:{words.ends})\b", re.IGNORECASE),
-    )
+    joiner = rf" (?:{cues.conjunctions}|{cues.alternatives}|&) |/"
+    item = r"(\w[\w -]{0,39})"
+    sources = {
+        "before": rf"\b(?:{cues.before})\b",
+        "adjacent": rf"(?:\b(?:{cues.adjacent})|(?<!\w)(?<!\w )\(-\)) ",
+        "predicate": rf" (?:{cues.after})\b",
+        # A suffix may be shared, as in "gluten- and dairy-free".
+        "suffix": rf"(?:-(?:, |{joiner})\w{{1,30}}){{0,4}}(?:{cues.suffixes})\b",
+        "answer": answer,
+        # A look-ahead, since items overlap: "or" may itself be a word of one.
+        "next_item": rf"(?=(?:, ?|{joiner}){item})",
+        # In a form a comma may part two fields.
+        "next_in_field": rf"(?=(?:{joiner}){item})",
+        "alternative": rf"\b(?:{cues.alternatives})\b",
+        "end": rf"[.;:!?](?:\s|$)|[)|]|, and\b|\b(?:{cues.ends})\b",
+    }
+    return _Patterns(**{name: re.compile(own, re.IGNORECASE) for name, own in sources.items()})
 
 
 def negated(text: str, spans: Sequence[Span], language: str = "en") -> list[bool]:
@@ -126,8 +88,9 @@ def negated(text: str, spans: Sequence[Span], language: str = "en") -> list[bool
     """
     if not spans:
         return []
-    patterns = _patterns(language)
-    predicates, answers = list(_PREDICATE.finditer(text)), list(patterns.answer.finditer(text))
+    patterns = _patterns(language, bool(_ANSWERS_BY_INITIAL.search(text)))
+    predicates = list(patterns.predicate.finditer(text))
+    answers = list(patterns.answer.finditer(text))
     taken = [*spans, *(cue.span() for cue in (*predicates, *answers))]
     cues = [
         cue
@@ -135,18 +98,33 @@ def negated(text: str, spans: Sequence[Span], language: str = "en") -> list[bool
         if not any(start <= cue.start() < end for start, end in taken)
     ]
     cue_ends = [cue.end() for cue in cues]
-    denied_ends = _denied_ends(text, predicates, _NEXT_ITEM) | _denied_ends(
-        text, answers, _NEXT_IN_FIELD
-    )
+    denied_ends = _denied_ends(text, predicates, patterns.next_item)
+    denied_ends |= _denied_ends(text, answers, patterns.next_in_field)
+    unticked = set(_sides_of_empty_boxes(text))
+    denied_starts = {cue.end() for cue in patterns.adjacent.finditer(text)}
 
     def follows_cue(span: Span) -> bool:
         count = bisect_right(cue_ends, span[0])
         return count > 0 and _governs(cues[count - 1], span, patterns)
 
     return [
-        span[1] in denied_ends or bool(_FREE.match(text, span[1])) or follows_cue(span)
-        for span in spans
+        start in denied_starts
+        or end in denied_ends
+        or not unticked.isdisjoint((start, end))
+        or bool(patterns.suffix.match(text, end))
+        or follows_cue((start, end))
+        for start, end in spans
     ]
+
+
+def _sides_of_empty_boxes(text: str) -> Iterator[int]:
+    """Where each empty box meets its item. Boxes come after their items if one ends the line."""
+    start = 0
+    for line in text.splitlines(keepends=True):
+        boxes = list(_BOXES.finditer(line))
+        come_after = bool(boxes) and not line[boxes[-1].end() :].strip()
+        yield from (start + (box.start() if come_after else box.end()) for box in boxes if box[1])
+        start += len(line)
 
 
 def _governs(cue: re.Match[str], span: Span, patterns: _Patterns) -> bool:

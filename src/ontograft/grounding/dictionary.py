@@ -20,6 +20,13 @@ Places = tuple[int, ...]
 """Indices of words in a passage, in rising order."""
 
 _PLAIN_GAP = re.compile(r"[^\S\r\n]*+(?:\r?\n)?[^\S\r\n]*|[-_\u2010-\u2013'\u2019\u2122\u00ae] ?")
+# The later hyphens of "omega-3 and -6" are no minus signs.
+_NUMBERS_AFTER_HYPHENS = re.compile(r"(?<=[^\W\d_]-)\d++(?:,? (?:and |or )?-\d++)++")
+_SUSPENDED = re.compile(
+    r"\b(?P<open>[^\W\d_]{2,30})-"
+    r"(?=(?:, \w{2,30}-){0,4},? (?P<joiner>[^\W\d_]{1,5})\.? (?P<full>[^\W\d_]{7,60})\b)"
+)
+_MIN_PART_LETTERS = 3
 _SENTENCE_ENDS = frozenset(".:!?\n")
 # What follows one of these is not what the phrase names.
 _DISOWNING_PREFIXES = frozenset({"ex", "non", "pseudo", "quasi"})
@@ -51,12 +58,13 @@ class Passage:
 
     def __init__(self, text: str, forms: WordForms, defined: Mapping[str, str]) -> None:
         self.text = text
-        parts = forms.split(text)  # A gap, a word, a gap, and so on.
+        unsigned = _NUMBERS_AFTER_HYPHENS.sub(lambda found: found[0].replace("-", " "), text)
+        parts = forms.split(unsigned)  # A gap, a word, a gap, and so on.
         offsets = list(accumulate(map(len, parts)))
         self.starts, self.ends = offsets[:-1:2], offsets[1::2]
         self.written = parts[1::2]
         self.gaps = [
-            " " if gap == " " or (gap and _PLAIN_GAP.fullmatch(gap)) else gap
+            " " if gap == " " or (gap and _PLAIN_GAP.fullmatch(gap)) else gap.replace("  ", " ")
             for gap in parts[:-1:2]
         ]
         uses = abbreviation_uses(text, defined)
@@ -113,6 +121,10 @@ class Passage:
         """Where in the text these words start and end."""
         return self.starts[places[0]], self.ends[places[-1]]
 
+    def places(self, start: int, end: int) -> Places:
+        """The words that start between two offsets."""
+        return tuple(at for at, first in enumerate(self.starts) if start <= first < end)
+
     def phrase(self, places: Places) -> str:
         """These words as they are written, with no punctuation between them."""
         return "".join(
@@ -164,7 +176,7 @@ class Passage:
                 right = at + 1 + (self.words[at + 1] in ENGLISH.coordinators)
             elif word == "and" and self.gaps[at + 1 : at + 2] == ["/"]:
                 right = at + 2
-            elif self.gaps[at] == "/":
+            elif self.gaps[at] in ("/", " & "):
                 right = at
             else:
                 continue
@@ -200,9 +212,10 @@ class Passage:
     ) -> Iterator[tuple[Places, Places]]:
         """Every way to share words between the conjuncts `lefts` and the last one, `right`."""
         sizes = range(1, _MAX_CONJUNCT_WORDS + 1)
+        signs = sum(is_sign(self.written[at]) for at in right[:_MAX_CONJUNCT_WORDS])
         # The end of the last conjunct belongs to the others too.
         for left in lefts:
-            for cut in range(1, min(len(right), _MAX_CONJUNCT_WORDS)):
+            for cut in range(1, min(len(right), _MAX_CONJUNCT_WORDS + signs)):
                 for end in range(cut + 1, len(right) + 1):
                     for size in sizes[: len(left)]:
                         yield left[-size:] + right[cut:end], right[:end]
@@ -224,6 +237,11 @@ class Dictionary:
 
     def find(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
         """The places of each run of words that is a name, with the names that it is."""
+        yield from self._whole(passage)
+        if "-" in passage.text:
+            yield from self._suspended(passage)
+
+    def _whole(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
         words, known, keys = passage.words, self._words, self.names.by_key
         for first, word in enumerate(words):
             if word not in known:
@@ -238,6 +256,20 @@ class Dictionary:
                         if names := self.lookup(passage, places):
                             yield places, names
                 elif word not in ENGLISH.ignored_in_names:
+                    break
+
+    def _suspended(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
+        """Each word that a hyphen leaves open, as in "hyper- and hypotension", with its name."""
+        forms = self.names.forms
+        for found in _SUSPENDED.finditer(passage.text):
+            places = passage.places(*found.span("open"))
+            if not places or ENGLISH.coordinators.isdisjoint(forms.words(found["joiner"])):
+                continue
+            full = found["full"]
+            for cut in range(_MIN_PART_LETTERS, len(full) - _MIN_PART_LETTERS):
+                word = Passage(found["open"] + full[cut:], forms, {})
+                if names := self.lookup(word, tuple(range(len(word.words)))):
+                    yield places, names[:1]
                     break
 
     def lookup(self, passage: Passage, places: Places) -> list[int]:

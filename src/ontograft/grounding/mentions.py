@@ -238,7 +238,7 @@ def _names_with_abbreviations(
     plain = Passage(passage.text, dictionary.names.forms, {})
     for places, names in dictionary.find(plain):
         start, end = plain.offsets(places)
-        own = tuple(at for at, first in enumerate(passage.starts) if start <= first < end)
+        own = passage.places(start, end)
         if (
             own
             and passage.starts[own[0]] != passage.starts[own[-1]]

@@ -17,6 +17,7 @@ _POSSESSIVE = re.compile(r"_s(?<=[^\W\d_]{3}_s)(?=_[^\W\d_])")
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_LIGATURES = str.maketrans({"œ": "oe", "Œ": "oe", "æ": "ae", "Æ": "ae"})
 _LONG = 1000
 # It goes on to the end of a word and of a letter's accents, if those are within reach.
 _PIECE = re.compile(rf"(?s).{{1,{_LONG}}}\S{{0,{_LONG}}}\W{{0,30}}")
@@ -56,13 +57,13 @@ def humanize(name: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Text without letter case or accents.
+    """Text without letter case, accents or ligatures.
 
-    >>> fold("Crème Brûlée")
-    'creme brulee'
+    >>> fold("Crème Brûlée"), fold("Œuf")
+    ('creme brulee', 'oeuf')
     """
     if not text.isascii():
-        text = _ACCENT.sub("", normalized("NFKD", text))
+        text = _ACCENT.sub("", normalized("NFKD", text)).translate(_LIGATURES)
     return text.casefold()
 
 

@@ -45,6 +45,8 @@ _SIGNS = {**ENGLISH.sign_names, "<=": "\u2264", ">=": "\u2265"}
 POLARITIES = frozenset({_SIGNS["+"], _SIGNS["-"]})
 """The normal forms of plus and minus."""
 
+# The letter of a hepatitis or a vitamin is typed as the Cyrillic capital that looks like it.
+_LATIN_TWINS = dict(zip("\u0430\u0432\u0441\u0435\u043a", "abcek", strict=True))
 _BRITISH_VOWEL = re.compile(
     r"[ao](?=e[a-z]{3})|(?<=[a-z]{2}o)u(?=r(?:s|al|ed|ing)?$)|(?<=rrh)o(?=ea)"
 )
@@ -90,7 +92,7 @@ def normalize_word(word: str) -> str:
         sign = word.translate(_SIGN_VARIANTS)
         return _SIGNS.get(sign, sign)
     if not word.isascii():
-        word = "".join(map(_spell_out, word))
+        word = _LATIN_TWINS.get(word) or "".join(map(_spell_out, word))
     word = word.removesuffix("'s").replace("-", "")
     if word[:1].isdigit():
         return word.rstrip("stndrh")  # The letters of the ordinals' endings.
