@@ -85,6 +85,19 @@ class TaxonomyIndex:
         return np.column_stack([features, is_pseudo_node]).astype(np.float32)
 
     @cached_property
+    def ancestor_matrix(self) -> sparse.csr_array:
+        """A row for each node, with a 1 for each term within `PROPAGATION_ROUNDS` edges above."""
+        is_term = np.arange(len(self.hierarchy)) != NO_TERM
+        up = sparse.csr_array(self.parent_matrix * is_term)
+        up.eliminate_zeros()
+        ancestors = frontier = up
+        for _ in range(PROPAGATION_ROUNDS - 1):
+            frontier = (frontier @ up).sign()
+            ancestors = ancestors + frontier
+        ancestors.sum_duplicates()
+        return ancestors.sign()
+
+    @cached_property
     def parent_maps(self) -> dict[str, np.ndarray]:
         """By field, the linear map from a term's vector to its parent's, by ridge regression.
 

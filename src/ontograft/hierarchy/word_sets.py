@@ -1,0 +1,197 @@
+"""Names as sets of content words, and the difference between two such sets.
+
+A set's hash is the sum of its words' hashes, so the words that are lost and gained from one label
+to another can be counted and looked up as one integer. A coordinated name is read as several.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ontograft.ontology import Term
+from ontograft.text.languages import ENGLISH
+from ontograft.text.lexical import incidence_matrix
+from ontograft.text.phrases import ChunkedTokens
+from ontograft.text.tokens import humanize, stem, words
+
+# A longer name keeps its last words.
+MAX_WORDS = 12
+MAX_CONJUNCTS = 6
+# The number that fills a row of words up.
+NO_WORD = 0
+_IGNORED = ENGLISH.articles | ENGLISH.prepositions | {"and", "or", "s"}
+_COORDINATOR = re.compile(r",? (?:&|and|or|and/or) |/", re.IGNORECASE)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def conjuncts(label: str) -> list[str]:
+    """The readings of a coordinated name; none for another name.
+
+    The words that open the first part may be shared by the others, and so may those that close
+    the last part.
+
+    >>> conjuncts("Pool Sweeps & Vacuums")
+    ['Pool Sweeps', 'Vacuums', 'Pool Vacuums']
+    >>> conjuncts("Ice Crusher & Shaver Accessories")[:2]
+    ['Ice Crusher', 'Ice Crusher Accessories']
+    """
+    if not _COORDINATOR.search(label):
+        return []
+    pieces = (piece for part in _COORDINATOR.split(label) for piece in part.split(", "))
+    parts = [piece.split() for piece in pieces if piece.strip()]
+    if not 2 <= len(parts) <= MAX_CONJUNCTS:
+        return []
+    opening, closing = parts[0][:-1], parts[-1][1:]
+    readings = []
+    for place, part in enumerate(parts):
+        openings = [[], opening] if place else [[]]
+        closings = [[], closing, closing[-1:]] if place < len(parts) - 1 else [[]]
+        readings += [" ".join([*start, *part, *end]) for start in openings for end in closings]
+    return list(dict.fromkeys(readings))
+
+
+class Vocabulary:
+    """Numbers for stems, from 1 on.
+
+    Args:
+        known: Another vocabulary, whose numbers this one keeps and continues.
+
+    Attributes:
+        spellings: For each number that this vocabulary added, the first word that had it.
+    """
+
+    def __init__(self, known: "Vocabulary | None" = None) -> None:
+        self._known = known._numbers if known else {}
+        self._numbers: dict[str, int] = {}
+        self.spellings: list[str] = []
+
+    def __len__(self) -> int:
+        return 1 + len(self._known) + len(self._numbers)
+
+    def find(self, word: str) -> int:
+        """A word's number, or `NO_WORD`."""
+        key = stem(word)
+        return self._known.get(key) or self._numbers.get(key, NO_WORD)
+
+    def add(self, word: str) -> int:
+        if number := self.find(word):
+            return number
+        number = self._numbers[stem(word)] = len(self)
+        self.spellings.append(word)
+        return number
+
+    def add_names(self, names: Sequence[str]) -> np.ndarray:
+        """A row for each name, with the numbers of its distinct content words in their order."""
+        rows = np.full((len(names), MAX_WORDS), NO_WORD, np.int32)
+        for row, name in zip(rows, names, strict=True):
+            numbers = list(dict.fromkeys(map(self.add, content_words(name))))[-MAX_WORDS:]
+            row[: len(numbers)] = numbers
+        return rows
+
+
+def content_words(text: str) -> list[str]:
+    """A text's words without articles, prepositions and conjunctions. A last word always counts.
+
+    >>> content_words("A deficiency of vitamin A")
+    ['deficiency', 'vitamin', 'a']
+    """
+    found = words(text)
+    return [word for word in found[:-1] if word not in _IGNORED] + found[-1:]
+
+
+class TermWords:
+    """The word sets of some terms' names.
+
+    Attributes:
+        labels: A row of word numbers for each term.
+        heads: The number of each label's head word.
+        other_names: By kind, "conjunct" or "synonym": the term of each such name, and its words.
+    """
+
+    def __init__(self, terms: Sequence[Term], vocabulary: Vocabulary) -> None:
+        labels = [humanize(term.label) for term in terms]
+        self.labels = vocabulary.add_names(labels)
+        openings = ChunkedTokens(labels).openings
+        self.heads = np.array([vocabulary.add(own[-1]) if own else NO_WORD for own in openings])
+        self.label_vocabulary_size = len(vocabulary)
+
+        def numbered(names: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray]:
+            pairs = [(row, name) for row, own in enumerate(names) for name in own]
+            rows = np.array([row for row, _ in pairs], np.int64)
+            return rows, vocabulary.add_names([name for _, name in pairs])
+
+        synonyms = ([humanize(synonym.text) for synonym in term.synonyms] for term in terms)
+        self.other_names = {
+            "conjunct": numbered(map(conjuncts, labels)),
+            "synonym": numbered(synonyms),
+        }
+
+
+def word_matrix(rows: np.ndarray, vocabulary_size: int) -> sparse.csr_array:
+    """Rows of word numbers as a matrix, with a 1 for each word of each row."""
+    row, place = np.nonzero(rows)
+    return incidence_matrix((row, rows[row, place]), len(rows), vocabulary_size)
+
+
+def word_hashes(numbers: np.ndarray) -> np.ndarray:
+    """Well-mixed hashes of word numbers. That of `NO_WORD` is 0."""
+    mixed = numbers.astype(np.uint64) * _MIX
+    return (mixed ^ mixed >> np.uint64(29)) * _MIX
+
+
+def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A hash of each ordered pair of hashes or numbers."""
+    return word_hashes(first.astype(np.uint64) + np.uint64(1)) + second.astype(np.uint64)
+
+
+class Difference:
+    """For pairs of labels, the words that are lost and gained from the first to the second.
+
+    Attributes:
+        lost, kept: The first label's word numbers, with `NO_WORD` in place of the others.
+        gained: The same for the second label.
+    """
+
+    def __init__(self, first: np.ndarray, second: np.ndarray) -> None:
+        in_second = np.zeros(first.shape, bool)
+        in_first = np.zeros(second.shape, bool)
+        for place in range(second.shape[1]):
+            in_second |= first == second[:, place, None]
+        for place in range(first.shape[1]):
+            in_first |= second == first[:, place, None]
+        self.kept = first * in_second
+        self.lost = first * ~in_second
+        self.gained = second * ~in_first
+
+    @cached_property
+    def lost_key(self) -> np.ndarray:
+        return word_hashes(self.lost).sum(axis=1)
+
+    @cached_property
+    def gained_key(self) -> np.ndarray:
+        return word_hashes(self.gained).sum(axis=1)
+
+    @cached_property
+    def key(self) -> np.ndarray:
+        return pair_keys(self.lost_key, self.gained_key)
+
+
+class KeyCounts:
+    """How often each of some integer keys occurs, or the sum of a weight for each.
+
+    >>> KeyCounts(np.array([7, 3, 7]))[np.array([7, 5])].tolist()
+    [2.0, 0.0]
+    """
+
+    def __init__(self, keys: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self._keys, which = np.unique(keys, return_inverse=True)
+        self._counts = np.bincount(which.ravel(), weights, len(self._keys)).astype(np.float32)
+
+    def __getitem__(self, keys: np.ndarray) -> np.ndarray:
+        if not len(self._keys):
+            return np.zeros(keys.shape, np.float32)
+        places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        return self._counts[places] * (self._keys[places] == keys)
