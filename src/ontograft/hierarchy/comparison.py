@@ -64,15 +64,15 @@ class QueryComparison:
         self.index = index
         self.queries = queries
         self.together = together and len(queries) > 1
-        self._text_indexes = [index.texts]
+        self.text_indexes = [index.texts]
         if self.together:
-            self._text_indexes.append(TextIndex(queries, idf_from=index.texts))
-        candidates = [texts.features for texts in self._text_indexes]
+            self.text_indexes.append(TextIndex(queries, idf_from=index.texts))
+        candidates = [texts.features for texts in self.text_indexes]
         self.first_new = len(index.hierarchy)
         self.size = sum(map(len, candidates))
         new_nodes = self.size - self.first_new
-        self.parent_matrix = _resized(index.parent_matrix, self.size)
-        self.child_matrix = _resized(index.child_matrix, self.size)
+        self.parent_matrix = resized(index.parent_matrix, self.size)
+        self.child_matrix = resized(index.child_matrix, self.size)
 
         self.is_candidate = np.pad(index.is_present, (0, new_nodes), constant_values=True)
         self.is_candidate[NO_TERM] = True
@@ -140,13 +140,13 @@ class QueryComparison:
         """The matrices of the lexical views and then of the coverage views, for some queries."""
         for field in LEXICAL_VIEWS:
             bags = self.queries.bags[field][rows]
-            yield np.vstack([texts.tfidf[field].scores(bags) for texts in self._text_indexes])
+            yield np.vstack([texts.tfidf[field].scores(bags) for texts in self.text_indexes])
         for field in COVERAGE_VIEWS:
             bags = self.queries.bags[field][rows]
-            yield np.vstack([texts.tfidf["label"].covered(bags) for texts in self._text_indexes])
+            yield np.vstack([texts.tfidf["label"].covered(bags) for texts in self.text_indexes])
 
 
-def _resized(adjacency: sparse.csr_array, size: int) -> sparse.csr_array:
+def resized(adjacency: sparse.csr_array, size: int) -> sparse.csr_array:
     """The same edges among more nodes."""
     row_ends = np.pad(adjacency.indptr, (0, size - adjacency.shape[0]), mode="edge")
     return sparse.csr_array((adjacency.data, adjacency.indices, row_ends), shape=(size, size))

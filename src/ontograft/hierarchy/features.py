@@ -16,10 +16,16 @@ import numpy as np
 from scipy import sparse
 
 from ontograft.hierarchy.arrays import rank_in_group
-from ontograft.hierarchy.comparison import DENSE_VIEWS, TUNED_VIEWS, QueryComparison
+from ontograft.hierarchy.comparison import (
+    COVERAGE_VIEWS,
+    DENSE_VIEWS,
+    LEXICAL_VIEWS,
+    TUNED_VIEWS,
+    QueryComparison,
+)
 from ontograft.hierarchy.graph import NO_TERM
-from ontograft.hierarchy.mentions import MENTION_COLUMNS
-from ontograft.hierarchy.taxonomy_index import degrees
+from ontograft.hierarchy.mentions import MENTION_COLUMNS, MENTION_FEATURES
+from ontograft.hierarchy.taxonomy_index import GRAPH_FEATURES, degrees
 from ontograft.ranking.calibration import sigmoid
 from ontograft.ranking.topk import top_k
 from ontograft.text.lexical import row_entries
@@ -38,6 +44,27 @@ CHILD_VIEWS = [
     ("parent of full", "full"),
     ("parent of label", "label"),
 ]
+
+_VIEW_NAMES = [
+    *(f"{mine}_to_{its}".replace(" ", "_") for mine, its in DENSE_VIEWS),
+    *(f"tfidf_{field}" for field in LEXICAL_VIEWS),
+    *(f"coverage_by_{field}" for field in COVERAGE_VIEWS),
+]
+_SIMILARITIES = ("similarity", "gap", "child_gap")
+_NEIGHBOURHOODS = ("votes", "child_votes", "children", "parents", "grandchild_gap", "sibling_gap")
+_LENGTHS = ("label_length", "label_opening_length", "gloss_length", "gloss_opening_length")
+_MENTIONS = (*MENTION_FEATURES, *(f"reverse_{name}" for name in MENTION_FEATURES))
+# The names of the columns of `QueryBlock.parent_features`.
+PARENT_FEATURES = (
+    *(f"{view}.{measure}" for view in _VIEW_NAMES for measure in _SIMILARITIES),
+    *(f"{view}.{measure}" for view in _VIEW_NAMES for measure in _NEIGHBOURHOODS),
+    *_MENTIONS,
+    *(f"is_best.{name}" for name in MENTION_FEATURES),
+    *(*_LENGTHS, *GRAPH_FEATURES, "is_new", "retrieval_score"),
+    *(f"children.{name}" for name in _MENTIONS),
+    *(f"parents.{name}" for name in MENTION_FEATURES),
+    *(f"query.{name}" for name in (*_MENTIONS, *_LENGTHS)),
+)
 
 _MENTION_WEIGHT = 2
 # A candidate's retrieval score is its children's relevance, plus these shares of others'.
@@ -97,6 +124,7 @@ class QueryBlock:
     Attributes:
         rows: The queries' rows in the comparison.
         views: The dense, the lexical and the coverage views, in that order.
+        relevance: By candidate and query, its share of the votes, plus the mentions.
         retrieval_scores: By query and candidate, a cheap score for it as the parent.
     """
 
@@ -117,7 +145,7 @@ class QueryBlock:
         ]
         self._mentions = comparison.mentions(rows)
         self._best_mentions = self._mentions.max_by_query(self.rows)
-        self._relevance = self._sum_relevance()
+        self.relevance = self._sum_relevance()
         scores = self._propagate_relevance()
         scores[excluded] = -np.inf
         self.retrieval_scores = np.ascontiguousarray(scores.T)
@@ -141,16 +169,22 @@ class QueryBlock:
 
     def _propagate_relevance(self) -> np.ndarray:
         up, down = self.comparison.parent_matrix, self.comparison.child_matrix
-        of_children = down @ self._relevance
+        of_children = down @ self.relevance
         family_size = np.maximum(degrees(down), 1).astype(np.float32)[:, None]
         damping = family_size**_FAMILY_SIZE_EXPONENT
         scores = (of_children + _GRANDCHILDREN_WEIGHT * (down @ of_children)) * damping
-        scores += _OWN_WEIGHT * self._relevance + _PARENTS_WEIGHT * (up @ self._relevance)
+        scores += _OWN_WEIGHT * self.relevance + _PARENTS_WEIGHT * (up @ self.relevance)
         return scores
 
-    def shortlist(self, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes and columns of the best parents by retrieval score, equally many per query."""
-        nodes = top_k(self.retrieval_scores, min(length, self.comparison.candidate_count))
+    def shortlist(
+        self, length: int, bonus: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes and columns of the best parents by retrieval score, equally many per query.
+
+        A `bonus` is added to those scores for this choice alone.
+        """
+        scores = self.retrieval_scores if bonus is None else self.retrieval_scores + bonus
+        nodes = top_k(scores, min(length, self.comparison.candidate_count))
         # A query whose every candidate is another query could be left with only cycles.
         first_new = self.comparison.first_new
         for column in np.flatnonzero((nodes >= first_new).all(axis=1)):
@@ -260,7 +294,7 @@ class QueryBlock:
             columns: Each group's query.
             count: How many to keep of a group.
         """
-        order = np.lexsort((-self._relevance[nodes, columns[groups]], groups))
+        order = np.lexsort((-self.relevance[nodes, columns[groups]], groups))
         return order[rank_in_group(groups) < count]
 
     def child_candidates(self, parents: np.ndarray, columns: np.ndarray) -> ChildCandidates:

@@ -6,7 +6,6 @@ same look-up: "X of Y" and "X of Z" differ as Y and Z do, so they are counted as
 when Y is below Z by any relation.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy import sparse
 from ontograft.encoding import TextEncoder
 from ontograft.hierarchy.graph import NO_TERM
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex, degrees
+from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.hierarchy.word_sets import (
     NO_WORD,
     Difference,
@@ -22,12 +22,12 @@ from ontograft.hierarchy.word_sets import (
     TermWords,
     Vocabulary,
     content_words,
+    genus_phrase,
     pair_keys,
     word_hashes,
     word_matrix,
 )
-from ontograft.ontology import Term
-from ontograft.text.lexical import incidence_matrix, values_at
+from ontograft.text.lexical import expand_ranges, incidence_matrix, values_at
 
 Columns = dict[str, np.ndarray]
 """Features by name, each with a value for every pair of a candidate and a query."""
@@ -41,6 +41,7 @@ MAX_PAIRS = 300_000
 # A rate starts from the ontology's mean, as if from so many observations.
 PRIOR_COUNT = 2
 DEFINITION_CHARACTERS = 600
+GLOSS_START_WORDS = 8
 _TINY = 1e-6
 
 
@@ -95,6 +96,11 @@ class LabelHabits:
         heads = self.words.heads
         self.head_pairs = KeyCounts(pair_keys(heads[child], heads[parent]))
         self.head_counts = KeyCounts(heads[child])
+        cues = _cues(index.features, labels, heads)
+        self.cue_counts = {name: KeyCounts(keys[index.is_present]) for name, keys in cues.items()}
+        self.parents_by_cue = {
+            name: KeyCounts(pair_keys(keys[child], parent[:, None])) for name, keys in cues.items()
+        }
         shared = (edges.kept > 0).sum(axis=1) / np.maximum((labels[parent] > 0).sum(axis=1), 1)
         children = np.bincount(parent, minlength=len(labels))
         mean_shared = shared.mean() if len(shared) else 0.5
@@ -151,10 +157,14 @@ class LabelHabits:
 class LabelPatterns:
     """A sheet's labels beside an ontology's. The sheet's rows are numbered after its nodes."""
 
-    def __init__(self, habits: LabelHabits, queries: Sequence[Term]) -> None:
+    def __init__(self, habits: LabelHabits, features: TermFeatures) -> None:
+        queries = features.terms
         self._habits = habits
         vocabulary = Vocabulary(habits.vocabulary)
         own = TermWords(queries, vocabulary)
+        self.genus_phrases = [genus_phrase(query) for query in queries]
+        self._genus = vocabulary.add_names(self.genus_phrases)
+        self._cues = _cues(features, own.labels, own.heads)
         size = len(vocabulary)
         self._first_new = len(habits.labels)
         self._labels = np.vstack([habits.labels, own.labels])
@@ -162,8 +172,8 @@ class LabelPatterns:
         self._label_counts = KeyCounts(word_hashes(own.labels).sum(axis=1))
         self._frame_counts = KeyCounts(_frames(own.labels))
         self._label_words = word_matrix(own.labels, size)
-        self._in_sheet = self._label_words.sum(axis=0)
-        frequency = _padded(habits.frequency, size) + self._in_sheet
+        self._genus_words = word_matrix(self._genus, size)
+        frequency = _padded(habits.frequency, size) + self._label_words.sum(axis=0)
         self._idf = (np.log((len(self._labels) + 1) / (frequency + 0.5)) / 5).astype(np.float32)
         self._idf[NO_WORD] = 0
 
@@ -197,15 +207,18 @@ class LabelPatterns:
         """
         labels = self._label_words[rows].T.toarray()
         definitions = self._definition_words[rows].T.toarray()
-        own_weight = self._idf @ labels
+        genus = self._genus_words[rows].T.toarray()
+        own_weight, genus_weight = self._idf @ labels, self._idf @ genus
         overlaps = {}
         for kind, (nodes, names) in self._names.items():
             weight = names.sum(axis=1)[:, None] + np.float32(_TINY)
-            shared = names @ labels
+            shared, in_genus = names @ labels, names @ genus
             by_name = {
                 "covered": shared / weight,
                 "jaccard": shared / (weight + own_weight - shared),
                 "in_definition": names @ definitions / weight,
+                "in_text": names @ np.maximum(labels, definitions) / weight,
+                "genus_jaccard": in_genus / (weight + genus_weight - in_genus),
             }
             named, starts = np.unique(nodes, return_index=True)
             for measure, values in by_name.items():
@@ -226,6 +239,9 @@ class LabelPatterns:
             **self._head_features(own, theirs, own_head, their_head),
             **self._pattern_features(difference, nodes),
             **self._grid_features(difference),
+            **self._cue_features(nodes, rows),
+            **self._genus_features(theirs, their_head, rows),
+            **self._containment_features(difference, theirs, own_head, rows),
             **self._context_features(difference, own, nodes),
             **self._meaning_features(difference, own, theirs, own_head, their_head),
         }
@@ -289,6 +305,68 @@ class LabelPatterns:
         columns["share_that_gain_the_same"] = counts["children_gain_the_same"] / (children + 1)
         repeated = habits.repeated_by_children
         columns["repeated_by_children"] = _padded(repeated, len(self._labels), repeated[0])[nodes]
+        return columns
+
+    def _cue_features(self, nodes: np.ndarray, rows: np.ndarray) -> Columns:
+        """Of the terms that share a cue with the query, the share that are the node's children."""
+        columns = {}
+        for name, cues in self._cues.items():
+            keys = cues[:, : max(cues.any(axis=0).sum(), 1)]
+            terms = self._habits.cue_counts[name][keys][rows]
+            children = self._habits.parents_by_cue[name][pair_keys(keys[rows], nodes[:, None])]
+            share = children / (terms + 1) * (keys[rows] != 0)
+            columns[f"parent_by_{name}"] = np.sqrt(share.max(axis=1))
+        return columns
+
+    def _genus_features(
+        self, theirs: np.ndarray, their_head: np.ndarray, rows: np.ndarray
+    ) -> Columns:
+        """How the node's label differs from the genus of the query's definition."""
+        genus = _trimmed(self._genus[rows])
+        difference = Difference(genus, theirs)
+        has_genus = genus[:, 0] != NO_WORD
+        head = genus[np.arange(len(rows)), np.count_nonzero(genus, axis=1) - 1]
+        is_within = has_genus & ~difference.gained.any(axis=1) & theirs.any(axis=1)
+        extends = has_genus & ~difference.lost.any(axis=1)
+        same_head = has_genus & (head == their_head)
+        return {
+            "is_genus": is_within & extends,
+            "is_within_genus": is_within,
+            "extends_genus": extends,
+            "has_genus_head": same_head,
+            "is_within_genus_with_head": is_within & same_head,
+            "genus_analogy_up": has_genus & (self._habits.above[difference.key] > 0),
+        }
+
+    def _containment_features(
+        self, difference: Difference, theirs: np.ndarray, own_head: np.ndarray, rows: np.ndarray
+    ) -> Columns:
+        """Whether the query has all the words of the node's label, and of no longer such label."""
+        in_definition = values_at(
+            self._definition_words, np.repeat(rows, theirs.shape[1]), theirs.ravel()
+        ).reshape(theirs.shape)
+        genus_head = self._genus[rows, np.count_nonzero(self._genus[rows], axis=1) - 1]
+        has_head = (theirs == own_head[:, None]).any(axis=1)
+        has_genus_head = (theirs == genus_head[:, None]).any(axis=1) & (genus_head != NO_WORD)
+        in_label = ~difference.gained.any(axis=1) & difference.lost.any(axis=1)
+        in_text = ~(difference.gained * (in_definition == 0)).any(axis=1)
+        kinds = {
+            "label": in_label & theirs.any(axis=1),
+            "label_with_head": in_label & has_head,
+            "text_with_head": in_text & (has_head | has_genus_head) & theirs.any(axis=1),
+        }
+        columns = {}
+        for name, is_within in kinds.items():
+            pairs = np.flatnonzero(is_within)
+            starts = np.searchsorted(rows[pairs], rows[pairs])
+            counts = np.searchsorted(rows[pairs], rows[pairs], "right") - starts
+            one, other = (pairs[at] for at in expand_ranges(starts, counts))
+            rivals = Difference(theirs[one], theirs[other])
+            is_shorter = ~rivals.lost.any(axis=1) & rivals.gained.any(axis=1)
+            longer = np.bincount(one, is_shorter, len(rows))
+            columns[f"within_{name}"] = is_within
+            columns[f"longest_within_{name}"] = is_within & (longer == 0)
+            columns[f"shorter_within_{name}"] = np.log1p(np.bincount(other, is_shorter, len(rows)))
         return columns
 
     def _grid_features(self, difference: Difference) -> Columns:
@@ -387,6 +465,31 @@ class LabelPatterns:
         known = self._habits.word_vectors
         new = np.searchsorted(self._new_words, numbers[numbers >= len(known)])
         return np.vstack([known[numbers[numbers < len(known)]], self._new_vectors[new]])
+
+
+def _cues(features: TermFeatures, labels: np.ndarray, heads: np.ndarray) -> dict[str, np.ndarray]:
+    """Hashes of what a term may share with its siblings, a row for each term; 0 stands for none."""
+    hashes = word_hashes(labels)
+    lengths = np.count_nonzero(labels, axis=1)[:, None]
+    from_end = lengths - np.arange(labels.shape[1])
+    glosses = features.gloss_index
+    from_head = glosses.opening_lengths[glosses.text] - glosses.place
+
+    def of_gloss(is_counted: np.ndarray) -> np.ndarray:
+        sums = np.zeros(len(labels), np.uint64)
+        np.add.at(sums, glosses.text[is_counted], glosses.exact_codes[is_counted])
+        return sums[:, None]
+
+    return {
+        "head": word_hashes(heads)[:, None],
+        "first_word": hashes[:, :1],
+        "first_words": hashes[:, :2].sum(axis=1, keepdims=True),
+        "last_words": (hashes * (from_end <= 2)).sum(axis=1, keepdims=True),
+        "frame": (hashes.sum(axis=1, keepdims=True) - hashes) * (labels != NO_WORD),
+        "opening": of_gloss(from_head > 0),
+        "opening_head": of_gloss(from_head == 1),
+        "gloss_start": of_gloss(glosses.place < GLOSS_START_WORDS),
+    }
 
 
 def _frames(labels: np.ndarray) -> np.ndarray:

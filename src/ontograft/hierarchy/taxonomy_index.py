@@ -22,6 +22,10 @@ L2_PENALTY = 1.0
 MAX_REGRESSION_EDGES = 20_000
 # Depths and subtree sizes are propagated for a fixed number of rounds, which is safe on cycles.
 PROPAGATION_ROUNDS = 12
+GRAPH_FEATURES = (
+    *("children", "parents", "descendants", "namesakes", "grandchildren", "siblings"),
+    *("leaf_children", "depth", "is_leaf", "is_top"),
+)
 
 
 class TextIndex:
@@ -60,7 +64,7 @@ class TaxonomyIndex:
 
     @cached_property
     def graph_features(self) -> np.ndarray:
-        """For each node: its degrees, subtree size and depth, and how many terms have its label."""
+        """Each node's `GRAPH_FEATURES`. Its namesakes are the terms that have its label."""
         up, down = self.parent_matrix, self.child_matrix
         size = len(self.hierarchy)
         children = degrees(down)

@@ -14,8 +14,8 @@ from scipy import sparse
 from ontograft.ontology import Term
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import incidence_matrix
-from ontograft.text.phrases import ChunkedTokens
-from ontograft.text.tokens import humanize, stem, words
+from ontograft.text.phrases import ChunkedTokens, gloss
+from ontograft.text.tokens import fold, humanize, stem, words
 
 # A longer name keeps its last words.
 MAX_WORDS = 12
@@ -24,6 +24,8 @@ MAX_CONJUNCTS = 6
 NO_WORD = 0
 _IGNORED = ENGLISH.articles | ENGLISH.prepositions | {"and", "or", "s"}
 _COORDINATOR = re.compile(r",? (?:&|and|or|and/or) |/", re.IGNORECASE)
+_QUALIFIER = re.compile(r" \([^()]*\)")
+_APPOSITION = re.compile(r"(?: \([^()]*\))?(?:, which is|,| is) (?=(?:an?|the|any) )")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -93,13 +95,40 @@ class Vocabulary:
 
 
 def content_words(text: str) -> list[str]:
-    """A text's words without articles, prepositions and conjunctions. A last word always counts.
+    """A text's words without articles, prepositions and conjunctions, unless they are at an end.
 
-    >>> content_words("A deficiency of vitamin A")
-    ['deficiency', 'vitamin', 'a']
+    >>> content_words("ON cell of layer A")
+    ['on', 'cell', 'layer', 'a']
     """
     found = words(text)
-    return [word for word in found[:-1] if word not in _IGNORED] + found[-1:]
+    ends = (0, len(found) - 1)
+    return [word for place, word in enumerate(found) if place in ends or word not in _IGNORED]
+
+
+def unqualified(label: str) -> list[str]:
+    """The label without its qualifiers in brackets, if it has any.
+
+    >>> unqualified("cone cell (sensu Mus)"), unqualified("cone cell")
+    (['cone cell'], [])
+    """
+    bare = _QUALIFIER.sub("", label)
+    return [bare] if bare != label else []
+
+
+def genus_phrase(term: Term) -> str:
+    """The noun phrase with which a definition says what kind of thing its term is.
+
+    That is its opening or, where it restates the label later on, the phrase in apposition.
+
+    >>> genus_phrase(Term("", "rye", "A diet whose main part is rye, a hardy grain of the north."))
+    'hardy grain'
+    """
+    label = humanize(term.label)
+    text = gloss(label, term.definition)
+    _, restated, rest = fold(text).partition(fold(label) or "\n")
+    if restated and (apposition := _APPOSITION.match(rest)):
+        text = gloss("", rest[apposition.end() :])
+    return " ".join(ChunkedTokens([text]).openings[0])
 
 
 class TermWords:
@@ -123,7 +152,10 @@ class TermWords:
             rows = np.array([row for row, _ in pairs], np.int64)
             return rows, vocabulary.add_names([name for _, name in pairs])
 
-        synonyms = ([humanize(synonym.text) for synonym in term.synonyms] for term in terms)
+        synonyms = (
+            [*unqualified(label), *(humanize(synonym.text) for synonym in term.synonyms)]
+            for label, term in zip(labels, terms, strict=True)
+        )
         self.other_names = {
             "conjunct": numbered(map(conjuncts, labels)),
             "synonym": numbered(synonyms),

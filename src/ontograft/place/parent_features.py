@@ -1,0 +1,168 @@
+"""The shortlist of a new term's parents for the shipped ranker, and their features by name.
+
+To the views of `hierarchy.features` this adds the ontology's own habits of naming and defining,
+and how the query compares with whole branches. No feature depends on ids or on file order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ontograft.hierarchy.comparison import DENSE_VIEWS, QueryComparison, resized
+from ontograft.hierarchy.features import PARENT_FEATURES, TEMPERATURE, QueryBlock
+from ontograft.hierarchy.label_patterns import Columns, LabelHabits, LabelPatterns
+from ontograft.hierarchy.mention_habits import MentionHabits, SheetMentions
+from ontograft.hierarchy.taxonomy_index import MAX_REGRESSION_EDGES, TaxonomyIndex, degrees
+from ontograft.text.lexical import character_bags
+from ontograft.encoding import TextEncoder
+
+SHORTLIST = 64
+# What a name adds to its term's retrieval score when the query's label has all of its words.
+_CONTAINED_NAME_WEIGHT = 0.5
+# A power that leaves little of a name that is only partly covered.
+_SHARPNESS = 4
+_PROBE_PENALTY = 2
+_NAME_KINDS = ("label", "conjunct", "synonym")
+_BRANCH_VIEWS = ("full", "label")
+
+
+class Habits(NamedTuple):
+    """What is counted once in an ontology."""
+
+    labels: LabelHabits
+    mentions: MentionHabits
+    generality_probes: dict[str, np.ndarray]
+
+    @classmethod
+    def from_index(cls, index: TaxonomyIndex, encoder: TextEncoder) -> "Habits":
+        return cls(LabelHabits(index, encoder), MentionHabits(index), _generality_probes(index))
+
+
+def _generality_probes(index: TaxonomyIndex) -> dict[str, np.ndarray]:
+    """By field, a ridge regression from a term's vector to the log of its number of children."""
+    nodes = np.flatnonzero(index.is_present)
+    nodes = nodes[:: len(nodes) // MAX_REGRESSION_EDGES + 1]
+    children = np.log1p(degrees(index.child_matrix)[nodes], dtype=np.float32)
+    probes = {}
+    for field in _BRANCH_VIEWS:
+        vectors = index.features.vectors[field][nodes]
+        penalty = _PROBE_PENALTY * np.eye(vectors.shape[1], dtype=np.float32)
+        targets = vectors.T @ (children - children.mean())
+        probes[field] = np.linalg.solve(vectors.T @ vectors + penalty, targets)
+    return probes
+
+
+class Shortlist(NamedTuple):
+    """Pairs of a node and a query of a block, equally many for each query, and their features."""
+
+    nodes: np.ndarray
+    columns: np.ndarray
+    features: np.ndarray
+    names: list[str]
+
+
+class ParentFeatures:
+    """Shortlists parents for the queries of one comparison, a block at a time."""
+
+    def __init__(self, comparison: QueryComparison, habits: Habits) -> None:
+        self.comparison = comparison
+        self._patterns = LabelPatterns(habits.labels, comparison.queries)
+        self._mentions = SheetMentions(habits.mentions, comparison.queries)
+        self._genus_vectors = habits.labels.encoder.encode(self._patterns.genus_phrases)
+        self._genus_letters = character_bags(self._patterns.genus_phrases)
+        self._generality = {
+            field: np.concatenate(
+                [terms.vectors[field] @ probe for terms in (comparison.index.features, comparison.queries)]
+            )
+            for field, probe in habits.generality_probes.items()
+        }
+        self.ancestors = resized(comparison.index.ancestor_matrix, comparison.size)
+        self._descendants = self.ancestors.T.tocsr()
+
+    def shortlist(self, block: QueryBlock, wanted: np.ndarray | None = None) -> Shortlist:
+        """A block's candidates. The pairs of a node and a column in `wanted` are among them."""
+        overlaps = self._patterns.overlaps(block.rows)
+        overlaps = {name: values[: self.comparison.size] for name, values in overlaps.items()}
+        contained = np.maximum.reduce(
+            [
+                overlaps[f"{kind}_covered"] ** _SHARPNESS * overlaps[f"{kind}_jaccard"]
+                for kind in _NAME_KINDS
+            ]
+        )
+        is_candidate = np.isfinite(block.retrieval_scores).T
+        contained *= is_candidate
+        bonus = _CONTAINED_NAME_WEIGHT * contained.T
+        if wanted is not None:
+            bonus[wanted[1], wanted[0]] = np.finfo(np.float32).max
+        nodes, columns = block.shortlist(SHORTLIST, bonus)
+        rows = block.rows[columns]
+        named = {
+            **{name: values[nodes, columns] for name, values in overlaps.items()},
+            **self._patterns.features(nodes, rows),
+            **self._mentions.features(nodes, rows),
+            **self._branch_features(block, contained, nodes, columns),
+            **self._genus_features(block, nodes, columns),
+        }
+        is_new = nodes >= self.comparison.first_new
+        for field, generality in self._generality.items():
+            gain = generality[nodes] - generality[rows + self.comparison.first_new]
+            named[f"more_general_{field}"] = gain * is_new
+            named[f"general_{field}"] = generality[nodes] * is_new
+        named["is_conjunct"] = named["conjunct_jaccard"] > 0.999
+        added = np.array(list(named.values()), np.float32).T
+        features = np.hstack([block.parent_features(nodes, columns), added], dtype=np.float32)
+        return Shortlist(nodes, columns, features, [*PARENT_FEATURES, *named])
+
+    def _genus_features(self, block: QueryBlock, nodes: np.ndarray, columns: np.ndarray) -> Columns:
+        """How like each node's label is to the genus of the definition, in meaning and letters."""
+        comparison = self.comparison
+        phrases = self._patterns.genus_phrases
+        has_genus = np.array([bool(phrases[row]) for row in block.rows])
+        vectors, letters = self._genus_vectors[block.rows], self._genus_letters[block.rows]
+        indexes = comparison.text_indexes
+        views = {
+            "meaning": [texts.features.vectors["label"] @ vectors.T for texts in indexes],
+            "letters": [texts.tfidf["letters"].scores(letters) for texts in indexes],
+        }
+        features = {}
+        for name, parts in views.items():
+            similarity = np.vstack(parts)[nodes, columns].reshape(len(block.rows), -1)
+            similarity = np.maximum(similarity, 0) * has_genus[:, None]
+            gap = similarity - similarity.max(axis=1, keepdims=True)
+            features[f"genus_{name}"] = similarity.ravel()
+            features[f"genus_{name}_sharp"] = similarity.ravel() ** _SHARPNESS
+            features[f"genus_{name}_vote"] = (similarity * np.exp(gap / TEMPERATURE)).ravel()
+        return features
+
+    def _branch_features(
+        self, block: QueryBlock, contained: np.ndarray, nodes: np.ndarray, columns: np.ndarray
+    ) -> Columns:
+        """How the query compares with all that is above and below each node."""
+        distinct, which = np.unique(nodes, return_inverse=True)
+        above, below = self.ancestors[distinct], self._descendants[distinct]
+        ancestors = np.maximum(degrees(above), 1)[which]
+        descendants = np.maximum(degrees(below), 1)[which]
+        share = block.relevance / block.relevance.sum(axis=0)
+        in_subtree = (below @ share)[which, columns]
+        features = {
+            "subtree_relevance": np.sqrt(in_subtree),
+            "mean_subtree_relevance": np.sqrt(in_subtree / descendants),
+            "path_relevance": np.sqrt((above @ share)[which, columns]),
+            "contained_name": contained[nodes, columns],
+            "best_contained_name": contained.max(axis=0)[columns],
+            "contained_name_above": np.log1p((above @ contained)[which, columns]),
+            "contained_name_below": np.log1p((below @ contained)[which, columns]),
+        }
+        index, queries = self.comparison.index, self.comparison.queries
+        is_old = distinct < self.comparison.first_new
+        for field in _BRANCH_VIEWS:
+            similarity = block.views[DENSE_VIEWS.index((field, field))].similarity
+            features[f"path_{field}"] = (above @ similarity)[which, columns] / ancestors
+            features[f"subtree_{field}"] = (below @ similarity)[which, columns] / descendants
+            # A query that looks like the candidate's parent is seldom its child.
+            old = index.features.vectors[field][distinct[is_old]]
+            new = queries.vectors[field][distinct[~is_old] - self.comparison.first_new]
+            its_parent = index.predict_parents(field, np.vstack([old, new]))
+            to_query = its_parent @ queries.vectors[field][block.rows].T
+            features[f"parent_of_its_{field}"] = to_query[which, columns]
+        return features
