@@ -54,16 +54,32 @@ _SIMILARITIES = ("similarity", "gap", "child_gap")
 _NEIGHBOURHOODS = ("votes", "child_votes", "children", "parents", "grandchild_gap", "sibling_gap")
 _LENGTHS = ("label_length", "label_opening_length", "gloss_length", "gloss_opening_length")
 _MENTIONS = (*MENTION_FEATURES, *(f"reverse_{name}" for name in MENTION_FEATURES))
-# The names of the columns of `QueryBlock.parent_features`.
-PARENT_FEATURES = (
-    *(f"{view}.{measure}" for view in _VIEW_NAMES for measure in _SIMILARITIES),
-    *(f"{view}.{measure}" for view in _VIEW_NAMES for measure in _NEIGHBOURHOODS),
+_SIMILARITY_FEATURES = [f"{view}.{measure}" for view in _VIEW_NAMES for measure in _SIMILARITIES]
+_NODE_FEATURES = (
     *_MENTIONS,
     *(f"is_best.{name}" for name in MENTION_FEATURES),
-    *(*_LENGTHS, *GRAPH_FEATURES, "is_new", "retrieval_score"),
+    *(*_LENGTHS, *GRAPH_FEATURES, "is_new"),
+)
+# The names of the columns of `QueryBlock.parent_features` and `QueryBlock.child_features`.
+PARENT_FEATURES = (
+    *_SIMILARITY_FEATURES,
+    *(f"{view}.{measure}" for view in _VIEW_NAMES for measure in _NEIGHBOURHOODS),
+    *(*_NODE_FEATURES, "retrieval_score"),
     *(f"children.{name}" for name in _MENTIONS),
     *(f"parents.{name}" for name in MENTION_FEATURES),
     *(f"query.{name}" for name in (*_MENTIONS, *_LENGTHS)),
+)
+CHILD_FEATURES = (
+    *("is_below_a_child", "is_below_a_grandchild"),
+    *(f"{view}.share_of_family" for view in _VIEW_NAMES),
+    *(
+        f"{its}_to_{parents}.{measure}".replace(" ", "_")
+        for its, parents in CHILD_VIEWS
+        for measure in ("own_parent", "gain")
+    ),
+    *(*_SIMILARITY_FEATURES, *_NODE_FEATURES),
+    *(f"parent.{name}" for name in (*_SIMILARITY_FEATURES, *_NODE_FEATURES)),
+    *(f"query.{name}" for name in (*_MENTIONS[MENTION_COLUMNS:], *_LENGTHS)),
 )
 
 _MENTION_WEIGHT = 2

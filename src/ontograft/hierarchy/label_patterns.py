@@ -6,6 +6,7 @@ same look-up: "X of Y" and "X of Z" differ as Y and Z do, so they are counted as
 when Y is below Z by any relation.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,7 @@ from ontograft.hierarchy.word_sets import (
     word_hashes,
     word_matrix,
 )
+from ontograft.ontology import Term
 from ontograft.text.lexical import expand_ranges, incidence_matrix, values_at
 
 Columns = dict[str, np.ndarray]
@@ -54,25 +56,36 @@ class _DifferenceCounts:
         self.gained = KeyCounts(difference.gained_key)
 
 
+class OntologyWords:
+    """The words of an ontology's names, which stay the same whichever terms are held out.
+
+    Attributes:
+        words: The terms' word sets, by node.
+        vectors: The vector of each word of a label, by number.
+    """
+
+    def __init__(self, terms: Sequence[Term], encoder: TextEncoder) -> None:
+        self.encoder = encoder
+        self.vocabulary = Vocabulary()
+        self.words = TermWords(terms, self.vocabulary)
+        spellings = self.vocabulary.spellings[: self.words.label_vocabulary_size - 1]
+        self.vectors = encoder.encode(["", *spellings])
+
+
 class LabelHabits:
     """What an ontology's labels and edges say about words. It is computed once.
 
     Attributes:
-        words: The terms' word sets, by node.
-        word_vectors: The vector of each label word, by number.
         parents, siblings: The differences from a term to its parent, and to a sibling.
         above: The differences to any term within `ANALOGY_STEPS` up, by any relation.
         keep_rate: For each word, how often a parent keeps it when its child has it.
         gain_rate: For each word, how often a child lacks it when its parent has it.
     """
 
-    def __init__(self, index: TaxonomyIndex, encoder: TextEncoder) -> None:
+    def __init__(self, index: TaxonomyIndex, known: OntologyWords) -> None:
         self.index = index
-        self.encoder = encoder
-        self.vocabulary = Vocabulary()
-        self.words = TermWords(index.features.terms, self.vocabulary)
-        spellings = self.vocabulary.spellings[: self.words.label_vocabulary_size - 1]
-        self.word_vectors = encoder.encode(["", *spellings])
+        self.known = known
+        self.vocabulary, self.words = known.vocabulary, known.words
         labels = self.labels = self.words.labels * index.is_present[:, None]
         self.label_matrix = word_matrix(labels, len(self.vocabulary))
         self.frequency = self.label_matrix.sum(axis=0)
@@ -104,9 +117,9 @@ class LabelHabits:
         shared = (edges.kept > 0).sum(axis=1) / np.maximum((labels[parent] > 0).sum(axis=1), 1)
         children = np.bincount(parent, minlength=len(labels))
         mean_shared = shared.mean() if len(shared) else 0.5
-        self.repeated_by_children = (
-            np.bincount(parent, shared, len(labels)) + mean_shared
-        ) / (children + 1)
+        self.repeated_by_children = (np.bincount(parent, shared, len(labels)) + mean_shared) / (
+            children + 1
+        )
 
     def _count(self, numbers: np.ndarray) -> np.ndarray:
         return np.bincount(numbers[numbers != NO_WORD], minlength=len(self.vocabulary))
@@ -180,8 +193,8 @@ class LabelPatterns:
         # A word that only the ontology's synonyms have was numbered there, but not encoded.
         spellings = ["", *habits.vocabulary.spellings, *vocabulary.spellings]
         used = np.union1d(own.labels, own.heads)
-        self._new_words = used[used >= len(habits.word_vectors)]
-        self._new_vectors = habits.encoder.encode([spellings[n] for n in self._new_words])
+        self._new_words = used[used >= len(habits.known.vectors)]
+        self._new_vectors = habits.known.encoder.encode([spellings[n] for n in self._new_words])
 
         texts = (query.definition[:DEFINITION_CHARACTERS] for query in queries)
         found = [(row, vocabulary.find(w)) for row, t in enumerate(texts) for w in content_words(t)]
@@ -462,7 +475,7 @@ class LabelPatterns:
 
     def _vectors(self, numbers: np.ndarray) -> np.ndarray:
         """The vectors of some words, whose numbers rise."""
-        known = self._habits.word_vectors
+        known = self._habits.known.vectors
         new = np.searchsorted(self._new_words, numbers[numbers >= len(known)])
         return np.vstack([known[numbers[numbers < len(known)]], self._new_vectors[new]])
 

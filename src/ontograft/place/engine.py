@@ -1,12 +1,12 @@
-"""The default placement engine: it picks a ranker for each kind of sheet, and runs it.
+"""The default placement engine: it picks the ranker for a sheet, and runs it.
 
-A ranker is fitted to the ontology when it is first needed and then cached. A model folder from
-`train place` may bring its own.
+What is fitted to the ontology is fitted when it is first needed, and then cached. A model folder
+from `train place` may bring its own ranker for terms that are placed alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,27 +14,43 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.errors import ModelError, option
 from ontograft.hierarchy.comparison import QueryComparison
-from ontograft.hierarchy.indexed_ontology import (
-    RANKERS_FOLDER,
-    IndexedOntology,
-)
+from ontograft.hierarchy.indexed_ontology import RANKERS_FOLDER, IndexedOntology
+from ontograft.hierarchy.label_patterns import OntologyWords
 from ontograft.hierarchy.ranking import PositionRanking
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.ontology import Ontology, Term
-from ontograft.place.ranker import PositionRanker, RankerMode
+from ontograft.place.parent_features import Habits
+from ontograft.place.ranker import PositionRanker
+from ontograft.place.sheet_ranker import (
+    OWN_SHARE,
+    OWN_SHARE_WITH_OTHER_ENCODER,
+    Adaptation,
+    rank_sheet,
+    shipped_weights,
+)
 from ontograft.runtime.cache import RANKERS, Arrays, digest, load_arrays
 
 RECIPE = "default"
 # A ranker learns to weigh a tuned encoder on terms that it did not train on, and needs so many.
 MIN_UNSEEN = 30
+# Part of the key of a cached adaptation. Raise it when its fit, or what a feature means, changes.
+ADAPTATION_VERSION = 1
 
 
 class PlacementEngine(IndexedOntology):
-    """An indexed ontology with its position rankers, one for each `RankerMode`."""
+    """An indexed ontology with its rankers, for terms with definitions and for terms without.
 
-    def __init__(self, ontology: Ontology, encoder: Encoder, seed: int = 0) -> None:
+    Args:
+        added_ids: The terms that the ontology has gained since an earlier release.
+    """
+
+    def __init__(
+        self, ontology: Ontology, encoder: Encoder, seed: int = 0, added_ids: Collection[str] = ()
+    ) -> None:
         super().__init__(ontology, encoder, seed)
-        self._rankers: dict[RankerMode, PositionRanker] = {}
+        self._added_nodes = [node for node, term in enumerate(self.terms) if term.id in added_ids]
+        self._rankers: dict[bool, PositionRanker] = {}
+        self._adaptations: dict[bool, Adaptation] = {}
 
     def rank(
         self, queries: Sequence[Term], together: bool, allowed: np.ndarray | None, depth: int
@@ -43,52 +59,85 @@ class PlacementEngine(IndexedOntology):
 
         Args:
             queries: The new terms.
-            together: Whether they may be each other's parents.
+            together: Whether they are a sheet, in which they may be each other's parents.
             allowed: A mask of the possible parents: the ontology's nodes, then the queries.
             depth: How many parents to list in each ranking's `retrieval_order`.
         """
+        kinds = sorted({bool(query.definition) for query in queries})
+        if together:
+            comparison = self._compare(queries, together, allowed)
+            adaptations = {kind: self.adaptation(kind) for kind in kinds}
+            return rank_sheet(comparison, self.habits, adaptations, depth)
         rankings: dict[int, PositionRanking] = {}
-        for with_definitions in {bool(query.definition) for query in queries}:
-            # Terms with definitions and terms without get different rankers. When they are placed
-            # together, each ranker sees all of them, and the one for labels sees no definition.
-            own_rows = [
-                row
-                for row, query in enumerate(queries)
-                if bool(query.definition) == with_definitions
-            ]
-            rows = range(len(queries)) if together else own_rows
-            terms = [queries[row] for row in rows]
-            if not with_definitions:
-                terms = [replace(term, definition="") for term in terms]
-            with ThreadPoolExecutor(1) as pool:  # The model loads while the ontology is indexed.
-                features = pool.submit(TermFeatures, terms, self.encoders)
-                index = self.index
-            ranker = self.ranker(RankerMode(together, with_definitions))
-            comparison = QueryComparison(index, features.result(), together, allowed)
-            ranked = dict(zip(rows, ranker.rank(comparison, depth), strict=True))
-            rankings.update((row, ranked[row]) for row in own_rows)
+        for kind in kinds:
+            rows = [row for row, query in enumerate(queries) if bool(query.definition) == kind]
+            comparison = self._compare([queries[row] for row in rows], together, allowed)
+            rankings.update(zip(rows, self.ranker(kind).rank(comparison, depth), strict=True))
         return [rankings[row] for row in range(len(queries))]
 
-    def ranker(self, mode: RankerMode) -> PositionRanker:
-        """The ranker for a mode: from the model folder, from the cache, or newly fitted."""
-        if self._original:
-            return self._original.ranker(mode)
-        if mode not in self._rankers:
-            arrays = load_arrays(self.stored_path(mode)) if self.encoders.tuned else None
-            if not arrays:
-                key = self.cache_key(astuple(mode))
-                arrays = RANKERS.arrays(key, lambda: self._fit(mode))
-            self._rankers[mode] = PositionRanker.from_arrays(arrays)
-        return self._rankers[mode]
+    def _compare(
+        self, queries: Sequence[Term], together: bool, allowed: np.ndarray | None
+    ) -> QueryComparison:
+        with ThreadPoolExecutor(1) as pool:  # The model loads while the ontology is indexed.
+            features = pool.submit(TermFeatures, queries, self.encoders)
+            index = self.index
+        return QueryComparison(index, features.result(), together, allowed)
 
-    def stored_path(self, mode: RankerMode) -> Path:
+    @cached_property
+    def habits(self) -> Habits:
+        return Habits(self.index, OntologyWords(self.terms, self.encoders.frozen))
+
+    def adaptation(self, with_definitions: bool) -> Adaptation:
+        """What the ranker for sheets has learnt of this ontology: cached, or newly fitted."""
+        if self._original:
+            return self._original.adaptation(with_definitions)
+        if with_definitions not in self._adaptations:
+            features = shipped_weights().models["parent"].inputs
+            links = [[link.filler for link in term.restrictions] for term in self.terms]
+            key = self.cache_key(
+                ADAPTATION_VERSION, features, with_definitions, self._added_nodes, links
+            )
+            arrays = RANKERS.arrays(key, lambda: self._fit_adaptation(with_definitions))
+            self._adaptations[with_definitions] = Adaptation.from_arrays(arrays)
+        return self._adaptations[with_definitions]
+
+    def ranker(self, with_definitions: bool) -> PositionRanker:
+        """The ranker for terms placed alone: from the model folder, cached, or newly fitted."""
+        if self._original:
+            return self._original.ranker(with_definitions)
+        if with_definitions not in self._rankers:
+            path = self.stored_path(with_definitions)
+            arrays = load_arrays(path) if self.encoders.tuned else None
+            if not arrays:
+                key = self.cache_key(_ranker_name(with_definitions))
+                arrays = RANKERS.arrays(key, lambda: self._fit_ranker(with_definitions))
+            self._rankers[with_definitions] = PositionRanker.from_arrays(arrays)
+        return self._rankers[with_definitions]
+
+    def stored_path(self, with_definitions: bool) -> Path:
         """Where the model folder keeps a ranker. The name is particular to this very ontology."""
-        name = digest(self.content_digest, astuple(mode))
+        name = digest(self.content_digest, _ranker_name(with_definitions))
         return self._given_encoder.folder / RANKERS_FOLDER / f"{name}.npz"
 
-    def _fit(self, mode: RankerMode) -> Arrays:
+    def _fit_adaptation(self, with_definitions: bool) -> Arrays:
+        from ontograft.place.adaptation import AdaptationFitter
+
+        self._require_unseen_terms()
+        is_known = self.encoder.name == shipped_weights().encoder
+        own_share = OWN_SHARE if is_known else OWN_SHARE_WITH_OTHER_ENCODER
+        fitter = AdaptationFitter(self.habits, self.encoders, with_definitions, self.seed)
+        return fitter.fit(own_share, set(self._added_nodes), self.trained_nodes).to_arrays()
+
+    def _fit_ranker(self, with_definitions: bool) -> Arrays:
         from ontograft.place.fitting import fit_ranker
 
+        self._require_unseen_terms()
+        trained = self.trained_nodes
+        return fit_ranker(
+            self.index, self.encoders, with_definitions, trained, self.seed
+        ).to_arrays()
+
+    def _require_unseen_terms(self) -> None:
         unseen = set(self.hierarchy.non_roots) - self.trained_nodes
         if self.trained_nodes and len(unseen) < MIN_UNSEEN:
             raise ModelError(
@@ -96,5 +145,8 @@ class PlacementEngine(IndexedOntology):
                 "ontology's terms, which leaves too few to fit a ranker; train on this ontology, "
                 f"or leave out {option('model')}"
             )
-        ranker = fit_ranker(self.index, self.encoders, mode, self.trained_nodes, self.seed)
-        return ranker.to_arrays()
+
+
+def _ranker_name(with_definitions: bool) -> tuple[bool, bool]:
+    """How model folders name a ranker: whether it is for sheets, and whether for definitions."""
+    return False, with_definitions

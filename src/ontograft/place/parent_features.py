@@ -4,17 +4,17 @@ To the views of `hierarchy.features` this adds the ontology's own habits of nami
 and how the query compares with whole branches. No feature depends on ids or on file order.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ontograft.hierarchy.comparison import DENSE_VIEWS, QueryComparison, resized
 from ontograft.hierarchy.features import PARENT_FEATURES, TEMPERATURE, QueryBlock
-from ontograft.hierarchy.label_patterns import Columns, LabelHabits, LabelPatterns
+from ontograft.hierarchy.label_patterns import Columns, LabelHabits, LabelPatterns, OntologyWords
 from ontograft.hierarchy.mention_habits import MentionHabits, SheetMentions
 from ontograft.hierarchy.taxonomy_index import MAX_REGRESSION_EDGES, TaxonomyIndex, degrees
 from ontograft.text.lexical import character_bags
-from ontograft.encoding import TextEncoder
 
 SHORTLIST = 64
 # What a name adds to its term's retrieval score when the query's label has all of its words.
@@ -26,16 +26,19 @@ _NAME_KINDS = ("label", "conjunct", "synonym")
 _BRANCH_VIEWS = ("full", "label")
 
 
-class Habits(NamedTuple):
-    """What is counted once in an ontology."""
+class Habits:
+    """An ontology's habits of naming and defining, which are counted once."""
 
-    labels: LabelHabits
-    mentions: MentionHabits
-    generality_probes: dict[str, np.ndarray]
+    def __init__(self, index: TaxonomyIndex, words: OntologyWords) -> None:
+        self.index = index
+        self.words = words
+        self.labels = LabelHabits(index, words)
+        self.mentions = MentionHabits(index)
+        self.generality_probes = _generality_probes(index)
 
-    @classmethod
-    def from_index(cls, index: TaxonomyIndex, encoder: TextEncoder) -> "Habits":
-        return cls(LabelHabits(index, encoder), MentionHabits(index), _generality_probes(index))
+    def with_index(self, index: TaxonomyIndex) -> "Habits":
+        """The habits of the same terms in another graph, such as that of an episode."""
+        return Habits(index, self.words)
 
 
 def _generality_probes(index: TaxonomyIndex) -> dict[str, np.ndarray]:
@@ -53,12 +56,32 @@ def _generality_probes(index: TaxonomyIndex) -> dict[str, np.ndarray]:
 
 
 class Shortlist(NamedTuple):
-    """Pairs of a node and a query of a block, equally many for each query, and their features."""
+    """Arrays by query and candidate parent.
+
+    Attributes:
+        nodes: The candidates.
+        features: Their features from the frozen encoder, which `names` lists.
+        tuned_features: Their `QueryBlock.rerank_features`.
+    """
 
     nodes: np.ndarray
-    columns: np.ndarray
     features: np.ndarray
-    names: list[str]
+    tuned_features: np.ndarray
+    names: tuple[str, ...]
+
+    def feature(self, name: str) -> np.ndarray:
+        return self.features[..., self.names.index(name)]
+
+    def at(self, rows: np.ndarray) -> "Shortlist":
+        """The shortlist of some of the queries."""
+        return Shortlist(
+            self.nodes[rows], self.features[rows], self.tuned_features[rows], self.names
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Shortlist"]) -> "Shortlist":
+        nodes, features, tuned_features, names = zip(*parts, strict=True)
+        return cls(np.vstack(nodes), np.vstack(features), np.vstack(tuned_features), names[0])
 
 
 class ParentFeatures:
@@ -68,19 +91,22 @@ class ParentFeatures:
         self.comparison = comparison
         self._patterns = LabelPatterns(habits.labels, comparison.queries)
         self._mentions = SheetMentions(habits.mentions, comparison.queries)
-        self._genus_vectors = habits.labels.encoder.encode(self._patterns.genus_phrases)
+        self._genus_vectors = habits.words.encoder.encode(self._patterns.genus_phrases)
         self._genus_letters = character_bags(self._patterns.genus_phrases)
         self._generality = {
             field: np.concatenate(
-                [terms.vectors[field] @ probe for terms in (comparison.index.features, comparison.queries)]
+                [
+                    terms.vectors[field] @ probe
+                    for terms in (comparison.index.features, comparison.queries)
+                ]
             )
             for field, probe in habits.generality_probes.items()
         }
         self.ancestors = resized(comparison.index.ancestor_matrix, comparison.size)
         self._descendants = self.ancestors.T.tocsr()
 
-    def shortlist(self, block: QueryBlock, wanted: np.ndarray | None = None) -> Shortlist:
-        """A block's candidates. The pairs of a node and a column in `wanted` are among them."""
+    def shortlist(self, block: QueryBlock, length: int = SHORTLIST) -> Shortlist:
+        """The best candidates by retrieval score, and by having no word that the query lacks."""
         overlaps = self._patterns.overlaps(block.rows)
         overlaps = {name: values[: self.comparison.size] for name, values in overlaps.items()}
         contained = np.maximum.reduce(
@@ -91,10 +117,7 @@ class ParentFeatures:
         )
         is_candidate = np.isfinite(block.retrieval_scores).T
         contained *= is_candidate
-        bonus = _CONTAINED_NAME_WEIGHT * contained.T
-        if wanted is not None:
-            bonus[wanted[1], wanted[0]] = np.finfo(np.float32).max
-        nodes, columns = block.shortlist(SHORTLIST, bonus)
+        nodes, columns = block.shortlist(length, _CONTAINED_NAME_WEIGHT * contained.T)
         rows = block.rows[columns]
         named = {
             **{name: values[nodes, columns] for name, values in overlaps.items()},
@@ -111,7 +134,13 @@ class ParentFeatures:
         named["is_conjunct"] = named["conjunct_jaccard"] > 0.999
         added = np.array(list(named.values()), np.float32).T
         features = np.hstack([block.parent_features(nodes, columns), added], dtype=np.float32)
-        return Shortlist(nodes, columns, features, [*PARENT_FEATURES, *named])
+        shape = (len(block.rows), len(nodes) // len(block.rows))
+        return Shortlist(
+            nodes=nodes.reshape(shape),
+            features=features.reshape(*shape, -1),
+            tuned_features=block.rerank_features(nodes, columns).reshape(*shape, -1),
+            names=(*PARENT_FEATURES, *named),
+        )
 
     def _genus_features(self, block: QueryBlock, nodes: np.ndarray, columns: np.ndarray) -> Columns:
         """How like each node's label is to the genus of the definition, in meaning and letters."""

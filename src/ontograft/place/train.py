@@ -19,7 +19,6 @@ from ontograft.hierarchy.indexed_ontology import PLACE_JOB
 from ontograft.hierarchy.term_features import term_text
 from ontograft.ontology import Ontology, Term
 from ontograft.place.engine import MIN_UNSEEN, RECIPE, PlacementEngine
-from ontograft.place.ranker import RankerMode
 from ontograft.place.training_data import MAX_QUERIES
 from ontograft.ranking.metrics import rank_metrics
 from ontograft.runtime.cache import digest, save_arrays
@@ -214,11 +213,11 @@ def _improves_ranker(draft: "ModelDraft", base: Encoder, ontology: Ontology, see
     draft.write_settings()
     engine = PlacementEngine(ontology, base.replace(model=draft.path), seed)
     most_are_defined = 2 * sum(bool(term.definition) for term in engine.terms) > len(engine.terms)
-    mode = RankerMode(together=False, definitions=most_are_defined)
-    ranker = engine.ranker(mode)
+    ranker = engine.ranker(most_are_defined)
     before, after = ranker.accuracy  # Without the reranker, and with it.
     if not draft.judge("first parent right", before, after):
         return False
-    engine.stored_path(mode).parent.mkdir()
-    save_arrays(engine.stored_path(mode), ranker.to_arrays())
+    path = engine.stored_path(most_are_defined)
+    path.parent.mkdir()
+    save_arrays(path, ranker.to_arrays())
     return True

@@ -1,4 +1,4 @@
-"""The position ranker's training data: held-out episodes, turned into features and targets.
+"""The training data for placing terms alone: held-out episodes, as features and targets.
 
 The episodes come from the ontology itself. One with too few terms gets more from the bundled
 example, since the features mean the same in any ontology.
@@ -17,17 +17,13 @@ from ontograft.hierarchy.episodes import (
     Episode,
     flat_episode,
     independent_episode,
-    release_episode,
     sample_held_out,
 )
 from ontograft.hierarchy.features import QueryBlock
 from ontograft.hierarchy.graph import NO_TERM, Hierarchy, number_terms
-from ontograft.hierarchy.mentions import genus_by_term
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex, TextIndex, degrees
 from ontograft.hierarchy.term_features import EncoderPair, TermFeatures
 from ontograft.ontology import Ontology, Term
-from ontograft.place.joint_rerank import MAX_BATCH_NEIGHBOURS, BatchNeighbours, batch_neighbours
-from ontograft.place.ranker import RankerMode
 from ontograft.ranking.mlp import PADDING
 from ontograft.runtime.parallel import thread_map
 from ontograft.runtime.progress import progress
@@ -63,33 +59,40 @@ class TrainingEpisode(NamedTuple):
         return [self.terms[node] for node in self.episode.queries]
 
 
+class ChildExamples(NamedTuple):
+    """Features and targets for a `SlotRanker`.
+
+    Attributes:
+        counts, leaf_targets: For each true parent that has children.
+        features, targets: For each candidate child of those parents.
+    """
+
+    counts: np.ndarray
+    leaf_targets: np.ndarray
+    features: np.ndarray
+    targets: np.ndarray
+
+
 class RankerExamples(NamedTuple):
     """Features and targets for the four networks of a `PositionRanker`.
 
     Attributes:
-        parent_features, parent_targets, shortlist, rerank_features: By query and shortlisted
+        parent_features, parent_targets, rerank_features: By query and shortlisted
             parent. A short list is filled up with targets of `PADDING`.
-        neighbours, nearest_similarity: By query.
-        child_counts, leaf_targets: For each true parent that has children.
-        child_features, child_targets: For each candidate child of those parents.
+        nearest_similarity: By query.
     """
 
     parent_features: np.ndarray
     parent_targets: np.ndarray
-    shortlist: np.ndarray
     rerank_features: np.ndarray
-    neighbours: BatchNeighbours
     nearest_similarity: np.ndarray
-    child_counts: np.ndarray
-    leaf_targets: np.ndarray
-    child_features: np.ndarray
-    child_targets: np.ndarray
+    children: ChildExamples
 
 
 def training_episodes(
     index: TaxonomyIndex,
     encoders: EncoderPair,
-    mode: RankerMode,
+    with_definitions: bool,
     trained_nodes: Collection[int],
     rng: np.random.Generator,
 ) -> Iterator[TrainingEpisode]:
@@ -100,7 +103,7 @@ def training_episodes(
     # A root with no child teaches nothing.
     roots = [node for node in hierarchy.children[NO_TERM] if hierarchy.children[node]]
     placed += rng.permutation(roots)[: int(NEW_ROOT_SHARE * len(placed))].tolist()
-    suitable = [node for node in placed if terms[node].definition] if mode.definitions else placed
+    suitable = [node for node in placed if terms[node].definition] if with_definitions else placed
     has_enough = len(suitable) >= ENOUGH_TERMS
     eligible = suitable if has_enough else placed
 
@@ -109,18 +112,17 @@ def training_episodes(
     remaining = MAX_QUERIES
     for nodes, is_unseen in ((unseen, True), (seen, False)):
         budget = min(remaining, max(2 * len(nodes), MIN_QUERIES))
-        for episode in _sample_episodes(index.texts, hierarchy, nodes, mode, budget, rng):
+        for episode in _sample_episodes(hierarchy, nodes, budget, rng):
             remaining -= len(episode.queries)
             yield TrainingEpisode(index.texts, terms, episode, is_unseen)
     if not has_enough:
         is_defined = 2 * sum(bool(term.definition) for term in terms) >= len(terms)
         is_flat = 4 * len(placed) < len(hierarchy.terms)
-        yield from _example_episodes(encoders, mode, rng, is_defined=is_defined, is_flat=is_flat)
+        yield from _example_episodes(encoders, rng, is_defined=is_defined, is_flat=is_flat)
 
 
 def _example_episodes(
     encoders: EncoderPair,
-    mode: RankerMode,
     rng: np.random.Generator,
     *,
     is_defined: bool,
@@ -133,46 +135,29 @@ def _example_episodes(
     budget = EXAMPLE_QUERIES
     if is_flat:
         for queries in sample_held_out(hierarchy, hierarchy.terms, False, budget, rng):
-            episode = flat_episode(_episode(hierarchy, queries, mode, genus={}), rng)
+            episode = flat_episode(independent_episode(hierarchy, queries), rng)
             yield TrainingEpisode(texts, terms, episode)
         budget //= 4  # Some episodes keep their edges, since children are learnt from those.
-    for episode in _sample_episodes(texts, hierarchy, hierarchy.terms, mode, budget, rng):
+    for episode in _sample_episodes(hierarchy, hierarchy.terms, budget, rng):
         yield TrainingEpisode(texts, terms, episode)
 
 
 def _sample_episodes(
-    texts: TextIndex,
-    hierarchy: Hierarchy,
-    nodes: list[int],
-    mode: RankerMode,
-    budget: int,
-    rng: np.random.Generator,
+    hierarchy: Hierarchy, nodes: list[int], budget: int, rng: np.random.Generator
 ) -> list[Episode]:
-    genus = {}
-    if mode.together and mode.definitions and nodes:
-        genus = genus_by_term(texts.features, hierarchy)
-    vectors = texts.features.vectors["full"]
-    held_out = sample_held_out(hierarchy, nodes, mode.together, budget, rng, vectors)
-    return [_episode(hierarchy, queries, mode, genus) for queries in held_out]
-
-
-def _episode(
-    hierarchy: Hierarchy, queries: list[int], mode: RankerMode, genus: dict[int, int]
-) -> Episode:
-    if mode.together:
-        return release_episode(hierarchy, queries, genus)
-    return independent_episode(hierarchy, queries)
+    held_out = sample_held_out(hierarchy, nodes, in_families=False, budget=budget, rng=rng)
+    return [independent_episode(hierarchy, queries) for queries in held_out]
 
 
 def build_examples(
-    episodes: Sequence[TrainingEpisode], encoders: EncoderPair, mode: RankerMode
+    episodes: Sequence[TrainingEpisode], encoders: EncoderPair, with_definitions: bool
 ) -> RankerExamples:
     """The examples of all the episodes, in their order."""
 
     def with_query_features() -> Iterator[tuple[TrainingEpisode, TermFeatures]]:
         for training in episodes:
             queries = [
-                Term("", term.label, term.definition if mode.definitions else "")
+                Term("", term.label, term.definition if with_definitions else "")
                 for term in training.queries
             ]
             yield training, TermFeatures(queries, encoders)
@@ -180,7 +165,7 @@ def build_examples(
     def examples_by_block(item: tuple[TrainingEpisode, TermFeatures]) -> list[RankerExamples]:
         training, queries = item
         index = TaxonomyIndex(training.texts, training.episode.hierarchy)
-        comparison = QueryComparison(index, queries, mode.together)
+        comparison = QueryComparison(index, queries, together=False)
         blocks = (QueryBlock(comparison, rows) for rows in comparison.blocks())
         return [_block_examples(block, training.episode) for block in blocks]
 
@@ -202,54 +187,50 @@ def build_examples(
     return concatenate_fields(parts)._replace(parent_features=parent_features)
 
 
+def _true_parents(block: QueryBlock, episode: Episode) -> list[list[int]]:
+    return [sorted({parent for parent, _ in episode.gold[row]}) for row in block.rows]
+
+
 def _block_examples(block: QueryBlock, episode: Episode) -> RankerExamples:
     count = len(block.rows)
-    gold = [episode.gold[row] for row in block.rows]
-    true_parents = [sorted({parent for parent, _ in positions}) for positions in gold]
+    true_parents = _true_parents(block, episode)
     nodes, columns = block.shortlist(SHORTLIST)
 
     def by_query(values: np.ndarray, fill: float = 0) -> np.ndarray:
         values = values.reshape(count, len(nodes) // count, *values.shape[1:])
-        return _pad(values, axis=1, length=SHORTLIST, fill=fill)
+        widths = [(0, 0), (0, SHORTLIST - values.shape[1]), (0, 0)]
+        return np.pad(values, widths[: values.ndim], constant_values=fill)
 
     shortlisted = zip(nodes.tolist(), columns, strict=True)
     is_true_parent = [node in true_parents[column] for node, column in shortlisted]
-
-    # Children are learnt under the true parents alone, whether or not those were shortlisted.
-    parents = np.concatenate(true_parents)
-    parent_columns = np.repeat(np.arange(count), [len(own) for own in true_parents])
-    has_children = degrees(block.comparison.child_matrix)[parents] > 0
-    parents = parents[has_children]
-    parent_columns = parent_columns[has_children]
-    candidates = block.child_candidates(parents, parent_columns)
-    is_leaf = [
-        (parent, NO_TERM) in gold[column]
-        for parent, column in zip(parents, parent_columns, strict=True)
-    ]
-    is_true_child = [
-        (parents[index], child) in gold[parent_columns[index]]
-        for index, child in zip(candidates.parent_index, candidates.child, strict=True)
-    ]
-    neighbours = batch_neighbours(block)
     return RankerExamples(
         parent_features=by_query(block.parent_features(nodes, columns)),
         parent_targets=by_query(np.array(is_true_parent, np.float32), fill=PADDING),
-        shortlist=by_query(nodes),
         rerank_features=by_query(block.rerank_features(nodes, columns)),
-        neighbours=BatchNeighbours(
-            rows=_pad(neighbours.rows, axis=2, length=MAX_BATCH_NEIGHBOURS),
-            similarity=_pad(neighbours.similarity, axis=2, length=MAX_BATCH_NEIGHBOURS),
-        ),
         nearest_similarity=block.nearest_similarity(),
-        child_counts=np.bincount(candidates.parent_index, minlength=len(parents)),
-        leaf_targets=np.array(is_leaf, np.float32),
-        child_features=block.child_features(parents, parent_columns, candidates).astype(np.float16),
-        child_targets=np.array(is_true_child, np.float32),
+        children=child_examples(block, episode),
     )
 
 
-def _pad(values: np.ndarray, axis: int, length: int, fill: float = 0) -> np.ndarray:
-    """An array filled up to a length along one axis."""
-    widths = [(0, 0)] * values.ndim
-    widths[axis] = (0, length - values.shape[axis])
-    return np.pad(values, widths, constant_values=fill)
+def child_examples(block: QueryBlock, episode: Episode) -> ChildExamples:
+    """Children are learnt under the true parents alone, whether or not those were shortlisted."""
+    gold = [episode.gold[row] for row in block.rows]
+    true_parents = _true_parents(block, episode)
+    parents = np.concatenate(true_parents)
+    columns = np.repeat(np.arange(len(gold)), [len(own) for own in true_parents])
+    has_children = degrees(block.comparison.child_matrix)[parents] > 0
+    parents, columns = parents[has_children], columns[has_children]
+    candidates = block.child_candidates(parents, columns)
+    is_leaf = [
+        (parent, NO_TERM) in gold[column] for parent, column in zip(parents, columns, strict=True)
+    ]
+    is_true_child = [
+        (parents[index], child) in gold[columns[index]]
+        for index, child in zip(candidates.parent_index, candidates.child, strict=True)
+    ]
+    return ChildExamples(
+        counts=np.bincount(candidates.parent_index, minlength=len(parents)),
+        leaf_targets=np.array(is_leaf, np.float32),
+        features=block.child_features(parents, columns, candidates).astype(np.float16),
+        targets=np.array(is_true_child, np.float32),
+    )
