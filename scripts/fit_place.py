@@ -105,7 +105,7 @@ def release_sources(folder, engine, adaptations):
     """A release as one sheet, and parts of it as small sheets."""
     terms = read_new_terms(folder / "terms.tsv")
     parents = {term.id: set() for term in terms}
-    with open(folder / "parents.tsv", encoding="utf-8", newline="") as lines:
+    with (folder / "parents.tsv").open(encoding="utf-8", newline="") as lines:
         for row in csv.DictReader(lines, delimiter="\t"):
             parents[row["query_id"]].add(row["parent_id"])
 
@@ -226,7 +226,7 @@ def fit_confidence(examples):
 
 
 def outcomes(source, models):
-    """By query: whether the first parent is right, whether one of five is, and whether it is sure."""
+    """By query: whether its first parent is right, one of five is, and the first is sure."""
     nodes, targets = source.examples.shortlist.nodes, source.examples.targets
     probabilities = np.zeros(nodes.shape)
     for rows, own in by_adaptation(source):

@@ -5,7 +5,6 @@ import pytest
 from ontograft import Ontology, Placer, Term, example
 from ontograft.hierarchy import indexed_ontology, term_features
 from ontograft.place import engine
-from ontograft.place.ranker import RankerMode
 from ontograft.runtime.cache import RANKERS
 
 SHEET = [
@@ -17,14 +16,14 @@ SHEET = [
 @pytest.fixture
 def place(placer, monkeypatch):
     """Places a sheet in a file with a new `Placer`, and counts the terms that it tokenised."""
-    ranker, sizes, phrases = (
-        placer.engine.ranker(RankerMode(True, True)),
+    adaptation, sizes, phrases = (
+        placer.engine.adaptation(True),
         [],
         term_features.ChunkedTokens,
     )
     assert len(placer.engine.terms) < indexed_ontology.MIN_CACHED_TERMS  # So it is not stored.
     monkeypatch.setattr(indexed_ontology, "MIN_CACHED_TERMS", 0)
-    monkeypatch.setattr(engine.PlacementEngine, "ranker", lambda self, mode: ranker)
+    monkeypatch.setattr(engine.PlacementEngine, "adaptation", lambda self, kind: adaptation)
     monkeypatch.setattr(
         term_features, "ChunkedTokens", lambda texts: sizes.append(len(texts)) or phrases(texts)
     )

@@ -13,6 +13,7 @@ from ontograft import (
     train_place,
 )
 from ontograft.place import fitting, train
+from ontograft.place.adaptation import AdaptationFitter
 from ontograft.place.protocol import split_off
 from ontograft.training import Budget
 from ontograft.training.record import TrainingRecord
@@ -47,9 +48,20 @@ def test_the_second_pass_learns_only_from_terms_that_training_left_out(food, mod
     monkeypatch.setattr(
         fitting, "build_examples", lambda some, *rest: episodes.extend(some) or build(some, *rest)
     )
-    assert Placer(food, model).place("oolong tea").best.parent.label == "tea"
+    [placement] = Placer(food, model).place_all(["oolong tea"], independent=True)
+    assert placement.best.parent.label == "tea"
     fresh = {query.id for episode in episodes if episode.is_unseen for query in episode.queries}
     assert fresh == food.terms.keys() - trained_ids(model)
+
+
+def test_a_sheet_weighs_the_tuned_encoder_on_terms_that_training_left_out(food, model, monkeypatch):
+    corrected, fit = [], AdaptationFitter._correction
+    monkeypatch.setattr(
+        AdaptationFitter, "_correction", lambda *args: corrected.append(args[1]) or fit(*args)
+    )
+    assert Placer(food, model).place("oolong tea").best.parent.label == "tea"
+    unseen = [id for id in food.terms.keys() - trained_ids(model) if food.terms[id].parents]
+    assert [len(examples.targets) for examples in corrected] == [len(unseen)]
 
 
 def test_terms_that_the_model_has_seen_are_not_scored_or_learnt_from(food, model):

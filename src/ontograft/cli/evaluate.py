@@ -39,6 +39,11 @@ logger = logging.getLogger(__name__)
 
 _LABELLED_HELP = "Labelled texts: a table, OWS2 records, or records with spans."
 _ERRORS_SHOWN = 10
+_HIDDEN_TERMS = (
+    "These scores are for hidden terms, whose siblings are still in place. They compare models, "
+    "and are not what to expect of new terms, which can score far lower. For that, give two "
+    "releases: ontograft evaluate place OLD NEW"
+)
 _SPARQL_METRICS_SHOWN = ("hits1", "mrr", "ndcg10", "threshold", "hit_accuracy", "served")
 
 
@@ -74,7 +79,11 @@ def evaluate_place(
     reading: ReadOptions,
     encoder: EncoderOptions,
 ) -> None:
-    """Hold terms out, place them again, and score that beside a nearest-label baseline."""
+    """Score placing on the terms that a later release added, beside a nearest-label baseline.
+
+    With one ontology, terms are hidden and placed again. That compares models, but real additions
+    are harder, so it does not say what to expect of them.
+    """
     from ontograft.place import evaluate, protocol
     from ontograft.training.record import TrainingRecord
 
@@ -101,6 +110,8 @@ def evaluate_place(
     split = split.expansion() if leaves_only else split
     split = split.without_definitions() if labels_only else split
     evaluation = evaluate.evaluate_place(split, model, seed=seed)
+    if not (new_release or gold):
+        (print if output.wants_view else logger.warning)(_HIDDEN_TERMS)
     _report(evaluation, output, errors)
 
 

@@ -63,6 +63,10 @@ def place(
     independent: Annotated[
         bool, Option("--independent", help="Place each term alone: none is another's parent.")
     ] = False,
+    history: Annotated[
+        str | None,
+        Option(metavar="OLD", help="An earlier release, to learn from the terms added since."),
+    ] = None,
     under: Under = None,
     prefixes: Prefix = None,
     relation: Relation = None,
@@ -107,8 +111,10 @@ def place(
         sheet = read_new_terms(new_terms, columns=columns.by_role(), encoding=reading.encoding)
         ontology = reading.load(ontology_file, relation)
         new_ids = chosen_range(new_ids, editor, ontology)
+        earlier = reading.load(history, relation) if history else None
+        inputs = [new_terms, *ontology.sources, *(earlier.sources if earlier else ())]
         record = decisions_path(decisions, ontology) if new_ids else None
-        check_output_paths([output.path, merged, record], [new_terms, *ontology.sources])
+        check_output_paths([output.path, merged, record], inputs)
         output.check([], merged)
         check_changes(ontology, output.path, output.format)
         if merged:
@@ -120,6 +126,7 @@ def place(
             ontology,
             encoder.load(ontology.language),
             seed=seed,
+            history=earlier,
             patterns=patterns or (),
             proposals=proposals,
         )

@@ -19,6 +19,7 @@ from ontograft.hierarchy.term_features import (
     HashedNames,
     TermFeatures,
 )
+from ontograft.hierarchy.word_sets import conjuncts
 from ontograft.ontology import Term
 from ontograft.text.lexical import expand_ranges, row_entries, run_hashes
 from ontograft.text.phrases import gloss
@@ -33,6 +34,7 @@ MENTION_COLUMNS = len(MENTION_FEATURES)
 STEM_MATCH_WEIGHT = 0.4
 # An ontology writes genus-differentia definitions if this share of their genera are parents.
 MIN_DIRECT_GENUS_SHARE = 2 / 3
+SIMILAR_IN_MEANING = "similar in meaning"
 
 # A name found in a label with a word left out counts in all the label's roles but the opening ones.
 _GAPPED_ROLES = [
@@ -239,7 +241,11 @@ def _first_span(text: list[str], names: Sequence[list[str]]) -> slice | None:
 
 
 def parent_evidence(
-    term: Term, parent: Term | None, is_mentioned: bool, siblings: Sequence[Term]
+    term: Term,
+    parent: Term | None,
+    is_mentioned: bool,
+    siblings: Sequence[Term],
+    otherwise: str = SIMILAR_IN_MEANING,
 ) -> str:
     """The reasons for a parent, in words that a curator can check."""
     reasons = []
@@ -247,7 +253,18 @@ def parent_evidence(
         reasons.append(mention_evidence(term, parent))
     if siblings:
         reasons.append(f"nearest siblings: {', '.join(sibling.label for sibling in siblings)}")
-    return "; ".join(filter(None, reasons)) or "similar in meaning"
+    return "; ".join(filter(None, reasons)) or otherwise
+
+
+def conjunct_evidence(term: Term, parent: Term) -> str:
+    """The reason for a parent whose coordinated name includes the term's; otherwise empty.
+
+    >>> conjunct_evidence(Term("", "pool vacuum"), Term("", "Pool Sweeps & Vacuums"))
+    'one of the names in "Pool Sweeps & Vacuums"'
+    """
+    readings = conjuncts(humanize(parent.label))
+    is_named = readings and _stems(humanize(term.label)) in map(_stems, readings)
+    return f'one of the names in "{parent.label}"' if is_named else ""
 
 
 def child_evidence(term: Term, child: Term) -> str:

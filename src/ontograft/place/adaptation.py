@@ -195,7 +195,7 @@ class AdaptationFitter:
         return SheetExamples.join(parts)
 
     def _correction(self, examples: SheetExamples, inputs: np.ndarray, so_far: Adaptation) -> MLP:
-        """A residual network, or none if it makes the true parents of held-back terms less likely."""
+        """A residual network, or none if it makes held-back terms' true parents less likely."""
         shortlist, targets = examples.shortlist, examples.targets
         answered = targets.any(axis=1)
         if answered.sum() < MIN_ADDITIONS:

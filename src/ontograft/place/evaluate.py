@@ -45,6 +45,9 @@ def evaluate_place(
 ) -> Evaluation:
     """Place a split's queries in its seed ontology, and score that.
 
+    Only `between_releases` says what to expect of new terms. Hidden terms keep their siblings, so
+    they can score far higher; use those to compare models.
+
     Args:
         split: From `hold_out`, `between_releases` or `given_split` in `place.protocol`.
         model: An encoder, a model folder or an id on Hugging Face; by default, the default model.

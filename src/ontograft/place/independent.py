@@ -89,7 +89,7 @@ def _batches(sheet: Sequence[Term]) -> Iterator[RowBatch]:
 
 def _term_values(term: Term) -> list[Any]:
     synonyms = [(synonym.text, synonym.scope) for synonym in term.synonyms]
-    return [term.id, term.label, term.definition, synonyms, term.request]
+    return [term.id, term.label, term.definition, synonyms, term.parents, term.request]
 
 
 def _placement_values(
@@ -102,9 +102,10 @@ def _placement_values(
             label,
             definition,
             tuple(Synonym(*synonym) for synonym in synonyms),
+            parents=tuple(parents),
             request=tuple(map(tuple, request)),
         )
-        for id, label, definition, synonyms, request in rows
+        for id, label, definition, synonyms, parents, request in rows
     ]
     for placement in place(terms):
         positions = [

@@ -13,6 +13,8 @@ from ontograft.encoding import Encoder
 from ontograft.errors import InputError, LimitError, OptionError, option
 from ontograft.export import Changes
 from ontograft.ontology import Branches, Ontology, Synonym, Term
+from ontograft.place.adaptation import MIN_ADDITIONS
+from ontograft.place.hints import HintReader
 from ontograft.place.independent import place_independently
 from ontograft.place.positions import engine_for, place_terms
 from ontograft.place.results import EMPTY, Placement, Placements, Position
@@ -33,11 +35,13 @@ class Placer(RankingJob[Placement]):
         ontology: The terms to place new ones among.
         model: An encoder, its id on Hugging Face, or a folder, such as one from `train place`.
         seed: Seeds the choice of terms that the ranker learns from.
+        history: An earlier release of the ontology. The ranker for sheets then learns from where
+            the terms that have been added since were put.
         patterns: DOSDP patterns to propose definitions by: YAML files, or folders of them.
         proposals: With False, only parents are ranked, and no relation or definition is proposed.
 
     Raises:
-        InputError: A pattern cannot be read.
+        InputError: A pattern cannot be read, or `history` is no earlier release.
         LimitError: The ontology has no live term.
         ModelError: The model cannot be found or run.
 
@@ -57,6 +61,7 @@ class Placer(RankingJob[Placement]):
         model: Encoder | FilePath | None = None,
         *,
         seed: int = 0,
+        history: Ontology | None = None,
         patterns: PatternFiles = (),
         proposals: bool = True,
     ) -> None:
@@ -64,7 +69,8 @@ class Placer(RankingJob[Placement]):
             raise LimitError("the ontology has no live terms to place new ones among")
         super().__init__(ontology, model, seed=seed)
         self._patterns, self._proposes = read_patterns(patterns), proposals
-        self.engine = engine_for(ontology, self.encoder, seed)
+        self._added_ids = set() if history is None else _added_since(history, ontology)
+        self.engine = engine_for(ontology, self.encoder, seed, self._added_ids)
         self._fitted_on = ontology
         self._prepared: set[bool] = set()
 
@@ -74,6 +80,7 @@ class Placer(RankingJob[Placement]):
         RankingJob.__init__(placer, changes.applied_to(self.ontology), self.encoder, seed=self.seed)
         placer.engine = self.engine.for_ontology(placer.ontology)
         placer._fitted_on = self._fitted_on
+        placer._added_ids = self._added_ids
         placer._prepared = set()
         placer._patterns, placer._proposes = self._patterns, self._proposes
         return placer
@@ -81,6 +88,10 @@ class Placer(RankingJob[Placement]):
     @cached_property
     def _status_checker(self) -> StatusChecker:
         return StatusChecker(self.ontology, self.engine.encoder)
+
+    @cached_property
+    def _hint_reader(self) -> HintReader:
+        return HintReader(self.ontology, self.engine.terms)
 
     @cached_property
     def _proposer(self) -> TermProposer:
@@ -158,6 +169,11 @@ class Placer(RankingJob[Placement]):
                 f"{option('cluster')} needs {option('independent')}: "
                 "a sheet placed as a whole is one task"
             )
+        if independent and self._added_ids:
+            raise OptionError(
+                f"{option('history')} teaches how sheets are placed, so it does not go with "
+                f"{option('independent')}"
+            )
         prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
         given, inputs = as_terms(terms, columns)
         sheet = _with_placeholders(given, self.ontology)
@@ -226,6 +242,7 @@ class Placer(RankingJob[Placement]):
             self.ontology,
             self.engine,
             self._status_checker,
+            self._hint_reader,
             k=k,
             independent=independent,
             under=under,
@@ -235,6 +252,21 @@ class Placer(RankingJob[Placement]):
             ranked = self._proposer.completed(ranked, together=not independent)
         placements = iter(ranked)
         return [next(placements) if term.label.strip() else _unplaced(term) for term in sheet]
+
+
+def _added_since(history: Ontology, ontology: Ontology) -> set[str]:
+    """The ids of the terms that an earlier release lacks, and that have a parent."""
+    if ontology.terms.keys().isdisjoint(history.terms):
+        raise InputError("the history", "it shares no term's id with the ontology")
+    old = history.terms.keys() | history.obsolete.keys()
+    added = {id for id, term in ontology.terms.items() if id not in old and term.parents}
+    if len(added) < MIN_ADDITIONS:
+        raise InputError(
+            "the history",
+            f"the ontology has gained {len(added)} terms since, and {MIN_ADDITIONS} are needed to "
+            "learn from; give an older release",
+        )
+    return added
 
 
 def _with_placeholders(sheet: Sequence[Term], ontology: Ontology) -> list[Term]:
