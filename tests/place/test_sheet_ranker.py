@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from ontograft import OntograftError, Ontology, Placer, Term, example
-from ontograft.cli import main
+from ontograft.cli.app import app
 from ontograft.hierarchy.comparison import QueryComparison
 from ontograft.hierarchy.features import QueryBlock
 from ontograft.hierarchy.term_features import TermFeatures
@@ -164,7 +165,10 @@ def test_rows_may_request_each_other_but_form_no_cycle(placer):
 
 def test_the_parent_column_of_a_sheet_is_read(tmp_path):
     (tmp_path / "new.csv").write_text("label,parent\nCabrales,blue cheese\n")
-    main(["place", str(example.ONTOLOGY), str(tmp_path / "new.csv"), "-o", str(tmp_path / "o.csv")])
+    CliRunner().invoke(
+        app,
+        ["place", str(example.ONTOLOGY), str(tmp_path / "new.csv"), "-o", str(tmp_path / "o.csv")],
+    )
     with (tmp_path / "o.csv").open(encoding="utf-8-sig") as lines:
         assert next(csv.DictReader(lines))["parent_label"] == "blue cheese"
 
@@ -202,8 +206,6 @@ def test_a_history_that_teaches_nothing_is_refused(food, with_products):
         Placer(with_products[0], history=food).place_all(["yuzu"], independent=True)
 
 
-def test_hidden_terms_are_not_offered_as_what_to_expect(tmp_path, capsys):
-    main(
-        ["evaluate", "place", str(example.ONTOLOGY), "--count", "5", "-o", str(tmp_path / "s.tsv")]
-    )
-    assert "not what to expect of new terms" in capsys.readouterr().err
+def test_hidden_terms_are_not_offered_as_what_to_expect():
+    result = CliRunner().invoke(app, ["evaluate", "place", str(example.ONTOLOGY), "--count", "5"])
+    assert "not what to expect of new terms" in " ".join(result.output.split())
