@@ -15,10 +15,10 @@ from ontograft.encoding import Encoder
 from ontograft.errors import ModelError, option
 from ontograft.hierarchy.comparison import QueryComparison
 from ontograft.hierarchy.indexed_ontology import RANKERS_FOLDER, IndexedOntology
-from ontograft.hierarchy.label_patterns import OntologyWords
 from ontograft.hierarchy.ranking import PositionRanking
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.ontology import Ontology, Term
+from ontograft.place.habits.labels import OntologyWords
 from ontograft.place.parent_features import Habits
 from ontograft.place.ranker import PositionRanker
 from ontograft.place.sheet_ranker import (

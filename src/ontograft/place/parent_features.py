@@ -11,9 +11,11 @@ import numpy as np
 
 from ontograft.hierarchy.comparison import DENSE_VIEWS, QueryComparison, resized
 from ontograft.hierarchy.features import PARENT_FEATURES, TEMPERATURE, QueryBlock
-from ontograft.hierarchy.label_patterns import Columns, LabelHabits, LabelPatterns, OntologyWords
-from ontograft.hierarchy.mention_habits import MentionHabits, SheetMentions
 from ontograft.hierarchy.taxonomy_index import MAX_REGRESSION_EDGES, TaxonomyIndex, degrees
+from ontograft.place.habits.label_features import LabelFeatures
+from ontograft.place.habits.labels import LabelHabits, OntologyWords
+from ontograft.place.habits.mentions import MentionHabits, SheetMentions
+from ontograft.place.habits.sheet_words import Columns, SheetWords
 from ontograft.text.lexical import character_bags
 
 SHORTLIST = 64
@@ -89,10 +91,11 @@ class ParentFeatures:
 
     def __init__(self, comparison: QueryComparison, habits: Habits) -> None:
         self.comparison = comparison
-        self._patterns = LabelPatterns(habits.labels, comparison.queries)
+        self._words = SheetWords(habits.labels, comparison.queries)
+        self._labels = LabelFeatures(self._words)
         self._mentions = SheetMentions(habits.mentions, comparison.queries)
-        self._genus_vectors = habits.words.encoder.encode(self._patterns.genus_phrases)
-        self._genus_letters = character_bags(self._patterns.genus_phrases)
+        self._genus_vectors = habits.words.encoder.encode(self._words.genus_phrases)
+        self._genus_letters = character_bags(self._words.genus_phrases)
         self._generality = {
             field: np.concatenate(
                 [
@@ -107,7 +110,7 @@ class ParentFeatures:
 
     def shortlist(self, block: QueryBlock, length: int = SHORTLIST) -> Shortlist:
         """The best candidates by retrieval score, and by having no word that the query lacks."""
-        overlaps = self._patterns.overlaps(block.rows)
+        overlaps = self._words.overlaps(block.rows)
         overlaps = {name: values[: self.comparison.size] for name, values in overlaps.items()}
         contained = np.maximum.reduce(
             [
@@ -121,7 +124,7 @@ class ParentFeatures:
         rows = block.rows[columns]
         named = {
             **{name: values[nodes, columns] for name, values in overlaps.items()},
-            **self._patterns.features(nodes, rows),
+            **self._labels.features(nodes, rows),
             **self._mentions.features(nodes, rows),
             **self._branch_features(block, contained, nodes, columns),
             **self._genus_features(block, nodes, columns),
@@ -145,7 +148,7 @@ class ParentFeatures:
     def _genus_features(self, block: QueryBlock, nodes: np.ndarray, columns: np.ndarray) -> Columns:
         """How like each node's label is to the genus of the definition, in meaning and letters."""
         comparison = self.comparison
-        phrases = self._patterns.genus_phrases
+        phrases = self._words.genus_phrases
         has_genus = np.array([bool(phrases[row]) for row in block.rows])
         vectors, letters = self._genus_vectors[block.rows], self._genus_letters[block.rows]
         indexes = comparison.text_indexes

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ontograft.hierarchy.arrays import concatenate_fields, rank_in_group
-from ontograft.hierarchy.label_patterns import Columns
 from ontograft.hierarchy.mentions import FIELDS, PairValues
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex
 from ontograft.hierarchy.term_features import MAX_NAMESAKES, FieldIndex, TermFeatures
 from ontograft.hierarchy.word_sets import KeyCounts, pair_keys
+from ontograft.place.habits.sheet_words import Columns
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import HashedTokens, expand_ranges, row_entries, values_at
 from ontograft.text.phrases import MAX_WORDS
