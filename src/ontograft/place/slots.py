@@ -5,7 +5,7 @@ the parent. Two small networks give the latter.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -52,12 +52,12 @@ class SlotRanker:
 
     Attributes:
         child: Gives the log odds that a descendant of the parent moves below the query.
-        leaf: Gives the log odds that the query is a leaf under a parent. Without this network, a
+        leaf: Gives the log odds that the query is a leaf under a parent. If it has no layers, a
             leaf slot is as right as its parent, unless a child is more likely to move than not.
     """
 
     child: MLP
-    leaf: MLP | None = None
+    leaf: MLP = field(default_factory=lambda: MLP([]))
 
     def rank(
         self,
@@ -98,7 +98,7 @@ class SlotRanker:
         scores = self.child(block.child_features(nodes[best], columns[best], candidates))
         pair = best[candidates.parent_index]
         moves = sigmoid(scores)
-        if self.leaf:
+        if self.leaf.layers:
             is_leaf = np.full(len(nodes), DEFAULT_LEAF_PROBABILITY)
             summary = leaf_features(scores, candidates.parent_index, len(best))
             is_leaf[best] = sigmoid(self.leaf(summary))

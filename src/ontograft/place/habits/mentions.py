@@ -214,7 +214,7 @@ class SheetMentions:
         is_old = np.flatnonzero(nodes < len(index.hierarchy))
         pair, ancestors = row_entries(index.ancestor_matrix, nodes[is_old])
         pair = is_old[pair]
-        columns = {}
+        columns: Columns = {}
         for field, (names, values) in self._values.items():
             own = dict(zip(names, values.lookup(nodes, rows).T, strict=True))
             columns |= {f"{field}_{name}": column for name, column in own.items()}
