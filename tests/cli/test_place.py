@@ -43,7 +43,8 @@ def test_from_a_sheet_through_review_to_a_change(ontograft, tmp_path):
 def test_unreviewed_changes_add_confident_leaves_only(ontograft, tmp_path):
     outputs = ("-o", "new.kgcl", "--merged", "all.obo", "--min-confidence", "0.8")
     done = ontograft("place", example.ONTOLOGY, example.NEW_TERMS, *outputs)
-    assert done.stderr.count("left out") == 1
+    notices = done.stderr.splitlines()
+    assert done.stderr.count("below the threshold") == 1 and len(notices) == len(set(notices))
     assert "delete" not in (tmp_path / "new.kgcl").read_text()
     merged = Ontology.load(tmp_path / "all.obo")
     assert merged.find("pomelo").parents == (merged.find("citrus fruit").id,)

@@ -50,6 +50,13 @@ def test_a_request_survives_placing_again_and_goes_stale_with_its_target(curator
         later.accept("lemon zest", "fruit")
 
 
+def test_a_requested_parent_is_weighed_when_a_term_is_placed_again(curator):
+    batch = curator.upload("label,parent\nzorble,blue cheese\n", job="place")
+    curator.wait(curator.session.suggest_again(batch))
+    [item] = curator.state.items_of(batch)
+    assert item.options[0].label == "blue cheese"
+
+
 def test_a_file_of_version_3_is_upgraded_whole(placing, store):
     placing.accept("pomelo")
     with closing(sqlite3.connect(store.path)) as file:

@@ -166,6 +166,13 @@ def _other_columns(table: Table, used: Set[int | None]) -> dict[str, int]:
     return found
 
 
+def requested_parents(request: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """The ids or names in the parent columns of a request, which is pairs of header and cell."""
+    cells = (cell for header, cell in request if column_role(header).name == PARENT)
+    named = (name for cell in cells for name in split_free_text(cell))
+    return tuple(dict.fromkeys(clean_text(name) for name in named if not is_missing(name)))
+
+
 def _with_requests(terms: list[Term], columns: Mapping[str, Sequence[str]]) -> list[Term]:
     """The terms with their other cells. Rows that have one id are one request."""
     if not columns:
@@ -173,14 +180,12 @@ def _with_requests(terms: list[Term], columns: Mapping[str, Sequence[str]]) -> l
     rows = defaultdict(list)
     for index, term in enumerate(terms):
         rows[term.id or index].append(index)
-    parent_columns = [name for name in columns if column_role(name).name == PARENT]
     for indexes in rows.values():
         request = {
             name: "|".join(dict.fromkeys(cells[i] for i in indexes if cells[i].strip()))
             for name, cells in columns.items()
         }
-        named = (name for column in parent_columns for name in split_free_text(request[column]))
-        parents = tuple(dict.fromkeys(clean_text(name) for name in named if not is_missing(name)))
+        parents = requested_parents(request.items())
         term = replace(terms[indexes[0]], parents=parents, request=tuple(request.items()))
         for index in indexes:
             terms[index] = term

@@ -13,7 +13,7 @@ from ontograft.core.assistant import (
 )
 from ontograft.core.decisions import Decisions
 from ontograft.core.ids import PLACEHOLDER, placeholder_number
-from ontograft.core.new_terms import NEW_TERM_HEADERS, read_new_terms
+from ontograft.core.new_terms import NEW_TERM_HEADERS, read_new_terms, requested_parents
 from ontograft.core.scope import Scope
 from ontograft.core.state import DerivedIndex, new_term
 from ontograft.core.workspace import Workspace
@@ -78,7 +78,8 @@ class PlaceAssistant(NewTermAssistant):
         return items
 
     def suggest_again(self, path: FilePath, column: str, items: Sequence[Item]) -> list[Item]:
-        by_id = {item.subject.id: item for item in self._place(map(new_term, items))}
+        terms = (replace(t, parents=requested_parents(t.request)) for t in map(new_term, items))
+        by_id = {item.subject.id: item for item in self._place(terms)}
         return [by_id[item.subject.id] for item in items]
 
     def _place(self, terms: Iterable[Term]) -> list[Item]:
