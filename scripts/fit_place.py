@@ -31,7 +31,7 @@ from ontograft.hierarchy.ranking import PositionRanking, without_cycles
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.place import adaptation
-from ontograft.place.adaptation import Sheet, SheetExamples, episode_sheet, sheet_examples
+from ontograft.place.adaptation import AnsweredSheet, SheetExamples, episode_sheet, sheet_examples
 from ontograft.place.engine import PlacementEngine
 from ontograft.place.parent_features import SHORTLIST
 from ontograft.place.sheet_ranker import (
@@ -117,7 +117,7 @@ def release_sources(folder, engine, adaptations):
             own = ({node_of[p]} if p in node_of else nearest(p) for p in parents.get(id, ()))
             return set().union(*own)
 
-        return Sheet(engine.habits, queries, [nearest(query.id) for query in queries])
+        return AnsweredSheet(engine.habits, queries, [nearest(query.id) for query in queries])
 
     rng = np.random.default_rng(0)
     for with_definitions in (False, True):

@@ -58,7 +58,7 @@ class SheetExamples(NamedTuple):
         return cls(Shortlist.join(shortlists), np.vstack(targets), np.concatenate(similarities))
 
 
-class Sheet(NamedTuple):
+class AnsweredSheet(NamedTuple):
     """New terms and the nodes of their true parents, beside an ontology that lacks them."""
 
     habits: Habits
@@ -66,10 +66,10 @@ class Sheet(NamedTuple):
     parents: Sequence[Collection[int]]
 
 
-def episode_sheet(habits: Habits, episode: Episode, with_definitions: bool) -> Sheet:
+def episode_sheet(habits: Habits, episode: Episode, with_definitions: bool) -> AnsweredSheet:
     """The terms that an episode hides in the ontology of `habits`, as a sheet."""
     terms = (habits.index.features.terms[node] for node in episode.queries)
-    return Sheet(
+    return AnsweredSheet(
         habits.with_index(TaxonomyIndex(habits.index.texts, episode.hierarchy)),
         [Term("", term.label, term.definition if with_definitions else "") for term in terms],
         [{parent for parent, _ in positions} for positions in episode.gold],
@@ -77,18 +77,18 @@ def episode_sheet(habits: Habits, episode: Episode, with_definitions: bool) -> S
 
 
 def sheet_examples(
-    sheets: Iterable[Sheet], encoders: EncoderPair, length: int
+    sheets: Iterable[AnsweredSheet], encoders: EncoderPair, length: int
 ) -> Iterator[SheetExamples]:
     """The examples of some sheets, a block at a time, with shortlists of this length."""
 
-    def blocks() -> Iterator[tuple[Sheet, ParentFeatures, slice]]:
+    def blocks() -> Iterator[tuple[AnsweredSheet, ParentFeatures, slice]]:
         for sheet in sheets:
             queries = TermFeatures(sheet.queries, encoders)
             comparison = QueryComparison(sheet.habits.index, queries, together=True)
             features = ParentFeatures(comparison, sheet.habits)
             yield from ((sheet, features, rows) for rows in comparison.blocks())
 
-    def examples(item: tuple[Sheet, ParentFeatures, slice]) -> SheetExamples:
+    def examples(item: tuple[AnsweredSheet, ParentFeatures, slice]) -> SheetExamples:
         sheet, features, rows = item
         block = QueryBlock(features.comparison, rows)
         shortlist = features.shortlist(block, length)

@@ -40,7 +40,8 @@ def chosen_rows(links: Sequence[Restriction], probabilities: np.ndarray) -> list
 
     A link whose relation or target has a likelier one is more often its rival than a second link.
     """
-    chosen, seen = [], set()
+    chosen = []
+    seen: set[str] = set()
     for row in np.argsort(-probabilities, kind="stable")[:_MOST_LINKS].tolist():
         parts = {links[row].property, links[row].filler}
         if probabilities[row] >= (_MIN_FOR_RIVAL if parts & seen else MIN_CONFIDENCE):
