@@ -19,7 +19,7 @@ from ontograft.encoding import TextEncoder
 from ontograft.grounding.names import Name, NameKind, ontology_names
 from ontograft.ranking.topk import top_k
 from ontograft.runtime.parallel import thread_map
-from ontograft.text.abbreviations import code_similarity, initials, is_code
+from ontograft.text.abbreviations import ELEMENT_SYMBOLS, code_similarity, initials, is_code
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import HashedTokens, LexicalIndex
 from ontograft.text.names import name_words
@@ -226,7 +226,8 @@ def children_of_anchors(nodes: Nodes, partner: np.ndarray) -> Iterator[NodePair]
             continue
         for code, coded in _group_by(_code, own, labels).items():
             same_initial = (n for n in others if labels[n][:1].casefold() == code[0].casefold())
-            yield from block(coded, [n for n in same_initial if code_similarity(code, labels[n])])
+            named = others if code in ELEMENT_SYMBOLS else same_initial
+            yield from block(coded, [n for n in named if code_similarity(code, labels[n])])
 
 
 def acronyms(nodes: Nodes, is_open: np.ndarray) -> Iterator[NodePair]:

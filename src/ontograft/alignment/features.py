@@ -216,6 +216,8 @@ class NameComparer:
         same_words = (self._sorted[first] == self._sorted[second]) & (names.lengths[first] > 0)
         same = same_words.copy()
         same[same_words] = [names.are_same(*pair) for pair in both.T[same_words].tolist()]
+        misleading = same_words & ~same
+        misleading[misleading] = [names.plainly_differ(*p) for p in both.T[misleading].tolist()]
         is_code, scopes = self._is_code[both], names.scope[both]
         is_initials, symbol = np.zeros((2, len(first)))
         for at in np.flatnonzero((is_code[0] != is_code[1]) & ~same_words).tolist():
@@ -226,7 +228,7 @@ class NameComparer:
             symbol[at] = code_similarity(code, name)
         return {
             "same": same,
-            "misleading": same_words & ~same,
+            "misleading": misleading,
             "code": same_words & is_code.any(axis=0) & (scopes > NameScope.LABEL).any(axis=0),
             "initials": is_initials,
             "symbol": symbol,

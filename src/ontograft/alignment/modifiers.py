@@ -37,7 +37,7 @@ class Modifiers:
         self._is_data_model = min(float(share) / _DATA_MODEL_SHARE, 1)
 
     def compare(self, pairs: np.ndarray) -> dict[str, np.ndarray]:
-        sole, scoped = np.zeros((2, len(pairs)))
+        sole, scoped, one_of_several = np.zeros((3, len(pairs)))
         heads, lengths = self._head_ids[pairs.T], self._lengths[pairs.T]
         may_extend = (heads[0] == heads[1]) & (lengths[0] != lengths[1]) & lengths.all(axis=0)
         for at in np.flatnonzero(may_extend).tolist():
@@ -50,7 +50,9 @@ class Modifiers:
             if kinds is not None and all(self._is_below(kind, long) for kind in kinds):
                 sole[at] = 1
                 scoped[at] = self._is_data_model * self._go_without_saying(modifiers, long, kinds)
-        return {"sole": sole, "scoped": scoped}
+            else:
+                one_of_several[at] = 1
+        return {"sole": sole, "scoped": scoped, "one_of_several": one_of_several}
 
     def _other_kinds(self, node: int, words: set[str]) -> list[int] | None:
         """The other terms of a node's ontology with its head and these words; None if many."""

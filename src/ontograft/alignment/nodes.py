@@ -14,8 +14,15 @@ from scipy import sparse
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.ids import local_name
 from ontograft.text.lexical import expand_ranges, incidence_matrix
-from ontograft.text.names import NormalizedName, Words, name_words, same_name, without_qualifier
-from ontograft.text.words import classical_plurals
+from ontograft.text.names import (
+    NormalizedName,
+    Words,
+    name_words,
+    order_changes_meaning,
+    same_name,
+    without_qualifier,
+)
+from ontograft.text.words import classical_plurals, is_adjective
 
 NodePair = tuple[int, int]
 """A node of the first ontology, and one of the second."""
@@ -148,6 +155,15 @@ class NodeNames:
 
     def are_same(self, first: int, second: int) -> bool:
         return same_name(self.normalized[first], self.normalized[second])
+
+    def plainly_differ(self, first: int, second: int) -> bool:
+        """For two names that have the same words and are not the same name.
+
+        They do unless only an adjective has moved, as in "eye anterior segment".
+        """
+        own, theirs = self.normalized[first], self.normalized[second]
+        moved = [a for a, b in zip(own.words, theirs.words, strict=False) if a != b]
+        return order_changes_meaning(own, theirs) or not any(map(is_adjective, moved))
 
     @cached_property
     def by_key(self) -> dict[Words, list[int]]:

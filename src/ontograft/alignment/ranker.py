@@ -37,6 +37,7 @@ NAME_FEATURES = (
     "composed",  # One label is the other, with a part replaced by its mapped or written-out name.
     "sole",  # One label is the other plus modifiers, and is the broadest such in its ontology.
     "scoped",  # Moreover both are data models, in which the modifiers go without saying.
+    "one_of_several",  # Or it is one of several such, so the other label is the general term.
     "paraphrase",  # The labels' cosine, beyond what their shared words explain.
     "standout",  # That cosine's lead over the rivals', where words explain little.
 )

@@ -198,8 +198,16 @@ class PairScores:
             **self._fixed_features,
         }
         features["composed"] = features["composed"] & ~features["same"]
+        features["one_of_several"] = features["one_of_several"] * ~features["same"]
         # The replaced part accounts for the words that differ.
-        for name in ("unexplained", "both_differ", "essential", "contrast", "narrower"):
+        for name in (
+            "unexplained",
+            "both_differ",
+            "essential",
+            "contrast",
+            "narrower",
+            "one_of_several",
+        ):
             features[name] = np.where(features["composed"], 0, features[name])
         # Labels that share words have a high cosine whether or not they mean the same.
         expected_cosine = np.maximum(1 - features["unexplained"], 0) ** 0.75

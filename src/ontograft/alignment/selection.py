@@ -64,7 +64,8 @@ def select(scores: PairScores) -> PairSelection:
 
     partner: dict[int, int] = {}
     chosen = []
-    for at in offered[np.argsort(-scores.probabilities[offered], kind="stable")].tolist():
+    order = np.lexsort((-scores.probabilities[offered], -confidence[offered].round(2)))
+    for at in offered[order].tolist():
         a, b = scores.pairs[at].tolist()
         rivals = [(partner[own], other) for own, other in ((a, b), (b, a)) if own in partner]
         is_free = len(rivals) < 2 and all(starmap(are_indistinct, rivals))

@@ -130,6 +130,8 @@ class AlignmentThesaurus:
         sounds = self._sounds[first], self._sounds[second]
         length_gap = np.abs(self._lengths[first] - self._lengths[second])
         edits = cpdist(*sounds, scorer=OSA.distance)
+        spellings = self._texts[first], self._texts[second]
+        edits = np.minimum(edits, cpdist(*spellings, scorer=OSA.distance))
         shared_ending = cpdist(*sounds, scorer=Postfix.similarity)
         is_anagram = self._sorted_letters[first] == self._sorted_letters[second]
         is_one_word = (

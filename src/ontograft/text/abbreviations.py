@@ -21,6 +21,25 @@ _LOOK_BACK = 200
 # limit, a chain of definitions that each use the last one twice would double at every step.
 _MAX_NESTED = 8
 
+_ELEMENTS = """H:hydrogen He:helium Li:lithium Be:beryllium B:boron C:carbon N:nitrogen O:oxygen
+F:fluorine Ne:neon Na:sodium Mg:magnesium Al:aluminium Al:aluminum Si:silicon P:phosphorus S:sulfur
+S:sulphur Cl:chlorine Ar:argon K:potassium Ca:calcium Sc:scandium Ti:titanium V:vanadium Cr:chromium
+Mn:manganese Fe:iron Co:cobalt Ni:nickel Cu:copper Zn:zinc Ga:gallium Ge:germanium As:arsenic
+Se:selenium Br:bromine Kr:krypton Rb:rubidium Sr:strontium Y:yttrium Zr:zirconium Nb:niobium
+Mo:molybdenum Tc:technetium Ru:ruthenium Rh:rhodium Pd:palladium Ag:silver Cd:cadmium In:indium
+Sn:tin Sb:antimony Te:tellurium I:iodine Xe:xenon Cs:caesium Cs:cesium Ba:barium La:lanthanum
+Ce:cerium Pr:praseodymium Nd:neodymium Pm:promethium Sm:samarium Eu:europium Gd:gadolinium
+Tb:terbium Dy:dysprosium Ho:holmium Er:erbium Tm:thulium Yb:ytterbium Lu:lutetium Hf:hafnium
+Ta:tantalum W:tungsten Re:rhenium Os:osmium Ir:iridium Pt:platinum Au:gold Hg:mercury Tl:thallium
+Pb:lead Bi:bismuth Po:polonium At:astatine Rn:radon Fr:francium Ra:radium Ac:actinium Th:thorium
+Pa:protactinium U:uranium Np:neptunium Pu:plutonium Am:americium Cm:curium Bk:berkelium
+Cf:californium Es:einsteinium Fm:fermium Md:mendelevium No:nobelium Lr:lawrencium Rf:rutherfordium
+Db:dubnium Sg:seaborgium Bh:bohrium Hs:hassium Mt:meitnerium Ds:darmstadtium Rg:roentgenium
+Cn:copernicium Nh:nihonium Fl:flerovium Mc:moscovium Lv:livermorium Ts:tennessine Og:oganesson"""
+_SYMBOL_OF = {name: symbol for symbol, name in (each.split(":") for each in _ELEMENTS.split())}
+ELEMENT_SYMBOLS = frozenset(_SYMBOL_OF.values())
+"""Those of the chemical elements, which their names do not always spell."""
+
 
 def is_short_form(word: str) -> bool:
     """Whether a word is written as abbreviations are.
@@ -160,11 +179,17 @@ def initials(name: str) -> str:
 def code_similarity(code: str, name: str) -> float:
     """From 0 to 1, how well the letters of a name's first word give a code.
 
-    >>> [code_similarity(*pair) for pair in [("Ne", "neon"), ("Zn", "zinc"), ("Fe", "iron")]]
-    [1.0, 0.8, 0.0]
+    A chemical element has its own symbol, and no other.
+
+    >>> [code_similarity(*pair) for pair in [("JAN", "January"), ("km", "kilometre")]]
+    [1.0, 0.8]
+    >>> [code_similarity("Cu", name) for name in ("copper", "curium")]
+    [1.0, 0.0]
     """
+    word, *others = words(humanize(name)) or [""]
+    if code in ELEMENT_SYMBOLS and word in _SYMBOL_OF:
+        return float(_SYMBOL_OF[word] == code and others in ([], ["atom"], ["element"]))
     code = code.casefold()
-    word = next(iter(words(humanize(name))), "")
     letters = iter(word)  # Each is passed once, so the code's must come in order.
     is_spelt = word.startswith(code[:1]) and all(letter in letters for letter in code)
     if len(word) <= len(code) or not is_spelt:

@@ -73,6 +73,7 @@ _NOT_PLURALS = word_set(
     """alumina ammonia cami ceria chili india ketose lithia magnesia scandia taxi these thoria
     titania yttria zirconia"""
 )
+_ADJECTIVE = re.compile(r"(?<=[a-z]{3})(?:al|ar|ary|iac|ic|ior|ive|ous)\Z")
 _DERIVATIONAL_SUFFIX = re.compile(
     r"(?<=[a-z]{4})(?:(?<=[eosy])(?:tic|sis)|ical|ial|al|ic|ar|ous|ia|ium|um|us|is|a|y|e)$"
 )
@@ -137,6 +138,11 @@ def normalized_words(text: str) -> list[str]:
 def is_mark(word: str) -> bool:
     """Whether a normal form is a number, a letter or a sign, which tells subtypes apart."""
     return len(word) == 1 or word.isdigit() or word in POLARITIES
+
+
+def is_adjective(word: str) -> bool:
+    """Whether a normal form ends as an English adjective does. It is a guess."""
+    return bool(_ADJECTIVE.search(word))
 
 
 @lru_cache(maxsize=1 << 18)
