@@ -74,3 +74,28 @@ def test_a_term_gets_both_wordings_of_one_label(build, encoder):
     source = build("A", *ORGANS, "hand bone<organ")
     target = build("B", *ORGANS, "hand bone<organ", "bone of the hand")
     assert ("hand bone", "bone of the hand") in labels(align(source, target, encoder))
+
+
+def test_an_adjective_may_move_but_a_noun_may_not(build, encoder):
+    source = build("A", *ORGANS, "liver posterior segment<liver", "skin heart ratio<organ")
+    target = build("B", *ORGANS, "posterior liver segment<liver", "heart skin ratio<organ")
+    found = {pair for pair in labels(align(source, target, encoder)) if pair[0] != pair[1]}
+    assert found == {("liver posterior segment", "posterior liver segment")}
+
+
+def test_an_element_has_only_its_own_symbol(build, encoder):
+    source = build("A", *ORGANS, "metal", "Cu<metal", "K<metal", "Ra<metal")
+    names = "copper", "curium", "potassium", "krypton", "radon"
+    target = build("B", *ORGANS, "metal", *(f"{name}<metal" for name in names))
+    found = {pair for pair in labels(align(source, target, encoder)) if pair[0] != pair[1]}
+    assert found == {("Cu", "copper"), ("K", "potassium")}
+
+
+def test_a_number_that_a_mapping_does_without_makes_no_subtype(build, encoder):
+    source = build("A", *ORGANS, "vagus 10 nerve<organ|vagal trunk", "vagus 10 ganglion<organ")
+
+    def has_ganglion(nerve):
+        target = build("B", *ORGANS, nerve, "vagus ganglion<organ")
+        return ("vagus 10 ganglion", "vagus ganglion") in labels(align(source, target, encoder))
+
+    assert has_ganglion("vagus nerve<organ|vagal trunk") and not has_ganglion("bone<organ")

@@ -36,6 +36,7 @@ DIFFERENT = {
         temporal arteritis | temporal arthritis
         parathyroid gland | thyroid gland
         ex-smoker | smoker
+        serum Ca level | serum cadmium level
         methanol poisoning | ethanol poisoning
         upload speed | download speed
         linke Herzkammer | rechte Herzkammer

@@ -1,6 +1,7 @@
 """Which candidate pairs have names that cannot mean the same, by the rules of `text.meaning`."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,19 @@ class PairContrasts:
         self._labels = nodes.names.first_name[nodes.names.node]
         self._language = nodes.ontologies[0].language
         self._of_names = cache(self._compare)
+        self._idle: set[tuple[str, str]] = set()
+
+    def learn(self, mapped: np.ndarray) -> None:
+        """Note the numbers that sure mappings do without, from the closest names of those.
+
+        If "trigeminal V nerve" is "trigeminal nerve", then a V after "trigeminal" is no subtype.
+        """
+        words, labels = self._names.words, self._labels[mapped].tolist()
+        for own, other in (*labels, *(pair[::-1] for pair in labels)):
+            for at, (word, mark) in enumerate(pairwise(words[own]), 1):
+                if is_mark(mark) and words[own][:at] + words[own][at + 1 :] == words[other]:
+                    self._idle.add((word, mark))
+        self._of_names.cache_clear()
 
     def between(self, first: int, second: int) -> Contrast | None:
         """For the numbers of two nodes' closest names."""
@@ -58,5 +72,6 @@ class PairContrasts:
         names = self._names
         _, synonyms = names.names_of(names.node[[name]])
         known = {word for own in synonyms.tolist() for word in names.words[own]}
+        known |= {mark for word, mark in pairwise(names.words[other]) if (word, mark) in self._idle}
         marks = set(filter(is_mark, names.words[other]))
         return bool(marks) and marks <= known

@@ -27,7 +27,7 @@ WORD_FEATURES = (
 NAME_FEATURES = (
     "labels",  # How well the labels' words match, whichever names are closest.
     "same",  # They are the same name.
-    "misleading",  # They have the same words, but are not the same name.
+    "misleading",  # They have the same words, but their order or case makes another name.
     "code",  # They are one short code, which is a synonym on at least one side.
     "initials",  # One is the other's initials.
     "symbol",  # One is a code that the other's letters spell, and the parents are mapped.

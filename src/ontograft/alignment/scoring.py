@@ -176,6 +176,7 @@ class PairScores:
         edit = self.comparison.edit
         likely = np.flatnonzero(self.probabilities > _PLAUSIBLE).tolist()
         rejected = np.flatnonzero(self.roles.rejected).tolist()
+        self.contrasts.learn(self.comparison.names[self.probabilities > _SURE])
         self._thesaurus.learn(
             [(edit(at), self.probabilities[at]) for at in likely], map(edit, rejected)
         )

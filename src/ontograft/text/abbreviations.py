@@ -176,6 +176,16 @@ def initials(name: str) -> str:
     return letters.upper() if len(letters) > 2 else ""
 
 
+def are_other_elements(first: str, second: str) -> bool:
+    """Whether two written words are two chemical elements, at least one of them by name.
+
+    >>> are_other_elements("Ra", "Radon"), are_other_elements("Ra", "radium")
+    (True, False)
+    """
+    symbols = {_SYMBOL_OF.get(word.lower(), word) for word in (first, second)}
+    return len(symbols) == 2 and symbols <= ELEMENT_SYMBOLS and symbols != {first, second}
+
+
 def code_similarity(code: str, name: str) -> float:
     """From 0 to 1, how well the letters of a name's first word give a code.
 

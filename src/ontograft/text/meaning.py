@@ -12,6 +12,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
+from ontograft.text.abbreviations import are_other_elements
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import (
     MAX_CHARACTERS,
@@ -350,14 +351,18 @@ def _opposite_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
 
 
 def _lookalike_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
-    """The one word in which they differ, if it is spelt almost alike and is another word."""
+    """The one word in which they differ, if it only looks alike, or is another element."""
     first, second = _unshared(own, theirs), _unshared(theirs, own)
     if len(first) != 1 or len(second) != 1:
         return None
     [word], [other] = first, second
-    if is_neighbour(word, other) or is_neighbour(other, word) or are_lookalikes(word, other):
-        return own.written[word], theirs.written[other]
-    return None
+    written = own.written[word], theirs.written[other]
+    is_beside = is_neighbour(word, other) or is_neighbour(other, word)
+    return (
+        written
+        if is_beside or are_lookalikes(word, other) or are_other_elements(*written)
+        else None
+    )
 
 
 def _negates(own: _Reading, theirs: _Reading) -> bool:
