@@ -36,6 +36,11 @@ DIFFERENT = {
         temporal arteritis | temporal arthritis
         parathyroid gland | thyroid gland
         ex-smoker | smoker
+        maltase | maltose
+        Weißwein | Rotwein
+        vino blanco | vino tinto
+        LDL cholesterol | HDL cholesterol
+        5 kg or more | 5 kg or less
         serum Ca level | serum cadmium level
         methanol poisoning | ethanol poisoning
         upload speed | download speed
@@ -56,6 +61,8 @@ DIFFERENT = {
         migraine without aura | migraine with aura
         tea w/o sugar | tea with sugar
         alkoholfreies Bier | Bier mit Alkohol
+        non-ST elevation MI | ST elevation MI
+        чай без сахара | чай с сахаром
         Kaffee ohne Milch | Kaffee mit Milch
         agua sin gas | agua con gas
         неорганическая химия | органическая химия""",

@@ -7,6 +7,8 @@ are matched, from right to left, in the words before it.
 import re
 from collections.abc import Callable, Mapping
 
+from rapidfuzz.distance import Levenshtein
+
 from ontograft.text.languages import ENGLISH
 from ontograft.text.tokens import humanize, words
 
@@ -20,6 +22,8 @@ _LOOK_BACK = 200
 # How many abbreviations are written out within one long form, at all depths together. Without a
 # limit, a chain of definitions that each use the last one twice would double at every step.
 _MAX_NESTED = 8
+# A longer word in capitals may be a misspelt word of a text that is all in capitals.
+_MAX_NEAR_LETTERS = 6
 
 _ELEMENTS = """H:hydrogen He:helium Li:lithium Be:beryllium B:boron C:carbon N:nitrogen O:oxygen
 F:fluorine Ne:neon Na:sodium Mg:magnesium Al:aluminium Al:aluminum Si:silicon P:phosphorus S:sulfur
@@ -174,6 +178,18 @@ def initials(name: str) -> str:
     kept = (word for word in words(humanize(name)) if word not in ENGLISH.ignored_in_initials)
     letters = "".join(word[0] for word in kept)
     return letters.upper() if len(letters) > 2 else ""
+
+
+def are_near_acronyms(first: str, second: str) -> bool:
+    """Whether two written words are short forms that differ by one letter, which is no typo.
+
+    >>> [are_near_acronyms(*pair) for pair in [("LDL", "HDL"), ("IgG", "IgM"), ("Cat", "Car")]]
+    [True, True, False]
+    """
+    are_short = all(
+        len(word) <= _MAX_NEAR_LETTERS and is_short_form(word) for word in (first, second)
+    )
+    return are_short and Levenshtein.distance(first.lower(), second.lower()) == 1
 
 
 def are_other_elements(first: str, second: str) -> bool:

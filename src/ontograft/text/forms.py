@@ -10,13 +10,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-import Stemmer
 from rapidfuzz.distance import Indel
 
 from ontograft.text.grammars import GRAMMARS, Grammar, primary_language
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import MAX_CHARACTERS, NormalizedName, name_words
-from ontograft.text.tokens import fold, humanize, normalized
+from ontograft.text.tokens import fold, humanize, normalized, stem
 from ontograft.text.words import (
     FUNCTION_WORDS,
     WORD,
@@ -166,10 +165,10 @@ class InflectedForms(WordForms):
         for at in range(1, len(pieces), 2):
             word = _lower(pieces[at])
             key = self._key(word)
-            stem = self._stem(key)
+            shared = self._stem(key)
             # The two forms differ by a letter or two, and other words with one stem by more.
-            is_repeat = stem in earlier and Indel.distance(earlier[stem], key) <= 2
-            earlier[stem] = key
+            is_repeat = shared in earlier and Indel.distance(earlier[shared], key) <= 2
+            earlier[shared] = key
             # A function word goes only with the full words around it.
             is_small = not _is_full_word(word) or word in self._grammar.glossary
             has_repeat = is_repeat and (has_repeat or not is_small)
@@ -187,7 +186,7 @@ class InflectedForms(WordForms):
         return fold(self._stem(word))
 
     def _stem(self, word: str) -> str:
-        return _snowball_stem(self._language, word)
+        return stem(word, self._language)
 
     def _compute_key(self, word: str) -> str:
         """What a word in lower case shares with its inflections alone."""
@@ -253,13 +252,3 @@ def _may_be_function_word(written: Sequence[str], at: int) -> bool:
     if at + 1 == len(written):
         return False
     return at == 0 or not written[at].isupper() or written[at + 1].isupper()
-
-
-@lru_cache(maxsize=1 << 18)
-def _snowball_stem(language: str, word: str) -> str:
-    """A word's stem, or the word if Snowball has no stemmer for the language."""
-    try:
-        # A stemmer holds state, so threads cannot share one.
-        return Stemmer.Stemmer(language, 0).stemWord(word)
-    except KeyError:
-        return word

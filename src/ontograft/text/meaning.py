@@ -12,7 +12,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from ontograft.text.abbreviations import are_other_elements
+from ontograft.text.abbreviations import are_near_acronyms, are_other_elements
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import (
     MAX_CHARACTERS,
@@ -121,7 +121,7 @@ _DENIAL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NEGATIVE_WORD = re.compile(r"(?:un|non|anti)\w{4,}|\w{3,}less")
-_HYPHENATED = re.compile(r"\b(\w++)[-\u2013](\w++)")
+_JOINED_PAIR = re.compile(r"\b(\w++)(?:[-\u2013]|[/:](?=\w++ (?:ratio|rate)\b))(\w++)")
 _MIN_NEGATED_LETTERS = 3
 
 
@@ -259,7 +259,8 @@ def _words(written: list[str], language: str, is_upper: bool) -> Iterator[tuple[
             follows_noun = at and normalize_word(written[at - 1]) not in FUNCTION_WORDS
             if spelling.islower() and (word != "a" or language != "en" or not follows_noun):
                 continue
-        if word.startswith("non") and len(word) >= len("non") + _MIN_NEGATED_LETTERS:
+        is_long = len(word) >= len("non") + _MIN_NEGATED_LETTERS
+        if word.startswith("non") and (is_long or "-" in spelling):
             yield "non", "non"
             word = word.removeprefix("non")
         elif word in NEGATORS and spelling.isupper() and not is_upper:
@@ -357,12 +358,9 @@ def _lookalike_words(own: _Reading, theirs: _Reading) -> tuple[str, str] | None:
         return None
     [word], [other] = first, second
     written = own.written[word], theirs.written[other]
-    is_beside = is_neighbour(word, other) or is_neighbour(other, word)
-    return (
-        written
-        if is_beside or are_lookalikes(word, other) or are_other_elements(*written)
-        else None
-    )
+    if is_neighbour(word, other) or is_neighbour(other, word) or are_lookalikes(word, other):
+        return written
+    return written if are_other_elements(*written) or are_near_acronyms(*written) else None
 
 
 def _negates(own: _Reading, theirs: _Reading) -> bool:
@@ -444,6 +442,6 @@ def _order(first: str, second: str, own: _Reading, theirs: _Reading) -> Contrast
     names = normalize_name(first), normalize_name(second)
     if names[0].key != names[1].key or same_name(*names):
         return None
-    pairs = [set(_HYPHENATED.findall(fold(name[:MAX_CHARACTERS]))) for name in (first, second)]
+    pairs = [set(_JOINED_PAIR.findall(fold(name[:MAX_CHARACTERS]))) for name in (first, second)]
     is_turned = any((after, before) in pairs[1] for before, after in pairs[0])
     return ContrastKind.ORDER if is_turned or order_changes_meaning(*names) else None

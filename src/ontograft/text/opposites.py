@@ -65,6 +65,8 @@ _ENGLISH_WORDS = """
     read/write  open/closed  monday/tuesday/wednesday/thursday/friday/saturday/sunday
     spring/summer/autumn/winter
     january/february/march/april/may/june/july/august/september/october/november/december
+    resistant,resistance/sensitive,susceptible  payable/receivable  incl,including/excl  into/out
+    more,greater,older/less,fewer,younger  part/full  skimmed,skim/whole
     hourly/daily/weekly/monthly/quarterly/yearly  morning/afternoon/evening/night
 """
 _OTHER_WORDS = """
@@ -80,6 +82,10 @@ _OTHER_WORDS = """
     masculin/femenin,feminin  hombre/mujer  caliente/fri  aumento/disminucion,diminuicao
     intern/extern  matern/patern  primari/secundari,secondari  compra/venta,venda
     sinistr/destr  superiore/inferiore  anteriore/posteriore  alt/bass  acut/cronic  uomo/donna
+    rot/weiss/schwarz/grun/blau/gelb  rood,rode/wit,witte/zwart/groen/blauw
+    rouge/blanc,blanche/noir/vert/bleu
+    roj,tint/blanc/negr/verde/azul  ross/bianc/ner/verde  vermelh,tint/branc/pret/verde/azul
+    красн/бел/черн/зелен/син
     esquerd/direit  alt/baix  maior/menor
     лев/прав  верхн/нижн  передн/задн  внутренн/наружн,внешн  остр/хроническ  мужск/женск
     высок,повышенн/низк,пониженн  больш/мал  доброкачественн/злокачественн  ранн/поздн
@@ -106,13 +112,13 @@ _PREFIXES = """
     mono,mon,uni/bi,di/tri/tetra,quadri/penta/hexa/poly,poli,multi  hemi/para/tetra,quadri  eu/dys
     milli/centi/kilo/micro/nano/mega/giga  north/south  ferro/ferri  cata/ana  sym,syn/anti
     uber/unter  ober/unter  ein/aus  auf/ab  vor/nach  vorder/hinter  innen/aussen  hoch/nieder,tief
-    on/off  under/post  a,an/hyper/poly
+    rot/weiss/schwarz/grun/blau/gelb  on/off  under/post  a,an/hyper/poly
     links/rechts  gross/klein,einzel  herren/damen  fruh/spat  boven/onder  sur/sous  sobre/sub
     гипер/гипо  микро/макро  тахи/бради  эндо/экзо  внутри/вне  пред,до/после,пост  над/под
 """
 _SUFFIXES = """
     ful/less  philic,phile,philia/phobic,phobe,phobia  penia,cytopenia/cytosis,philia,osis
-    er,or/ee  ate/ite/ide  ane/ene/yne  genesis/lysis  ectomy/otomy/ostomy/oplasty/oscopy
+    er,or/ee  ase/ose  ate/ite/ide  ane/ene/yne  genesis/lysis  ectomy/otomy/ostomy/oplasty/oscopy
     fugal/petal  blast/clast  positive/negative  geber/nehmer
     haltig,haltige,haltiger,haltigen,voll/frei,frey,freie,freier,freien,los,lose,loser,losen
 """

@@ -78,10 +78,13 @@ def accented_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 18)
-def stem(word: str) -> str:
-    """A word's stem, by the English Snowball stemmer."""
-    # A stemmer holds state, so threads cannot share one.
-    return Stemmer.Stemmer("english", 0).stemWord(word)
+def stem(word: str, language: str = "en") -> str:
+    """A word's stem, or the word if Snowball has no stemmer for the language."""
+    try:
+        # A stemmer holds state, so threads cannot share one.
+        return Stemmer.Stemmer(language, 0).stemWord(word)
+    except KeyError:
+        return word
 
 
 def singular(word: str) -> str:

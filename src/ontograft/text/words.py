@@ -154,6 +154,8 @@ def root(word: str) -> str:
     >>> root("dysplastic") == root("dysplasia"), root("necrotic") == root("necrosis")
     (True, True)
     """
+    if "\u0430" <= word[-1:] <= "\u044f":  # The script shows that it is no English word.
+        return stem(word, "ru")
     return stem(_DERIVATIONAL_SUFFIX.sub("", word))
 
 
