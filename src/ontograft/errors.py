@@ -6,6 +6,7 @@ A message names an option through `option`, so that each interface can use its o
 import copyreg
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 Spelling = Callable[[str], str]
@@ -17,6 +18,8 @@ def _as_keyword(name: str) -> str:
 
 # One for the whole process, so that it holds in every thread that a command starts.
 _spelling: Spelling = _as_keyword
+spelling_here: ContextVar[Spelling | None] = ContextVar("spelling_here", default=None)
+"""Takes its place for one request, as the review page needs."""
 
 
 def option(name: str) -> str:
@@ -28,7 +31,7 @@ def option(name: str) -> str:
     ...     option("min_confidence")
     'MIN_CONFIDENCE'
     """
-    return _spelling(name)
+    return (spelling_here.get() or _spelling)(name)
 
 
 def option_spelling() -> Spelling:

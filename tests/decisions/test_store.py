@@ -72,7 +72,9 @@ def test_a_batch_with_decisions_cannot_be_removed(store):
         store.remove(1)
     store.undo(1, "a")
     store.remove(1)
-    assert store.batches() == store.items(1) == []
+    assert store.batches() == [] and len(store.batches(removed=True)) == 1
+    store.restore(1)
+    assert len(store.batches()) == 1 and store.items(1)
 
 
 @given(st.text(), st.none() | st.floats(0, 1))

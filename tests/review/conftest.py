@@ -10,6 +10,7 @@ from ontograft.errors import OntograftError
 from ontograft.review import ReviewSession, Workbench
 from ontograft.review.exports import StoredDecisions
 from ontograft.review.intake import BatchRequest
+from ontograft.review.preview import UploadChoice
 from ontograft.review.session import Answer
 from ontograft.review.uploads import Upload
 
@@ -36,10 +37,14 @@ class Curator:
         with self.session.current():
             return self.session.state
 
-    def upload(self, content, job="open", name="sheet.csv", **options):
+    def upload(self, content, job="open", name="sheet.csv", columns=None, **options):
         data = content if isinstance(content, bytes) else content.encode()
         sheet = Upload.checked(name, data)
-        return self.wait(self.session.submit(BatchRequest(job, "curator", sheet, **options)))
+        return self.wait(
+            self.session.submit(
+                BatchRequest(job, "curator", sheet, UploadChoice(columns=columns), **options)
+            )
+        )
 
     def wait(self, task):
         while task.state in ("waiting", "running"):

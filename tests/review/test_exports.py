@@ -53,7 +53,7 @@ def test_the_users_own_sheet_keeps_its_shape_and_gains_the_answers(curator):
     sheet = (
         "Orders\r\n\r\nsku;Item;term_id\r\n007;lemons;a\r\n008;;b\r\n009;lemons;c\r\n010;xq;d\r\n"
     )
-    curator.upload(sheet, "link", column="item")
+    curator.upload(sheet, "link", columns={"text": "item"})
     curator.accept("lemons")
     curator.say("lemons", "comment", comment="=1+1")
     title, _, *lines = curator.export("sheet", 1).split("\r\n")

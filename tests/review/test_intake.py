@@ -4,8 +4,8 @@ import pytest
 
 from ontograft.core.assistant import MAX_ITEMS
 from ontograft.errors import OntograftError
+from ontograft.review.cards import card
 from ontograft.review.uploads import MAX_UPLOAD, Upload
-from ontograft.review.views import card
 
 SSSOM = """\
 # curie_map:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ontograft.export.sssom import BROAD, EXACT
+from ontograft.export.sssom import BROAD
 
 TEXTS = "text\ncheddar\nsmoked cheddar\nSmoked Cheddar\nbread\nbread knife\naubergene\n"
 
@@ -26,5 +26,5 @@ def test_a_kind_of_a_term_stays_one_after_decisions_on_like_texts(curator):
 def test_a_person_may_say_that_it_is_the_same_thing(curator):
     curator.upload("text\nsmoked cheddar\n", job="link")
     first = curator.options("smoked cheddar")[0]
-    curator.accept("smoked cheddar", replace(first, predicate=EXACT))
+    curator.accept("smoked cheddar", replace(first, predicate=""))
     assert synonyms(curator) == ["smoked cheddar"]

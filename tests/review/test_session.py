@@ -5,10 +5,10 @@ from ontograft.decisions import ConflictError, Option
 from ontograft.errors import OntograftError
 from ontograft.export import Edge
 from ontograft.link.review import LearningLinker
-from ontograft.review import views
+from ontograft.review import cards, views
+from ontograft.review.cards import card
 from ontograft.review.queue import QueueFilter, preview_bulk
 from ontograft.review.session import Answer
-from ontograft.review.views import card
 
 LINKED = """\
 row,text,status,term_id,term_label,confidence,matched_name,accept
@@ -205,11 +205,11 @@ def test_findings_that_clash_are_refused_when_the_second_is_accepted(curator):
 
 @pytest.mark.parametrize("query", ["EX:0000161", "ched", "CHEDAR", "ex 0000161"])
 def test_search_finds_a_term_however_it_is_typed(placing, query):
-    found = views.search(placing.session, placing.item("cheddar"), query)
+    found = cards.search(placing.session, placing.item("cheddar"), query)
     assert found[0]["option"]["id"] == "EX:0000161"
 
 
 def test_search_offers_new_terms_unless_they_are_rejected(placing):
-    assert views.search(placing.session, placing.item("pomelo"), "gyo")[0]["label"] == "gyoza"
+    assert cards.search(placing.session, placing.item("pomelo"), "gyo")[0]["label"] == "gyoza"
     placing.reject("gyoza")
-    assert views.search(placing.session, placing.item("pomelo"), "gyo") == []
+    assert cards.search(placing.session, placing.item("pomelo"), "gyo") == []

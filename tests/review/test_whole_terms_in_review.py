@@ -60,6 +60,9 @@ def test_a_requested_parent_is_weighed_when_a_term_is_placed_again(curator):
 def test_a_file_of_version_3_is_upgraded_whole(placing, store):
     placing.accept("pomelo")
     with closing(sqlite3.connect(store.path)) as file:
+        for column in ("title", "sheet_name", "renamed", "removed"):
+            file.execute(f"ALTER TABLE batches DROP COLUMN {column}")
+        file.execute("ALTER TABLE decisions DROP COLUMN parts")
         file.execute("PRAGMA user_version = 3")
         with Store(store.path) as upgraded:
             assert upgraded.items(1) == placing.state.items_of(1)

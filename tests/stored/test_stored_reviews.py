@@ -15,7 +15,8 @@ from ontograft.core.scope import Scope
 from ontograft.core.status import load_state
 from ontograft.decisions import Store
 from ontograft.export import Changes, Edge, NewSynonym
-from ontograft.review import ReviewSession, Workbench, views
+from ontograft.review import ReviewSession, Workbench
+from ontograft.review.cards import card
 from ontograft.review.exports import StoredDecisions
 
 REVIEWS = Path(__file__).with_name("reviews")
@@ -107,7 +108,7 @@ def test_each_batch_of_every_kind_exports_what_it_did(food, every_kind, export):
 def test_every_kind_is_served_with_its_verdicts_comments_and_undo(food, every_kind, tiny_model):
     bench = Workbench(food, tiny_model, target=Ontology.load(REVIEWS / "retail.ttl"))
     with Store(every_kind) as store, (session := ReviewSession(bench, store)).current() as state:
-        cards = [views.card(session, item) for item in state.items.values()]
+        cards = [card(session, item) for item in state.items.values()]
         assert Counter(card["state"] for card in cards) == {
             "accepted": 14,
             "rejected": 5,
@@ -116,7 +117,7 @@ def test_every_kind_is_served_with_its_verdicts_comments_and_undo(food, every_ki
         }
         comments = [comment["comment"] for card in cards for comment in card["comments"]]
         assert comments == ["Check the soup.", "Nearly."]
-        assert [item.subject.text for item in session.undo(7, "curator")] == ["momo"]
+        assert [each.item.subject.text for each in session.undo(7, "curator")] == ["momo"]
 
 
 def test_an_upgraded_file_has_the_tables_of_a_new_one(every_kind, tmp_path):

@@ -1,141 +1,17 @@
 """The page in real Chromium, worked by keyboard."""
 
 import json
-import os
-import shutil
-from contextlib import ExitStack
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from ontograft import Encoder, Ontology, example, serving
-from ontograft.decisions import Store
-from ontograft.review import Workbench
-from ontograft.web import create_app
+from ontograft import example
 
-PATIENCE = 90_000  # The first job of each kind fits its ranker.
 MARKUP = "<img src=x onerror=alert(1)>"
 FINDINGS = """\
 term_id,term_label,finding,confidence,current_id,current_label,proposed_id,proposed_label,accept
 EX:0000265,pesto,wrong parent,0.9,EX:0000258,sauce,EX:0000246,basil,
 EX:0000009,lime,duplicate,0.5,,,EX:0000008,lemon,
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("the page is tested in Chromium, which is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path,
-            chromium_sandbox=os.geteuid() != 0,  # It cannot run as root.
-            args=["--disable-background-networking"],
-        )
-
-
-@pytest.fixture(scope="module")
-def loaded(tmp_path_factory):
-    shop = tmp_path_factory.mktemp("shop") / "shop.obo"
-    shop.write_text(example.ONTOLOGY.read_text("utf-8").replace("EX:", "SHOP:"), "utf-8")
-    return Ontology.load(example.ONTOLOGY), Encoder(), Ontology.load(shop)
-
-
-class Tab:
-    def __init__(self, context, url):
-        self.page, self.faults = context.new_page(), []
-        self.page.set_default_timeout(PATIENCE)
-        self.page.on("pageerror", lambda error: self.faults.append(error))
-        self.page.on("dialog", lambda alert: self.faults.append(alert.message))
-        self.page.on("console", lambda m: "Policy" in m.text and self.faults.append(m.text))
-        self.page.on("request", lambda r: "127.0.0.1" in r.url or self.faults.append(r.url))
-        self.page.goto(url)
-
-    def start(self, job, text="", file=None):
-        self.page.locator(f"input[value={job}]").press("Space")
-        if file:
-            self.page.set_input_files("#file", file)
-        else:
-            self.page.fill("#pasted", text)
-        self.page.locator("#start .primary").press("Enter")
-        if self.page.inner_text("#reviewer") == "Give your name":
-            self.page.wait_for_selector("dialog")
-            self.page.keyboard.type("curator\n")
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.wait_for_selector('#review:not([hidden]) #card[aria-busy="false"] h1')
-            self.page.keyboard.press(key)
-
-    def answer(self, key, text):
-        """Open a dialog, and type into it."""
-        self.press(key)
-        self.page.wait_for_selector("dialog")
-        self.page.keyboard.type(text)
-
-    def go_to(self, text):
-        self.press("f", "Control+a")
-        self.page.keyboard.insert_text(text)
-        self.page.keyboard.press("Enter")
-        self.shows("#queue li:first-child", text)
-        self.shows("#card h1", text)
-
-    def shows(self, selector, text):
-        expect(self.page.locator(selector)).to_contain_text(text, timeout=PATIENCE)
-
-    def export(self, downs=0):
-        self.press("e")
-        for _ in range(downs):
-            self.page.keyboard.press("ArrowDown")
-        with self.page.expect_download() as download:
-            self.page.keyboard.press("Enter")
-        return download.value.path().read_text(encoding="utf-8")
-
-    def is_accessible(self):
-        found = []
-        for scheme in ("dark", "light"):
-            self.page.emulate_media(color_scheme=scheme)
-            only = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
-            found += Axe().run(self.page, options=only).response["violations"]
-        serious = [v for v in found if v["impact"] in ("serious", "critical")]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
-
-
-class Site:
-    def __init__(self, browser, loaded, path):
-        self._loaded, self._path, self._stack = loaded, path, ExitStack()
-        self.context = browser.new_context(viewport={"width": 1366, "height": 768})
-        self.tabs = []
-        self.restart()
-
-    def stop(self):
-        self._stack.close()
-
-    def restart(self):
-        self.stop()
-        ontology, encoder, target = self._loaded
-        store = self._stack.enter_context(Store(self._path, create=True))
-        app = create_app(Workbench(ontology, encoder, target=target), store)
-        self.url = self._stack.enter_context(serving.running(app, serving.listen("127.0.0.1", 0)))
-
-    def tab(self, batch=""):
-        self.tabs.append(Tab(self.context, f"{self.url}/#{batch}"))
-        return self.tabs[-1]
-
-    def keeps(self, counts):
-        self.restart()
-        self.tab().shows("#batches .counts", counts)
-
-
-@pytest.fixture
-def site(browser, loaded, tmp_path):
-    site = Site(browser, loaded, tmp_path / "decisions.sqlite")
-    yield site
-    site.context.close()
-    site.stop()
-    assert [fault for tab in site.tabs for fault in tab.faults] == []
 
 
 def test_placements(site):
@@ -173,7 +49,7 @@ def test_links(site):
     tab = site.tab()
     tab.start("link", f"lemons\nsalmon\n{MARKUP}\nstinky wheel\n")
     tab.shows("#progress", "4 waiting")
-    expect(tab.page.locator('#card[aria-busy="false"]')).to_be_focused(timeout=PATIENCE)
+    expect(tab.page.locator('#card[aria-busy="false"]')).to_be_focused(timeout=90_000)
     tab.page.locator(".brand").press("Enter")
     tab.page.get_by_role("button", name="Suggest again").press("Enter")
     tab.go_to(MARKUP)
@@ -201,7 +77,7 @@ def test_mentions(site):
     tab.press("1")
     tab.go_to("apples")
     tab.press("r")
-    assert "\taccepted|rejected\tcheddar\tEX:0000161\tCheddar\t" in tab.export(downs=1)
+    assert "\taccepted|rejected\tcheddar\tEX:0000161\tCheddar\t" in tab.export(downs=2)
     site.keeps("1 accepted · 1 rejected")
 
 
@@ -298,8 +174,9 @@ def test_a_late_reply_does_not_replace_the_item_on_show(site):
 
 def test_a_failed_job_shows_its_reason_and_the_next_one_runs(site):
     tab = site.tab()
-    tab.start("place", "colour\tsize\nred\t1\n")
-    tab.shows(".task.failed", "pasted.txt, header: no column 'label'")
+    tab.start("place", file={"name": "a.csv", "mimeType": "", "buffer": b"colour,size\nred,1\n"})
+    tab.shows(".task.failed", "a.csv, header: no column 'label'")
+    tab.page.set_input_files("#file", [])
     tab.is_accessible()
     tab.start("open", FINDINGS)
     tab.shows("#card h1", "pesto")

@@ -104,6 +104,7 @@ class MappingSheet(Sheet[Mapping]):
     def option(self, row: Row) -> Option:
         return replace(
             super().option(row),
+            evidence=row["evidence"] or row["comment"],
             predicate=row["predicate_id"],
             iri=row["object_iri"],
             status=row["status"].casefold(),
@@ -159,6 +160,7 @@ class MappingKind(Kind[Mapping]):
     changes_ontology = False
     writers = MappingProxyType(dict.fromkeys((*MAPPING_FORMATS, PLAIN_TABLE), _write_curated))
     has_target = True
+    predicates = tuple(PREDICATES)
 
     def questions(
         self, result: Mapping, position: int, inputs: Inputs | None

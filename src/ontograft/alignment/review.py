@@ -1,6 +1,8 @@
 """Aligning on the review page, which also opens any tool's SSSOM or OAEI file."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from ontograft.alignment.job import align
 from ontograft.alignment.kind import BatchSides
@@ -10,7 +12,8 @@ from ontograft.alignment.reading import Statement, read_mappings
 from ontograft.alignment.round_trip import is_sssom_table
 from ontograft.core.assistant import HIT_COUNT, PICKED, Assistant, JobForm, MadeSheet
 from ontograft.core.sheets import MARK_COLUMN
-from ontograft.core.state import ReviewState
+from ontograft.core.state import DerivedIndex, ReviewState
+from ontograft.core.status import decision_status, kind_of
 from ontograft.core.term_search import Hit, TermSearch
 from ontograft.core.workspace import Workspace, file_name
 from ontograft.decisions import Item, Option
@@ -18,8 +21,10 @@ from ontograft.errors import OptionError, option
 from ontograft.export.sssom import EXACT, NO_TERM
 from ontograft.link import LinkSheet
 from ontograft.ontology import Ontology
-from ontograft.runtime.files import FilePath, read_bytes, source_name
+from ontograft.runtime.files import FilePath, read_bytes, read_opening, source_name
 from ontograft.tables import Cell, Table
+
+_OPENING_BYTES = 1 << 16
 
 
 class AlignAssistant(Assistant):
@@ -39,6 +44,12 @@ class AlignAssistant(Assistant):
         alignment = align(workspace.ontology, workspace.target, workspace.encoder)
         rows = [*alignment.rows(), *alignment.review_rows()]
         return MadeSheet("mappings.tsv", alignment.columns, dict.fromkeys(map(tuple, rows)))
+
+    def recognises(self, path: FilePath, table: Table | None) -> bool:
+        if table and table.find("object_id") is not None:
+            return _is_mapping_file(path, table)
+        opening = read_opening(path, _OPENING_BYTES)
+        return b"<Alignment" in opening or b"curie_map" in opening
 
     def convert(self, path: FilePath, table: Table | None) -> MadeSheet | None:
         """OAEI's format as a sheet of mappings, and SSSOM's literal mappings as one of links.
@@ -70,6 +81,16 @@ class AlignAssistant(Assistant):
         objects = state.derived(BatchSides).of(item).objects
         return objects.ontology if objects else None
 
+    def details(self, item: Item, state: ReviewState) -> dict[str, Any]:
+        """`label` is the subject's own in its ontology, for a file that gives none."""
+        ontology, id = self.subject_term(item, state) or (state.ontology, "")
+        term = ontology.terms.get(id) or ontology.properties.get(id)
+        return {"label": term.label if term else item.subject.text}
+
+    def warning(self, item: Item, option: Option, state: ReviewState) -> str:
+        others = state.derived(_ExactMatches).others(item, option)
+        return f"“{others[0].subject.text}” is an exact match of this already" if others else ""
+
     def search(self, item: Item, query: str, state: ReviewState) -> list[Hit]:
         """The classes and properties of the objects' ontology."""
         ontology = self.option_ontology(item, state)
@@ -81,6 +102,31 @@ class AlignAssistant(Assistant):
 
     def picked_option(self, hit: Hit) -> Option:
         return Option(hit.id, evidence=PICKED, predicate=EXACT)
+
+
+class _ExactMatches(DerivedIndex):
+    """The items that are accepted as an exact match, by the id of their object."""
+
+    def __init__(self, state: ReviewState) -> None:
+        super().__init__(state)
+        self._items: dict[str, set[int]] = defaultdict(set)
+        self.update(state.judged())
+
+    def update(self, items: Sequence[Item]) -> None:
+        for item in items:
+            for accepted in item.accepted if kind_of(item).has_target else ():
+                self._items[accepted.id].add(item.id)
+
+    def others(self, item: Item, option: Option) -> list[Item]:
+        """Those of other subjects that have this option's object, as their verdicts stand now."""
+        state = self.state
+        return [
+            other
+            for other in map(state.item, sorted(self._items.get(option.id, ())))
+            if other.subject.id != item.subject.id
+            and decision_status(other, state).state == "accepted"
+            and any((o.id, o.predicate) == (option.id, EXACT) for o in other.accepted)
+        ]
 
 
 def _is_mapping_file(path: FilePath, table: Table | None) -> bool:

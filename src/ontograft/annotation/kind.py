@@ -6,14 +6,16 @@ from types import MappingProxyType
 
 from ontograft.annotation.results import Mention
 from ontograft.core.inputs import Inputs
-from ontograft.core.kind import Question
+from ontograft.core.kind import PLAIN_TABLE, Question
 from ontograft.core.scope import Scope
-from ontograft.core.sheets import Row, Sheet
-from ontograft.decisions import Option, Subject
+from ontograft.core.sheets import REVIEW_COLUMNS, Row, Sheet, review_cells
+from ontograft.decisions import Item, Option, Subject
 from ontograft.grounding.kind import TextKind, name_evidence, write_text_mappings
-from ontograft.tables import Cell, is_yes
+from ontograft.runtime.files import FilePath
+from ontograft.tables import Cell, is_yes, write_table
 
 NEGATED = "negated"
+MENTION_TABLE = "mentions"
 # How many characters are kept on each side of a mention, for the page to show.
 _CONTEXT_WIDTH = 500
 
@@ -59,7 +61,7 @@ class MentionSheet(Sheet[list[Mention]]):
     def subject(self, rows: Sequence[Row]) -> Subject:
         row = rows[0]
         start, number = row.whole_number("start"), row.whole_number("row")
-        return _subject(row["mention"], number, start, is_yes(row["negated"]), row["doc"])
+        return mention_subject(row["mention"], number, start, is_yes(row["negated"]), row["doc"])
 
     def option(self, row: Row) -> Option:
         return replace(super().option(row), evidence=name_evidence(row["matched_name"]))
@@ -71,13 +73,39 @@ class MentionSheet(Sheet[list[Mention]]):
         return super().added_cells(option) | {"matched_name": ""}
 
 
+def write_mention_verdicts(
+    items: Sequence[Item], scope: Scope, path: FilePath | None, format: str | None
+) -> None:
+    """Write a row for each judged term of each mention, in the order of the texts."""
+    columns = (
+        *("row", "doc", "start", "end", "mention", "term_id", "term_label", "verdict", "negated"),
+        *REVIEW_COLUMNS,
+    )
+    rows: list[list[Cell]] = []
+    for item in sorted(items, key=lambda i: (i.batch, int(i.subject.id), i.subject.start)):
+        subject = item.subject
+        place: list[Cell] = [int(subject.id), subject.doc, subject.start]
+        place += [subject.start + len(subject.text), subject.text]
+        negated = "yes" if subject.status == NEGATED else "no"
+        for option, is_right in item.verdicts():
+            verdict = [option.id, option.label, "accepted" if is_right else "rejected", negated]
+            rows.append([*place, *verdict, *review_cells([item]).values()])
+    write_table(columns, rows, path, None if format == MENTION_TABLE else format)
+
+
 class MentionKind(TextKind[list[Mention]]):
     """The results of `annotate`. A subject's `id` is the number of its text, from 1."""
 
     name = "mention"
     sheet = MentionSheet()
     changes_ontology = False
-    writers = MappingProxyType({"sssom": write_text_mappings})
+    writers = MappingProxyType(
+        {
+            "sssom": write_text_mappings,
+            MENTION_TABLE: write_mention_verdicts,
+            PLAIN_TABLE: write_mention_verdicts,
+        }
+    )
     holds_for_any_context = False
 
     def questions(
@@ -86,7 +114,7 @@ class MentionKind(TextKind[list[Mention]]):
         doc = inputs.docs[position].strip() if inputs and inputs.docs else ""
         text = inputs.texts[position] if inputs and result else None
         for m in result:
-            subject = _subject(m.mention, position + 1, m.start, m.negated, doc)
+            subject = mention_subject(m.mention, position + 1, m.start, m.negated, doc)
             option = Option(m.term_id, m.term_label, m.confidence, name_evidence(m.matched_name))
             yield subject if text is None else with_context(subject, text), [option]
 
@@ -99,7 +127,7 @@ def with_context(subject: Subject, text: str) -> Subject:
     return replace(subject, context=text[first:last], context_start=first)
 
 
-def _subject(words: str, text_number: int, start: int, negated: bool, doc: str) -> Subject:
+def mention_subject(words: str, text_number: int, start: int, negated: bool, doc: str) -> Subject:
     return Subject(
         words,
         str(text_number),

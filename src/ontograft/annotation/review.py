@@ -4,25 +4,29 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from threading import Lock
+from types import MappingProxyType
 from typing import Any
 
 from ontograft.annotation.job import Annotator
-from ontograft.annotation.kind import with_context
+from ontograft.annotation.kind import mention_subject, with_context
+from ontograft.annotation.negation import negated
 from ontograft.annotation.results import Mention, Mentions
-from ontograft.core.assistant import JobForm, check_count
+from ontograft.core.assistant import OPTION_COUNT, JobForm, check_count
 from ontograft.core.inputs import Inputs, is_document
 from ontograft.core.state import ReviewState
 from ontograft.core.status import decision_status
 from ontograft.core.workspace import Workspace
-from ontograft.decisions import Item
-from ontograft.errors import InputError
+from ontograft.decisions import Item, Option, Subject
+from ontograft.errors import InputError, OptionError
 from ontograft.grounding.examples import LabelledText
-from ontograft.grounding.kind import ACCEPTED_CONFIDENCE, TextVerdicts, phrase_key
-from ontograft.link import PhraseAssistant
+from ontograft.grounding.kind import ACCEPTED_CONFIDENCE, TextVerdicts, name_evidence, phrase_key
+from ontograft.link import LearningLinker, PhraseAssistant
 from ontograft.ontology import Ontology, Term
 from ontograft.runtime.files import FilePath, decode, read_bytes, source_name
 from ontograft.runtime.progress import tracked
-from ontograft.tables import Table
+from ontograft.tables import TEXT_COLUMNS, Table, read_table
+
+LONGEST_MENTION = 200
 
 
 class Amendments:
@@ -99,10 +103,17 @@ class AmendedAnnotator:
 class AnnotateAssistant(PhraseAssistant):
     """Runs `annotate` on an uploaded document or table, and shows each mention in its text."""
 
+    roles = MappingProxyType({"text": TEXT_COLUMNS, "doc": ("doc",)})
+    takes_additions = True
+
     @property
     def form(self) -> JobForm:
         hint = "A document, or a table with a text column."
         return JobForm("Texts to annotate", hint, "Any text")
+
+    @classmethod
+    def is_document(cls, path: FilePath) -> bool:
+        return is_document(path)
 
     @classmethod
     def read_inputs(cls, path: FilePath, column: str) -> Inputs:
@@ -116,8 +127,27 @@ class AnnotateAssistant(PhraseAssistant):
         check_count(len(inputs.texts), path, "texts")
         return self.workspace.shared(AmendedAnnotator).annotate(inputs).items()
 
+    def added_item(self, inputs: Inputs, number: int, start: int, end: int) -> Item:
+        text = inputs.texts[number - 1]
+        selected = text[start:end]
+        start, words = start + len(selected) - len(selected.lstrip()), selected.strip()
+        if not 0 < len(words) <= LONGEST_MENTION:
+            raise OptionError(
+                f"select the words of one mention, up to {LONGEST_MENTION} characters"
+            )
+        span = start, start + len(words)
+        [is_negated] = negated(text, [span], self.workspace.ontology.language)
+        [link] = self.workspace.shared(LearningLinker).current().link(words, OPTION_COUNT)
+        doc = inputs.docs[number - 1].strip() if inputs.docs else ""
+        subject = with_context(mention_subject(words, number, start, is_negated, doc), text)
+        options = (
+            Option(c.term_id, c.term_label, c.confidence, name_evidence(c.matched_name))
+            for c in link.candidates
+        )
+        return Item(subject, tuple(options), (number - 1,), kind=self.kind.name)
+
     def with_texts(self, items: list[Item], path: FilePath, column: str) -> list[Item]:
-        texts, completed = self.read_inputs(path, column).texts, []
+        texts, completed = self._annotated_texts(items[0].subject, path, column), []
         for item in items:
             subject, number = item.subject, int(item.subject.id)
             text = texts[number - 1] if 0 < number <= len(texts) else ""
@@ -129,29 +159,44 @@ class AnnotateAssistant(PhraseAssistant):
             completed.append(replace(item, subject=with_context(subject, text)))
         return completed
 
+    def _annotated_texts(self, first: Subject, path: FilePath, column: str) -> Sequence[str]:
+        """In a table with no usual column, the texts are where the first mention's words are."""
+        if not (column or is_document(path)):
+            table, row = read_table(path, expected=TEXT_COLUMNS, keep_empty=True), int(first.id) - 1
+            if table.find(*TEXT_COLUMNS) is None and 0 <= row < len(table.rows):
+                cells = zip(table.columns, table.rows[row], strict=True)
+                column = next((n for n, c in cells if c.startswith(first.text, first.start)), "")
+        return self.read_inputs(path, column).texts
+
     def details(self, item: Item, state: ReviewState) -> dict[str, Any]:
-        """`pieces` is the context, cut where this and the other mentions in it start and end."""
-        subject, shown = item.subject, [item]
-        offset, context = subject.context_start, subject.context
+        subject = item.subject
+        others = (other for other in state.items_of(item.batch) if other.subject.id == subject.id)
+        return {"pieces": _pieces(subject.context, subject.context_start, [item, *others], state)}
 
-        def span(mention: Item) -> tuple[int, int]:
-            start = mention.subject.start - offset
-            return start, start + len(mention.subject.text)
+    def text_pieces(self, text: str, number: int, batch: int, state: ReviewState) -> list[Any]:
+        mentions = [item for item in state.items_of(batch) if item.subject.id == str(number)]
+        return _pieces(text, 0, mentions, state)
 
-        for other in state.items_of(item.batch):
-            if other.subject.id == subject.id:
-                start, end = span(other)
-                is_free = all(end <= first or last <= start for first, last in map(span, shown))
-                if start >= 0 and end <= len(context) and is_free:
-                    shown.append(other)
-        pieces: list[dict[str, Any]] = []
-        if offset and context != subject.text:
-            pieces.append({"text": "… "})
-        done = 0
-        for mention in sorted(shown, key=span):
-            start, end = span(mention)
-            status = decision_status(mention, state)
-            pieces.append({"text": context[done:start]})
-            pieces.append({"text": context[start:end], "id": mention.id, "state": status.state})
-            done = end
-        return {"pieces": [*pieces, {"text": context[done:]}]}
+
+def _pieces(
+    passage: str, offset: int, mentions: Iterable[Item], state: ReviewState
+) -> list[dict[str, Any]]:
+    """A passage, cut where mentions start and end. Of two that overlap, the first given is shown.
+
+    `offset` is where the passage starts in its text.
+    """
+    is_taken, shown = bytearray(len(passage)), []
+    for mention in mentions:
+        start = mention.subject.start - offset
+        end = start + len(mention.subject.text)
+        if start >= 0 and end <= len(passage) and not any(is_taken[start:end]):
+            is_taken[start:end] = b"\1" * (end - start)
+            shown.append((start, end, mention.id))
+    pieces: list[dict[str, Any]] = []
+    done = 0
+    for start, end, id in sorted(shown):
+        status = decision_status(state.items[id], state)
+        pieces.append({"text": passage[done:start]})
+        pieces.append({"text": passage[start:end], "id": id, "state": status.state})
+        done = end
+    return [*pieces, {"text": passage[done:]}]

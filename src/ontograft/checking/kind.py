@@ -1,6 +1,6 @@
 """Findings as a sheet to mark, as items to review, and as moves, added parents and merges."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from ontograft.checking.results import (
     BROAD_PARENT,
@@ -50,6 +50,10 @@ class FindingSheet(Sheet[Finding]):
         self.resolve_terms(rows, options.ontology, "term", "current")
         return rows
 
+    def added_cells(self, option: Option) -> dict[str, str]:
+        swapped = {"term_id": option.child_id, "term_label": option.child_label}
+        return super().added_cells(option) | (swapped if option.child_id else {})
+
     def key(self, row: Row) -> int:
         return row.index
 
@@ -74,6 +78,7 @@ class FindingKind(Kind[Finding]):
     sheet = FindingSheet()
     follows_hierarchy = True
     remembers_rejections = True
+    retires_terms = True
 
     def questions(
         self, result: Finding, position: int, inputs: Inputs | None
@@ -98,9 +103,22 @@ class FindingKind(Kind[Finding]):
             for option in item.accepted:
                 yield from _fix(item, option)
 
+    def question_key(self, item: Item, state: ReviewState) -> Hashable:
+        return item.subject.id, item.subject.status, item.subject.other_id
+
+    def retired_terms(self, item: Item) -> Mapping[str, str]:
+        is_merge = item.subject.status == DUPLICATE
+        return {_merged_term(item, option): option.label for option in item.accepted if is_merge}
+
+    def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
+        keeps_subject = item.subject.status == DUPLICATE and option.id == item.subject.id
+        if keeps_subject and option.child_id in state.ontology.terms:
+            return option
+        return super().checked_choice(item, option, state)
+
     def settled_status(self, item: Item, state: ReviewState) -> DecisionStatus | None:
         subject, proposed = item.subject, {option.id for option in item.accepted}
-        term = state.ontology.replacement(subject.id)
+        term = state.ontology.replacement(_merged_term(item, item.accepted[0]))
         if not term:
             return None
         if subject.status == DUPLICATE:
@@ -119,10 +137,15 @@ class FindingKind(Kind[Finding]):
         return ""
 
 
+def _merged_term(item: Item, option: Option) -> str:
+    """The subject, unless a curator keeps that: the duplicate that goes is then the `child_id`."""
+    return option.child_id or item.subject.id
+
+
 def _fix(item: Item, option: Option) -> Iterator[Edit]:
     origin, term, fault = item.origin(option), item.subject.id, item.subject.status
     if fault == DUPLICATE:
-        yield MergeTerm(origin, term, option.id, evidence=option.evidence)
+        yield MergeTerm(origin, _merged_term(item, option), option.id, evidence=option.evidence)
     elif fault in FINDING_KINDS:
         # Where the term has the proposed parent already, this changes nothing.
         yield AddParent(origin, term, option.id, evidence=option.evidence)

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from ontograft.checking.job import find_faults
 from ontograft.checking.rejections import Rejections, judged_findings
+from ontograft.checking.results import DUPLICATE
 from ontograft.core.assistant import Assistant, JobForm, MadeSheet
 from ontograft.core.decisions import Decisions
+from ontograft.core.scope import is_own
 from ontograft.core.state import ReviewState
 from ontograft.core.status import decision_status
 from ontograft.core.term_search import Hit
-from ontograft.decisions import Item
+from ontograft.decisions import Item, Option
 from ontograft.ontology import Ontology
 
 FINDING_COUNT = 100
@@ -31,6 +33,17 @@ class CheckAssistant(Assistant):
             workspace.scope, workspace.encoder, rejections, k=FINDING_COUNT, seed=workspace.seed
         )
         return MadeSheet("findings.tsv", findings.columns, findings.rows())
+
+    def live_options(self, item: Item, state: ReviewState) -> list[Option]:
+        """Of two duplicates, either can be kept."""
+        options, subject = super().live_options(item, state), item.subject
+        if subject.status != DUPLICATE:
+            return options
+        own = (o for o in options if is_own(o.id, state.scope.prefixes))
+        return [
+            *options,
+            *(Option(subject.id, subject.text, child_id=o.id, child_label=o.label) for o in own),
+        ]
 
     def subject_term(self, item: Item, state: ReviewState) -> tuple[Ontology, str]:
         return state.ontology, item.subject.id

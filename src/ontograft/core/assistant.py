@@ -1,11 +1,13 @@
 """`Assistant`: what one job does for the review page, from an upload to the card of each item."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
+from ontograft.core.earlier import EarlierVerdicts
 from ontograft.core.inputs import Inputs, read_texts
 from ontograft.core.job import RankingJob
 from ontograft.core.registry import JobEntry
@@ -16,7 +18,7 @@ from ontograft.decisions import Item, Option
 from ontograft.errors import InputError, OptionError
 from ontograft.ontology import Ontology
 from ontograft.runtime.files import FilePath, source_name
-from ontograft.tables import Cell, Table
+from ontograft.tables import TEXT_COLUMNS, Cell, Table
 
 MAX_ITEMS = 20_000
 # How many options a job gives for each item: one for each of the keys 1 to 9.
@@ -59,9 +61,14 @@ class Assistant:
     Attributes:
         can_repeat: Whether the sheet alone decides which items there are, so that
             `suggest_again` can renew their options.
+        roles: The columns that its job reads, the one of labels or texts first, with their usual
+            names.
+        takes_additions: Whether a curator can add items by selecting words; see `added_item`.
     """
 
     can_repeat: ClassVar[bool] = False
+    roles: ClassVar[Mapping[str, Sequence[str]]] = MappingProxyType({"text": TEXT_COLUMNS})
+    takes_additions: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace, entry: JobEntry) -> None:
         self.workspace, self.entry, self.kind = workspace, entry, entry.kind
@@ -75,6 +82,11 @@ class Assistant:
             return None
         summary = (inspect.getdoc(self.entry.load("job")) or "").partition("\n")[0]
         return JobForm(f"Run {self.entry.name}", summary)
+
+    @classmethod
+    def is_document(cls, path: FilePath) -> bool:
+        """Whether the job takes an upload as running text, and not as a table."""
+        return False
 
     @classmethod
     def read_inputs(cls, path: FilePath, column: str) -> Inputs:
@@ -103,6 +115,10 @@ class Assistant:
     def make_sheet(self) -> MadeSheet:
         """Run a job whose form takes no sheet."""
         raise OptionError("choose a file, or paste some rows")
+
+    def recognises(self, path: FilePath, table: Table | None) -> bool:
+        """Whether an upload holds this job's results in another tool's format."""
+        return False
 
     def convert(self, path: FilePath, table: Table | None) -> MadeSheet | None:
         """This job's sheet for an upload in a format that has no place for marks; else None.
@@ -148,6 +164,18 @@ class Assistant:
         """Further data for an item's card, which only this kind's view reads."""
         return {}
 
+    def warning(self, item: Item, option: Option, state: ReviewState) -> str:
+        """What a curator should know before accepting an option; else empty."""
+        return ""
+
+    def text_pieces(self, text: str, number: int, batch: int, state: ReviewState) -> list[Any]:
+        """With `takes_additions`, one of a batch's texts, cut where its items start and end."""
+        raise NotImplementedError
+
+    def added_item(self, inputs: Inputs, number: int, start: int, end: int) -> Item:
+        """With `takes_additions`, the item for some selected words of the text with this number."""
+        raise NotImplementedError
+
     def search(self, item: Item, query: str, state: ReviewState) -> list[Hit]:
         """Other terms that could answer an item."""
         return self.workspace.search(query, HIT_COUNT)
@@ -160,19 +188,23 @@ class Assistant:
 
     def bulk_objection(self, state: ReviewState) -> Callable[[Item, Option], str]:
         """A function that says why other batches keep an option from being accepted unseen."""
-        rejected = {
-            (item.subject.id or item.subject.text, option.id)
-            for item in state.judged()
-            if item.kind == self.kind.name
-            for option, is_right in item.verdicts()
-            if not is_right
-        }
+        earlier = state.derived(EarlierVerdicts)
 
         def objection(item: Item, option: Option) -> str:
-            pair = item.subject.id or item.subject.text, option.id
-            return "rejected in another batch" if pair in rejected else ""
+            if found := earlier.standing(item, option):
+                _, theirs, is_right = found
+                if not is_right:
+                    return "rejected in another batch"
+                if theirs.predicate == option.predicate:
+                    return ""
+            is_answered = any(other.accepted and not other.bulk for other in earlier.of(item))
+            return "decided otherwise in another batch" if is_answered else ""
 
         return objection
+
+    def id_change(self, item: Item, id: str, state: ReviewState) -> Callable[[Item], Item]:
+        """For a kind that adds terms, what giving an item's term another id does to any item."""
+        raise OptionError("only a new term has an id to change")
 
     def refuse_clashes(self, items: Sequence[Item], state: ReviewState) -> None:
         """Raise a `DecisionError` if these acceptances could not be exported with the others."""

@@ -5,7 +5,7 @@ every term must be live, the user's own if it changes, and no cycle may form.
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,12 +21,13 @@ from ontograft.core.ids import (
 from ontograft.core.requests import Cells, RequestReader
 from ontograft.core.scope import Scope, is_own
 from ontograft.decisions import Origin
-from ontograft.errors import DecisionError, InputError, OntograftError, option
+from ontograft.errors import DecisionError, InputError, OntograftError, OptionError, option
 from ontograft.export import Changes, Edge, Merge, NewSynonym
 from ontograft.export.changes import named_terms
 from ontograft.export.conventions import NOT_IN_XML
 from ontograft.ontology import Synonym, Term
 from ontograft.ontology.graph import reachable
+from ontograft.ontology.ids import prefix_of
 from ontograft.ontology.messages import count_warning, short_list
 
 logger = logging.getLogger(__name__)
@@ -125,11 +126,20 @@ def checked_changes(
     for edit in listed:
         builder.add(edit)
     changes = builder.build()
+    if numbering and not numbering.ids.stem and (prefix := _usual_prefix(scope.ontology.terms)):
+        first = next(iter(numbering.ids))
+        raise OptionError(f"the range of ids has no prefix; write its ids as in {prefix}:{first}")
     if numbering:  # Last, so that no id is spent on an export that is refused.
         changes = with_real_ids(changes, scope.ontology, numbering, reserved=proposed)
     if require_ids and not scope.ontology.table:
         warn_of_new_prefixes(changes.new, scope.ontology)
     return changes
+
+
+def _usual_prefix(ids: Iterable[str]) -> str:
+    """The prefix of most of the ids; empty if most have none, as a table's numbers do."""
+    prefixes = Counter(map(prefix_of, ids))
+    return max(sorted(prefixes), key=prefixes.__getitem__, default="")
 
 
 class _ChangeBuilder:

@@ -41,6 +41,8 @@ class Kind(ABC, Generic[Result]):
         has_target: Whether its options are terms of a second ontology.
         judges_every_option: Whether each option is right or wrong by itself, and not a rival.
         remembers_rejections: Whether an export keeps a sheet's rejections for the job's next run.
+        retires_terms: Whether it has `retired_terms`, and sees to it that its own items agree.
+        predicates: Those among which a curator can choose for an option, in the order offered.
     """
 
     name: ClassVar[str]
@@ -52,6 +54,8 @@ class Kind(ABC, Generic[Result]):
     has_target: ClassVar[bool] = False
     judges_every_option: ClassVar[bool] = False
     remembers_rejections: ClassVar[bool] = False
+    retires_terms: ClassVar[bool] = False
+    predicates: ClassVar[tuple[str, ...]] = ()
 
     # From results or a sheet to items
 
@@ -126,6 +130,19 @@ class Kind(ABC, Generic[Result]):
         return False
 
     # Decisions that are kept while the ontology changes
+
+    def question_key(self, item: Item, state: ReviewState) -> Hashable:
+        """What the items of different batches share if they ask the same."""
+        subject = item.subject
+        return subject.iri or (state.ontology.iri(subject.id) if subject.id else subject.text)
+
+    def retired_terms(self, item: Item) -> Mapping[str, str]:
+        """The terms that an item's acceptance makes obsolete, with their replacements' labels."""
+        return {}
+
+    def choice_fault(self, item: Item, option: Option, state: ReviewState) -> str:
+        """A reason of this kind's own for `status.choice_fault`."""
+        return ""
 
     def current_option(self, item: Item, option: Option, state: ReviewState) -> Option | None:
         """An option with today's ids and labels, or None if a term of it is gone."""

@@ -31,7 +31,7 @@ from ontograft.tables.columns import (
 )
 from ontograft.text.tokens import clean_text
 
-_COLUMN_NAMES = {
+NEW_TERM_COLUMNS = {
     "label": (
         *("label", "name", "term", "preferred label", "pref label", "term label", "term name"),
         *("new term", "query_label", "labels", "names", "terms", "new terms"),
@@ -43,7 +43,7 @@ _COLUMN_NAMES = {
         *("alt labels", "alt label", "aliases", "query_synonyms"),
     ),
 }
-NEW_TERM_HEADERS = tuple(name for names in _COLUMN_NAMES.values() for name in names)
+NEW_TERM_HEADERS = tuple(name for names in NEW_TERM_COLUMNS.values() for name in names)
 _NUMBERED_SYNONYM = re.compile(r"(?:synonym|altlabel|alias)\d+")
 
 NewTerms = str | Iterable[Term | Any] | PathLike[str]
@@ -59,7 +59,7 @@ def as_terms(
     >>> [(term.label, len(term.synonyms)) for term in terms]
     [('oolong', 1), ('', 0)]
     """
-    columns = named_columns(columns, given, _COLUMN_NAMES)
+    columns = named_columns(columns, given, NEW_TERM_COLUMNS)
     files = []
     if isinstance(given, PathLike):
         terms, files = read_new_terms(given, columns=columns), [given]
@@ -102,7 +102,7 @@ def read_new_terms(
         >>> "pomelo" in [term.label for term in read_new_terms(example.NEW_TERMS)]
         True
     """
-    columns = named_columns(columns, Path(path), _COLUMN_NAMES)
+    columns = named_columns(columns, Path(path), NEW_TERM_COLUMNS)
     table = read_table(path, expected=[*NEW_TERM_HEADERS, *columns.values()], encoding=encoding)
     if table.has_directives:
         del table.rows[0], table.lines[0]
@@ -159,7 +159,7 @@ def _other_columns(table: Table, used: Set[int | None]) -> dict[str, int]:
         name = clean_text(header).removeprefix(REQUEST_PREFIX)
         if not name and not any(row[at].strip() for row in table.rows):
             continue
-        if not name or column_key(name) in keys or column_key(name) in _COLUMN_NAMES:
+        if not name or column_key(name) in keys or column_key(name) in NEW_TERM_COLUMNS:
             name = f"{name or 'column'} #{at + 1}"
         keys.add(column_key(name))
         found[name] = at
@@ -196,7 +196,7 @@ def _find_columns(table: Table, columns: Mapping[str, str]) -> dict[str, int | N
     if table.is_list and columns:
         raise InputError(table.source, f"no column {next(iter(columns.values()))!r}", "header")
     found: dict[str, int | None] = {role: table.require(name) for role, name in columns.items()}
-    for role, names in _COLUMN_NAMES.items():
+    for role, names in NEW_TERM_COLUMNS.items():
         if role not in found:
             at = table.require(*names) if role == "label" else table.find(*names)
             found[role] = None if at in found.values() and role != "label" else at

@@ -304,7 +304,9 @@ class Sheet(ABC, Generic[Result]):
         indexes = tuple(row.index for row in rows)
         item = Item(self.subject(rows), tuple(options.values()), indexes, kind=kind)
         if comment := first_filled(rows, COMMENT_COLUMN):
-            item = replace(item, comments=(replace(stamp, verdict="comment", comment=comment),))
+            author = first_filled(rows, REVIEWER_COLUMN)
+            said = replace(stamp, verdict="comment", reviewer=author, comment=comment)
+            item = replace(item, comments=(said,))
         marks = [(option, mark) for option, mark in offered if mark is not None]
         if not marks:
             return item
@@ -331,6 +333,10 @@ class Sheet(ABC, Generic[Result]):
         """The cells of an option's row that a curator can change on the page."""
         return {}
 
+    def reviewed_cells(self, item: Item, row: Row) -> dict[str, str]:
+        """The cells of a row that say what the page decided of its subject, besides its options."""
+        return {}
+
     def added_cells(self, option: Option) -> dict[str, str]:
         """In a row for an option that the sheet lacked, what differs from the item's first row."""
         term = {f"{self.role}_id": option.id, f"{self.role}_label": option.label}
@@ -352,6 +358,17 @@ def with_marks(item: Item, marks: Sequence[tuple[Option, bool]], stamp: Decision
     else:
         return replace(item, ruled_out=rejected)
     return replace(item, decision=decision)
+
+
+def review_cells(items: Sequence[Item]) -> dict[str, str]:
+    """The cells of `REVIEW_COLUMNS`: the comments, who decided, when, and whether in bulk."""
+    decisions = [item.decision for item in items if item.decision]
+    return {
+        COMMENT_COLUMN: "; ".join(item.remarks for item in items if item.comments),
+        REVIEWER_COLUMN: ", ".join(sorted({decision.reviewer for decision in decisions})),
+        TIME_COLUMN: max((decision.time for decision in decisions), default=""),
+        BULK_COLUMN: "yes" if any(decision.bulk for decision in decisions) else "",
+    }
 
 
 def id_and_label(term: Term | None) -> tuple[str, str]:

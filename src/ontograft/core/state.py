@@ -53,12 +53,14 @@ class ReviewState:
 
     Attributes:
         new_terms: By a new term's id, the item that decides on it: of several, the latest.
+        revision: Rises with every change.
     """
 
     def __init__(
         self, scope: Scope, store: Store | None, adds_terms: Callable[[str], bool]
     ) -> None:
         self.scope, self.ontology, self._adds_terms = scope, scope.ontology, adds_terms
+        self.revision = 0
         self.batches: dict[int, Batch] = {}
         self.items: dict[int, Item] = {}
         self.new_terms: dict[str, Item] = {}
@@ -95,22 +97,19 @@ class ReviewState:
                 self._proposers[item.subject.id].append(item.id)
         self.update(items)
 
+    def add_item(self, item: Item) -> None:
+        """Take in one more item of a batch, which proposes no term."""
+        self._batch_members[item.batch].append(item.id)
+        self.update([item])
+
     def update(self, items: Sequence[Item]) -> None:
         """Take in some items as the store now has them."""
+        self.revision += 1
         self.items |= {item.id: item for item in items}
         for id in self.proposed_ids(items):
             self._choose_proposer(id)
         for index in list(self._derived.values()):
             index.update(items)
-
-    def remove(self, batch: int) -> None:
-        """Forget a batch that has no decisions."""
-        for item in self.items_of(batch):
-            if self._adds_terms(item.kind):
-                self._proposers[item.subject.id].remove(item.id)
-                self._choose_proposer(item.subject.id)
-            del self.items[item.id]
-        del self.batches[batch], self._batch_members[batch]
 
     # Batches and items
 
@@ -128,7 +127,7 @@ class ReviewState:
     def item(self, id: int) -> Item:
         """The item with this number, or an `OptionError`."""
         if id not in self.items:
-            raise OptionError(f"there is no item {id}")
+            raise OptionError(f"there is no item {id}; its batch may have been removed")
         return self.items[id]
 
     def items_of(self, batch: int) -> list[Item]:
@@ -201,10 +200,8 @@ class ReviewState:
             is_repeat = item.is_rejected and item.subject.other_id == id
             return item.step if item.is_decided and not is_repeat else 0, item.id
 
-        if proposers := [self.items[number] for number in self._proposers[id]]:
-            self.new_terms[id] = max(proposers, key=recency)
-        else:
-            del self.new_terms[id]
+        proposers = (self.items[number] for number in self._proposers[id])
+        self.new_terms[id] = max(proposers, key=recency)
 
 
 class GrownHierarchy(DerivedIndex):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from ontograft.core.earlier import EarlierVerdicts, RetiredTerms
 from ontograft.core.kind import Kind
 from ontograft.core.registry import find_kind
 from ontograft.core.scope import IS_A, Scope
@@ -45,7 +46,14 @@ def decision_status(item: Item, state: ReviewState) -> DecisionStatus:
     kind = kind_of(item)
     if settled := kind.settled_status(item, state):
         return settled
-    faults = (kind.option_fault(item, option, state) for option in item.accepted)
+    earlier = state.derived(EarlierVerdicts)
+    overruling = [earlier.overruling(item, option, is_right=True) for option in item.accepted]
+    if not kind.adds_terms and all(overruling) and (later := overruling[0]):
+        return DecisionStatus("superseded", f"it was decided again in batch {later.batch}")
+    faults = (
+        choice_fault(item, option, state) or kind.option_fault(item, option, state)
+        for option in item.accepted
+    )
     fault = subject_fault(item, state) or next(filter(None, faults), "")
     return DecisionStatus("stale", fault) if fault else _PLAIN_STATUSES[verdict]
 
@@ -56,6 +64,16 @@ def subject_fault(item: Item, state: ReviewState) -> str:
     if kind.follows_hierarchy and relation != (state.ontology.relation or ""):
         return f"it was made along {relation or IS_A}; see {option_name('relation')}"
     return kind.subject_fault(item, state)
+
+
+def choice_fault(item: Item, option: Option, state: ReviewState) -> str:
+    """Why an option cannot be accepted as the other decisions stand; empty if it can."""
+    kind, retired = kind_of(item), state.derived(RetiredTerms)
+    if kind.changes_ontology and not kind.retires_terms:
+        for id, label in ((option.id, option.label), (option.child_id, option.child_label)):
+            if replacement := retired.replacement_label(id):
+                return f"an accepted finding merges “{label}” into “{replacement}”"
+    return kind.choice_fault(item, option, state)
 
 
 def still_holding(items: Iterable[Item], state: ReviewState) -> list[Item]:
@@ -71,4 +89,9 @@ def still_holding(items: Iterable[Item], state: ReviewState) -> list[Item]:
     if counts["superseded"]:
         logger.warning("left out, as decided again in a later step: %d", counts["superseded"])
     void = ("stale", "released", "superseded")
-    return [item for item, status in statuses if status.state not in void]
+    earlier = state.derived(EarlierVerdicts)
+    return [
+        item if kind_of(item).adds_terms else earlier.without_overruled(item)
+        for item, status in statuses
+        if status.state not in void
+    ]

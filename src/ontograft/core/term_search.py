@@ -1,5 +1,6 @@
 """Finding a term while its name or id is being typed: a prefix search over sorted words."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from heapq import nsmallest
@@ -14,6 +15,7 @@ from ontograft.text.tokens import humanize, words
 # The least similarity, in percent, of a name that is offered when no name has the typed words.
 _NEAR_MISS = 80
 _LONGEST_QUERY = 200
+_ID = re.compile(r"[A-Za-z][\w.]*+:\d++")
 # A term may match by several names, so this many names are taken for each term that is wanted.
 _NAMES_PER_TERM = 8
 
@@ -62,7 +64,10 @@ class TermSearch:
             return *closeness, hit.name != hit.label, len(name), hit
 
         ranked = nsmallest(_NAMES_PER_TERM * limit, found, key=order)
-        if not ranked:
+        if _ID.fullmatch(query[:_LONGEST_QUERY]):  # An id that is nearly right is another term's.
+            typed = query.casefold()
+            ranked = [at for at in ranked if self._hits[at].name.casefold().startswith(typed)]
+        elif not ranked:
             near = process.extract(
                 key,
                 self._keys,

@@ -64,9 +64,13 @@ class Workspace:
             limit: The most terms to give.
 
         Returns:
-            Each term's `id` and `label`, and the `name` that matched; the best first.
+            Each term's `id` and `label`, and the `name` that matched; the best first. An obsolete
+            id gives its replacement.
         """
-        return self.shared(_term_search)(self.ontology.id(query.strip()), limit)
+        id = self.ontology.id(query.strip())
+        if id not in self.ontology.terms and (term := self.ontology.replacement(id)):
+            return [Hit(term.id, term.label, id)]
+        return self.shared(_term_search)(id, limit)
 
 
 def file_name(ontology: Ontology) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, groupby
+from types import MappingProxyType
 
 from ontograft.core.assistant import Assistant, JobForm, check_count
 from ontograft.core.state import ReviewState
@@ -28,6 +29,7 @@ class ProposeAssistant(Assistant):
     """Runs `dataset propose` on uploaded sentences, with the linker that the review has taught."""
 
     can_repeat = True
+    roles = MappingProxyType({role: SENTENCE_COLUMNS[role] for role in ("text", "doc")})
 
     @property
     def form(self) -> JobForm:

@@ -11,7 +11,7 @@ from ontograft.decisions.records import (
     TermProposal,
     Verdict,
 )
-from ontograft.decisions.store import ConflictError, Store, default_store
+from ontograft.decisions.store import ConflictError, Store, UndoneDecision, default_store
 
 __all__ = [
     "Batch",
@@ -24,6 +24,7 @@ __all__ = [
     "Store",
     "Subject",
     "TermProposal",
+    "UndoneDecision",
     "Verdict",
     "default_store",
 ]

@@ -4,7 +4,7 @@ Every job's suggestions take this one form, whether they come from Python, a she
 The store saves the fields by name, so their names are part of its format.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
@@ -44,6 +44,11 @@ class TermProposal:
     confidence: float | None = None
     evidence: str = ""
     accepted: bool | None = None
+
+    @property
+    def key(self) -> str:
+        """What tells it from the term's other proposals."""
+        return f"{self.part} {self.value}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +120,8 @@ class Decision:
         model: What made the suggestions.
         ontology: A digest of the release that the curator saw.
         bulk: Whether it was accepted with others, unseen. It is then no part of a gold set.
+        parts: The `key` of each of a new term's proposals that was accepted with it. With None,
+            they stay as its sheet marked them.
     """
 
     verdict: Verdict
@@ -126,6 +133,7 @@ class Decision:
     rejected: tuple[Option, ...] = ()
     comment: str = ""
     bulk: bool = False
+    parts: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,8 +184,14 @@ class Item:
 
     @property
     def remarks(self) -> str:
-        """The comments, on one line."""
-        return " ".join("; ".join(comment.comment for comment in self.comments).split())
+        """The comments on one line, each with its author unless all are by the item's reviewer."""
+        authors = {comment.reviewer for comment in self.comments} - {""}
+        is_own = authors <= {self.decision.reviewer if self.decision else ""}
+        texts = (
+            c.comment if is_own or not c.reviewer else f"{c.reviewer}: {c.comment}"
+            for c in self.comments
+        )
+        return " ".join("; ".join(texts).split())
 
     def verdicts(self) -> list[tuple[Option, bool]]:
         """Each option that has been judged, with whether it is right."""
@@ -208,6 +222,9 @@ class Batch:
         job: What was run on the sheet; empty if it was a command's output already.
         column: The sheet's column of labels or texts, if the user named one.
         relation: What the hierarchy followed, if not is-a.
+        title: What the curator called it, if not by its sheet's `name`.
+        sheet_name: The sheet of a workbook that the curator chose.
+        renamed: The roles that the curator gave to further columns, by their names.
     """
 
     kind: str
@@ -218,6 +235,9 @@ class Batch:
     relation: str
     time: str
     id: int = 0
+    title: str = ""
+    sheet_name: str = ""
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,12 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 from threading import RLock
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ontograft.decisions.records import (
     Batch,
@@ -27,8 +27,8 @@ _OLDEST_VERSION = 2
 # create.sql makes a new file, and from-N.sql leads from version N to the next.
 _SCHEMA = Path(__file__).with_name("schema")
 _APPLICATION_ID = 0x4F474446
-_BATCH = "kind, name, job, column_name, model, relation, time"
-_DECISION = "verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk"
+_BATCH = "kind, name, job, column_name, model, relation, time, id, title, sheet_name"
+_DECISION = "verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk, parts"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _GIVEN_ID = "id, source, placeholder, label, definition, parents"
 # In the log, in place of a verdict: these options are wrong, and the others are undecided.
@@ -48,6 +48,14 @@ class ConflictError(OntograftError):
         what = f"{last.reviewer} {last.verdict} {name}" if last else f"{name} was reopened"
         super().__init__(f"Meanwhile, {what}. Your decision was not saved")
         self.item = item
+
+
+class UndoneDecision(NamedTuple):
+    """A decision that was taken back, and its item as it stands now."""
+
+    item: Item
+    decision: Decision
+    has_later_verdict: bool
 
 
 def default_store(ontology_file: FilePath) -> Path:
@@ -103,10 +111,12 @@ class Store:
         with self._lock:
             self._db.close()
 
-    def batches(self) -> list[Batch]:
-        """The batches, the oldest first."""
+    def batches(self, *, removed: bool = False) -> list[Batch]:
+        """The batches, or else those that were removed; the oldest first."""
         with self._transaction():
-            return [Batch(*row) for row in self._db.execute(f"SELECT {_BATCH}, id FROM batches")]
+            select = f"SELECT {_BATCH}, renamed FROM batches WHERE removed = ?"
+            rows = self._db.execute(select, [removed])
+            return [replace(Batch(*row[:-1]), renamed=json.loads(row[-1])) for row in rows]
 
     def sheet(self, batch: int) -> bytes:
         """A batch's file, as it came."""
@@ -122,13 +132,14 @@ class Store:
     def add(self, batch: Batch, sheet: bytes, items: Sequence[Item]) -> Batch:
         """Save a batch, whole or not at all, with any decisions that its items come with."""
         with self._transaction("IMMEDIATE"):
-            insert = f"INSERT INTO batches ({_BATCH}, sheet) VALUES ({', '.join('?' * 8)})"
-            id = self._db.execute(insert, [*astuple(batch)[:-1], sheet]).lastrowid or 0
-            insert = "INSERT INTO items (batch, subject, options, sheet_rows) VALUES (?, ?, ?, ?)"
+            insert = (
+                f"INSERT INTO batches ({_BATCH}, renamed, sheet) VALUES ({', '.join('?' * 12)})"
+            )
+            *values, renamed = astuple(replace(batch, id=None))  # type: ignore[arg-type]
+            id = self._db.execute(insert, [*values, _json(renamed), sheet]).lastrowid or 0
             step = self._next_step()
             for item in items:
-                values = map(_json, (item.subject, item.options, item.rows))
-                number = self._db.execute(insert, [id, *values]).lastrowid or 0
+                number = self._insert(id, item)
                 for decision in filter(None, (item.decision, *item.comments)):
                     self._log(number, decision, step)
                 if item.ruled_out:
@@ -136,6 +147,28 @@ class Store:
                     self._log(number, replace(ruling, rejected=item.ruled_out), step, _RULED_OUT)
             self._db.execute("UPDATE decisions SET from_sheet = 1 WHERE step = ?", [step])
         return replace(batch, id=id)
+
+    def add_item(self, batch: int, item: Item) -> Item:
+        """Save one more undecided item in a batch."""
+        with self._transaction("IMMEDIATE"):
+            [saved] = self._items("items.id = ?", self._insert(batch, item))
+            return saved
+
+    def rewrite(self, ids: Iterable[int], change: Callable[[Item], Item]) -> None:
+        """Change some items and every decision that was ever made on them, as a new id requires."""
+        with self._transaction("IMMEDIATE"):
+            for item in self._items(f"items.id {_AMONG}", json.dumps(list(ids)), as_stored=True):
+                select = f"SELECT id, {_DECISION} FROM decisions WHERE item = ?"
+                for number, *row in self._db.execute(select, [item.id]).fetchall():
+                    if decision := change(replace(item, decision=_decision(*row))).decision:
+                        values = map(_json, (decision.accepted, decision.rejected, decision.parts))
+                        update = "UPDATE decisions SET accepted = ?, rejected = ?, parts = ?"
+                        self._db.execute(f"{update} WHERE id = ?", [*values, number])
+                new = change(item)
+                self._db.execute(
+                    "UPDATE items SET subject = ?, options = ?, version = version + 1 WHERE id = ?",
+                    [_json(new.subject), _json(new.options), item.id],
+                )
 
     def revise(self, items: Iterable[Item]) -> None:
         """Save new suggestions, but not for an item whose verdict has changed since it was read."""
@@ -145,7 +178,7 @@ class Store:
             self._db.executemany(update, rows)
 
     def remove(self, batch: int) -> None:
-        """Forget a batch, unless that would lose a decision or a comment."""
+        """Hide a batch until it is restored, unless it holds a decision or a comment."""
         with self._transaction("IMMEDIATE"):
             standing = self._db.execute(
                 "SELECT 1 FROM decisions JOIN items ON items.id = item "
@@ -154,7 +187,12 @@ class Store:
             )
             if standing.fetchall():
                 raise DecisionError("this batch holds decisions or comments, so it is kept")
-            self._db.execute("DELETE FROM batches WHERE id = ?", [batch])
+            self._db.execute("UPDATE batches SET removed = 1 WHERE id = ?", [batch])
+
+    def restore(self, batch: int) -> None:
+        """Bring a removed batch back."""
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("UPDATE batches SET removed = 0 WHERE id = ?", [batch])
 
     def record(self, decisions: Iterable[tuple[int, int, Decision]]) -> list[Item]:
         """Save decisions as one step, each with an item's id and the version that was seen."""
@@ -170,7 +208,7 @@ class Store:
                 ids.append(id)
             return self._items(f"items.id {_AMONG}", json.dumps(ids))
 
-    def undo(self, batch: int, reviewer: str) -> list[Item]:
+    def undo(self, batch: int, reviewer: str) -> list[UndoneDecision]:
         """Take back a reviewer's last step in a batch. What others decided since then stands."""
         with self._transaction("IMMEDIATE"):
             steps = self._db.execute(
@@ -181,10 +219,20 @@ class Store:
             ).fetchall()
             if not steps:
                 return []
-            step, ours = steps[0][0], "items.id IN (SELECT item FROM decisions WHERE step = ?)"
+            step = steps[0][0]
+            select = f"SELECT item, {_DECISION} FROM decisions WHERE step = ?"
+            undone = {id: _decision(*row) for id, *row in self._db.execute(select, [step])}
             self._db.execute("UPDATE decisions SET undone = 1 WHERE step = ?", [step])
-            self._db.execute(f"UPDATE items SET version = version + 1 WHERE {ours}", [step])
-            return self._items(ours, step)
+            # Taking back a comment, or a verdict that another has replaced, changes no verdict.
+            self._db.execute(
+                "UPDATE items SET version = version + 1 WHERE id IN "
+                "(SELECT item FROM decisions WHERE step = :step AND verdict != 'comment') "
+                "AND NOT EXISTS (SELECT 1 FROM decisions WHERE item = items.id "
+                "AND step > :step AND verdict != 'comment' AND NOT undone)",
+                {"step": step},
+            )
+            items = self._items(f"items.id {_AMONG}", json.dumps(list(undone)))
+            return [UndoneDecision(item, undone[item.id], item.step > step) for item in items]
 
     def given_ids(self) -> list[GivenId]:
         """The ids that exports gave, the oldest first."""
@@ -280,6 +328,11 @@ class Store:
             for id, source, placeholder, label, definition, parents in rows
         ]
 
+    def _insert(self, batch: int, item: Item) -> int:
+        insert = "INSERT INTO items (batch, subject, options, sheet_rows) VALUES (?, ?, ?, ?)"
+        values = map(_json, (item.subject, item.options, item.rows))
+        return self._db.execute(insert, [batch, *values]).lastrowid or 0
+
     def _next_step(self) -> int:
         return self._db.execute("SELECT coalesce(max(step), 0) + 1 FROM decisions").fetchone()[0]
 
@@ -292,13 +345,15 @@ class Store:
             *options,
             decision.comment,
             decision.bulk,
+            _json(decision.parts),
         )
         self._db.execute(
-            f"INSERT INTO decisions (item, step, {_DECISION}) VALUES ({', '.join('?' * 11)})",
+            f"INSERT INTO decisions (item, step, {_DECISION}) VALUES ({', '.join('?' * 12)})",
             [item, step, *values],
         )
 
-    def _items(self, where: str, value: object) -> list[Item]:
+    def _items(self, where: str, value: object, *, as_stored: bool = False) -> list[Item]:
+        """Unless `as_stored`, a subject's proposals are marked as its verdict has them."""
         verdicts: dict[int, Decision] = {}
         steps: dict[int, int] = {}
         comments: dict[int, list[Decision]] = defaultdict(list)
@@ -322,7 +377,7 @@ class Store:
         )
         return [
             Item(
-                _subject(subject),
+                _with_parts(_subject(subject), None if as_stored else verdicts.get(id)),
                 _options(options),
                 rows=tuple(json.loads(sheet_rows)),
                 id=id,
@@ -357,11 +412,22 @@ def _subject(text: str) -> Subject:
     return Subject(**values)
 
 
+def _with_parts(subject: Subject, decision: Decision | None) -> Subject:
+    if not decision or (parts := decision.parts) is None:
+        return subject
+    proposals = (replace(each, accepted=each.key in parts) for each in subject.proposals)
+    return replace(subject, proposals=tuple(proposals))
+
+
 def _options(text: str) -> tuple[Option, ...]:
     return tuple(Option(**values) for values in json.loads(text))
 
 
 def _decision(*row: Any) -> Decision:
-    verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk = row
+    verdict, reviewer, time, model, ontology, accepted, rejected, comment, bulk, parts = row
     options = _options(accepted), _options(rejected)
-    return Decision(verdict, reviewer, time, model, ontology, *options, comment, bool(bulk))
+    keys = json.loads(parts)
+    signature = verdict, reviewer, time, model, ontology
+    return Decision(
+        *signature, *options, comment, bool(bulk), keys if keys is None else tuple(keys)
+    )

@@ -5,7 +5,7 @@ the others that have the same text.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from ontograft.core.kind import Kind
@@ -52,11 +52,21 @@ class TextKind(Kind[Result]):
         """Whether a text is about its terms, and not a name for one."""
         return is_sentence(subject.text)
 
+    def general_verdicts(self, item: Item) -> list[tuple[Option, bool]]:
+        """Those of an item's verdicts that bear on the same words elsewhere."""
+        return [each for each in item.verdicts() if each[1] or self.holds_for_any_context]
+
+    def question_key(self, item: Item, state: ReviewState) -> Hashable:
+        subject = item.subject
+        return one_line(subject.text), subject.context, subject.doc, subject.start
+
     def example(self, item: Item, ontology: Ontology) -> LabelledText | None:
         """A judged item as a labelled text; None if it says nothing of other texts."""
         if not (item.accepted or self.holds_for_any_context):
             return None
-        known = [(o, is_right) for o, is_right in item.verdicts() if o.id in ontology.terms]
+        known = [
+            (o, is_right) for o, is_right in self.general_verdicts(item) if o.id in ontology.terms
+        ]
         return LabelledText(
             item.subject.text,
             terms=tuple(Tag(o.id, o.label) for o, is_right in known if is_right),
@@ -90,7 +100,8 @@ class TextVerdicts(DerivedIndex):
                 is_changed |= bool(self._examples_by_item.pop(item.id))
                 del self._items_by_text[phrase_key(item.subject.text)][item.id]
             holds = decision_status(item, self.state).state in ("accepted", "rejected")
-            if holds and not item.bulk:
+            is_general = item.accepted or _text_kind(item).holds_for_any_context
+            if holds and is_general and not item.bulk:
                 self._items_by_text[phrase_key(item.subject.text)][item.id] = item
                 self._examples_by_item[item.id] = labelled_texts([item], self.state.ontology)
                 is_changed |= bool(self._examples_by_item[item.id])
@@ -110,7 +121,8 @@ class TextVerdicts(DerivedIndex):
             reason = f"like “{name}”, which was linked to it"
             options = _put_first(replace(best, evidence=reason), options)
         if same := self._latest_other(item.subject.text, item):
-            wrong = {option.id for option, is_right in same.verdicts() if not is_right}
+            verdicts = _text_kind(same).general_verdicts(same)
+            wrong = {option.id for option, is_right in verdicts if not is_right}
             reason = "rejected for the same text elsewhere"
             options = [
                 *(option for option in options if option.id not in wrong),

@@ -27,8 +27,8 @@ from ontograft.core.sheets import (
     one_line,
     table_rows,
 )
-from ontograft.core.state import DecisionStatus, DerivedIndex, ReviewState
-from ontograft.core.status import decision_status
+from ontograft.core.state import DecisionStatus, DerivedIndex, ReviewState, is_same_label
+from ontograft.core.status import choice_fault, decision_status
 from ontograft.decisions import Item, Option, Subject
 from ontograft.errors import DecisionError, OntograftError
 from ontograft.errors import option as option_name
@@ -38,6 +38,9 @@ from ontograft.ontology.graph import reachable
 from ontograft.tables import Table, split_cell
 
 logger = logging.getLogger(__name__)
+
+# In an export, the status of a term that the ontology has, and of which only edges are left to add.
+_RELEASED = "released"
 
 
 class NewTermSheet(Sheet[Result]):
@@ -151,13 +154,15 @@ class NewTermKind(Kind[Result]):
             subject = item.subject
             if not item.accepted:
                 continue
-            if subject.status not in self.addable_statuses:
+            if subject.status not in (*self.addable_statuses, _RELEASED):
                 message = "%r has the status %r, but is accepted and so exported"
                 logger.warning(message, subject.text, subject.status)
             yield from _term_edits(item)
         _warn_of_undecided_proposals([item.subject for item in items if item.accepted])
 
     def current_option(self, item: Item, option: Option, state: ReviewState) -> Option | None:
+        if _has_lost_its_id(option, state):
+            return option
         current = super().current_option(item, option, state)
         if not (current and current.child_id):
             return current
@@ -166,18 +171,45 @@ class NewTermKind(Kind[Result]):
 
     def settled_status(self, item: Item, state: ReviewState) -> DecisionStatus | None:
         if term := state.released(item):
-            return DecisionStatus("released", f"the ontology has it now, as {term.id}")
+            reason = f"the ontology has it now, as {term.id}"
+            if not (missing := self._missing_positions(item, term, state)):
+                return DecisionStatus("released", reason)
+            checks = choice_fault, self._position_fault
+            if not any(check(item, option, state) for option in missing for check in checks):
+                return DecisionStatus(
+                    "accepted", f"{reason}, but lacks edges that are still exported"
+                )
         if (latest := state.new_terms[item.subject.id]).id != item.id:
             return DecisionStatus("superseded", f"it was decided again in batch {latest.batch}")
         return None
 
     def subject_fault(self, item: Item, state: ReviewState) -> str:
         ontology, id = state.ontology, item.subject.id
+        if state.released(item):
+            return ""
         if owner := ontology.terms.get(id) or ontology.obsolete.get(id):
-            return f"the ontology uses the id {owner.id} for “{owner.label}”"
+            return f"the ontology uses the id {owner.id} for “{owner.label}”; change this term's id"
         return state.derived(_Requests).read(item.subject).fault
 
+    def question_key(self, item: Item, state: ReviewState) -> Hashable:
+        return item.subject.id
+
+    def choice_fault(self, item: Item, option: Option, state: ReviewState) -> str:
+        name = f"the new term “{option.label}”"
+        if _has_lost_its_id(option, state):
+            return (
+                f"the ontology has given the id of {name} to another; change that term's id first"
+            )
+        parent = None if option.id in state.ontology.terms else state.new_terms.get(option.id)
+        if parent and parent.decision and parent.decision.verdict == "skipped":
+            return f"{name} was skipped; accept it first"
+        return ""
+
     def option_fault(self, item: Item, option: Option, state: ReviewState) -> str:
+        overtaken = "" if state.released(item) else self._overtaken(item, state)
+        return self._position_fault(item, option, state) or overtaken
+
+    def _position_fault(self, item: Item, option: Option, state: ReviewState) -> str:
         if option.child_id:
             child = f"“{option.child_label}” ({option.child_id})"
             if not state.term(option.child_id):
@@ -190,7 +222,7 @@ class NewTermKind(Kind[Result]):
         # A new parent may have been released under another id, which is no replacement.
         is_new = option.id in state.new_terms and option.id not in state.ontology.terms
         stated_id = current.id if current and is_new else option.id
-        return change_of_term(option, current, stated_id) or self._overtaken(item, state)
+        return change_of_term(option, current, stated_id)
 
     def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
         if state.is_rejected_term(option.id):
@@ -214,6 +246,20 @@ class NewTermKind(Kind[Result]):
         ids = reachable("", lambda id: _new_relatives(attached[id], state) if id else own)
         return [self._with_current_options(attached[id], state) for id in ids]
 
+    def _missing_positions(self, item: Item, term: Term, state: ReviewState) -> list[Option]:
+        """The accepted positions of a released term that the release has not made in full."""
+        options = [self.current_option(item, each, state) or each for each in item.accepted]
+        above = state.ontology.ancestors(term.id)
+        if term.parents and not any(option.id in above for option in options):
+            return []  # The editors have put it elsewhere, which overrules the review.
+        below = state.ontology.children(term.id)
+        return [
+            accepted
+            for accepted, option in zip(item.accepted, options, strict=True)
+            if (option.id and option.id not in above)
+            or (option.child_id and option.child_id not in below)
+        ]
+
     def _overtaken(self, item: Item, state: ReviewState) -> str:
         """What a later release has done with an accepted term's id or name; empty if nothing."""
         if item.decision and item.decision.ontology == state.release:
@@ -229,6 +275,14 @@ class NewTermKind(Kind[Result]):
 
     def _with_current_options(self, item: Item, state: ReviewState) -> Item:
         """A new parent that has been released goes by its real id."""
+        assert item.decision
+        if term := state.released(item):
+            missing = tuple(self._missing_positions(item, term, state))
+            item = replace(
+                item,
+                subject=Subject(term.label, term.id, status=_RELEASED),
+                decision=replace(item.decision, accepted=missing),
+            )
         assert item.decision
         accepted = (self.current_option(item, option, state) or option for option in item.accepted)
         targets = state.derived(_Requests).read(item.subject).new_targets
@@ -282,6 +336,15 @@ class _Requests(DerivedIndex):
         return RequestReader(self.state.ontology)
 
 
+def _has_lost_its_id(option: Option, state: ReviewState) -> bool:
+    """Whether an option means a new term under review, whose id a release has given to another."""
+    ontology, new = state.ontology, state.new_terms.get(option.id)
+    owner = ontology.terms.get(option.id) or ontology.obsolete.get(option.id)
+    if not (new and owner) or state.released(new) or is_same_label(owner.label, new.subject.text):
+        return False
+    return is_same_label(option.label, new.subject.text)
+
+
 def attached_terms(state: ReviewState) -> dict[str, Item]:
     """By id, the accepted new terms that hold, and whose new parents and children all do."""
     terms = {
@@ -300,15 +363,16 @@ def attached_terms(state: ReviewState) -> dict[str, Item]:
 def _term_edits(item: Item) -> Iterator[Edit]:
     subject, first = item.subject, item.accepted[0]
     drafts = (p.value for p in subject.proposals if p.accepted and p.part == DRAFTED_DEFINITION)
-    yield CreateTerm(
-        item.origin(first),
-        subject.id,
-        subject.text,
-        subject.definition or next(drafts, ""),
-        subject.synonyms,
-        _cells(subject),
-        evidence=first.evidence,
-    )
+    if subject.status != _RELEASED:
+        yield CreateTerm(
+            item.origin(first),
+            subject.id,
+            subject.text,
+            subject.definition or next(drafts, ""),
+            subject.synonyms,
+            _cells(subject),
+            evidence=first.evidence,
+        )
     for option in item.accepted:
         origin = item.origin(option)
         if option.id:

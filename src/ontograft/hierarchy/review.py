@@ -21,6 +21,7 @@ from ontograft.core.assistant import (
 from ontograft.core.ids import (
     PLACEHOLDER,
     ids_in_text,
+    iris_in_use,
     placeholder_number,
     with_ids,
     with_ids_in_text,
@@ -30,7 +31,7 @@ from ontograft.core.status import current_option
 from ontograft.core.term_search import Hit, TermSearch
 from ontograft.decisions import Item, Option
 from ontograft.encoding import Encoder
-from ontograft.errors import DecisionError, InputError
+from ontograft.errors import DecisionError, InputError, OptionError
 from ontograft.hierarchy.indexed_ontology import base_encoder, trained_on
 from ontograft.hierarchy.term_features import term_text
 from ontograft.ranking.topk import top_k
@@ -90,6 +91,32 @@ class NewTermAssistant(Assistant):
             return "decided in another batch" if state.new_terms[item.subject.id].is_decided else ""
 
         return objection
+
+    def id_change(self, item: Item, id: str, state: ReviewState) -> Callable[[Item], Item]:
+        old, ontology = item.subject, state.ontology
+        if placeholder_number(id) or len(id.split()) > 1:
+            raise OptionError(f"{id!r} is not an id such as EX:0001000")
+        if id and (id in state.new_terms or ontology.iri(id) in iris_in_use(ontology)):
+            raise DecisionError(f"the id {id} is in use")
+        ids = {old.id: id or f"{PLACEHOLDER}{last_placeholder(state) + 1}"}
+
+        def option_with_id(option: Option) -> Option:
+            """An option that means the ontology's term of that id stays as it is."""
+            label = option.label if option.id == old.id else option.child_label
+            return with_ids(option, ids) if is_same_label(label or old.text, old.text) else option
+
+        def changed(other: Item) -> Item:
+            subject = with_ids_in_text(other.subject, ids)
+            if subject.id == old.id:
+                subject = replace(subject, id=ids[old.id])
+            decision = other.decision
+            if decision and decision.parts:
+                keys = zip(other.subject.proposals, subject.proposals, strict=True)
+                parts = tuple(new.key for stated, new in keys if stated.key in decision.parts)
+                decision = replace(decision, parts=parts)
+            return replace(other, subject=subject, decision=decision).map_options(option_with_id)
+
+        return changed
 
     def refuse_clashes(self, items: Sequence[Item], state: ReviewState) -> None:
         """Each term is put in place before the next is tried. On failure that is undone."""

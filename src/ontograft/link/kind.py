@@ -22,7 +22,7 @@ from ontograft.core.state import ReviewState
 from ontograft.decisions import Item, Option, Subject
 from ontograft.errors import DecisionError, InputError
 from ontograft.errors import option as option_name
-from ontograft.export.sssom import BROAD, EXACT
+from ontograft.export.sssom import BROAD
 from ontograft.grounding.examples import LabelledText, Tag, read_examples
 from ontograft.grounding.kind import TextKind, name_evidence, write_text_mappings
 from ontograft.link.results import Link
@@ -136,12 +136,14 @@ class LinkSheet(Sheet[Link]):
         return Option(*term, confidence, evidence, predicate=predicate, origin=row.origin)
 
     def edited_cells(self, option: Option) -> dict[str, str]:
-        return {"status": {BROAD: "broader", EXACT: "match"}.get(option.predicate, "")}
+        return {"status": "broader" if option.predicate == BROAD else "match"}
+
+    def answer_cells(self, subject: Subject, option: Option) -> dict[str, str]:
+        return super().answer_cells(subject, option) | self.edited_cells(option)
 
     def added_cells(self, option: Option) -> dict[str, str]:
         blank = dict.fromkeys(("rank", "term_path", "confidence", "matched_name", "via"), "")
-        status = "broader" if option.predicate == BROAD else "match"
-        return blank | {"status": status, "term_id": option.id, "term_label": option.label}
+        return blank | self.answer_cells(Subject(""), option)
 
 
 class LinkKind(TextKind[Link]):
@@ -150,6 +152,7 @@ class LinkKind(TextKind[Link]):
     name = "link"
     sheet = LinkSheet()
     writers = MappingProxyType({"sssom": write_text_mappings})
+    predicates = ("", BROAD)
 
     def questions(self, result: Link, position: int, inputs: Inputs | None) -> Iterable[Question]:
         given = {name: column[position].strip() for name, column in _given_columns(inputs).items()}
@@ -163,15 +166,15 @@ class LinkKind(TextKind[Link]):
     def subject_key(self, subject: Subject) -> Hashable:
         return one_line(subject.text), subject.context, subject.doc
 
+    def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
+        if option.predicate not in self.predicates:
+            raise DecisionError("a text is the same thing as its term, or else a kind of it")
+        return super().checked_choice(item, option, state)
+
     def objection(self, item: Item, option: Option) -> str:
         """On the page a decision on a like text may have put another term first, which is taken."""
         is_jobs_own = bool(item.options) and option == item.options[0]
         return "with no match" if item.subject.status == "no match" and is_jobs_own else ""
-
-    def checked_choice(self, item: Item, option: Option, state: ReviewState) -> Option:
-        if option.predicate not in ("", EXACT, BROAD):
-            raise DecisionError(f"the predicate must be {EXACT} or {BROAD}")
-        return super().checked_choice(item, option, state)
 
     def edits(self, items: Sequence[Item]) -> Iterator[Edit]:
         """Of two verdicts on one text and term, the later holds. A sentence is no name."""

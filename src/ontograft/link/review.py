@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from threading import Lock, Thread
+from types import MappingProxyType
 
 from rapidfuzz import fuzz, process
 
@@ -16,6 +17,7 @@ from ontograft.link.kind import link_options
 from ontograft.link.results import Link
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.progress import tracked
+from ontograft.tables import TEXT_COLUMNS
 from ontograft.text.tokens import fold
 
 # Up to this many examples are learnt again after every decision.
@@ -94,6 +96,7 @@ class LinkAssistant(PhraseAssistant):
     """Runs `link` on an uploaded sheet of phrases."""
 
     can_repeat = True
+    roles = MappingProxyType({"text": TEXT_COLUMNS, "context": ("context",), "doc": ("doc",)})
 
     @property
     def form(self) -> JobForm:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from threading import Lock
+from types import MappingProxyType
 from typing import Any
 
 from ontograft.core.assistant import (
@@ -13,7 +14,12 @@ from ontograft.core.assistant import (
 )
 from ontograft.core.decisions import Decisions
 from ontograft.core.ids import PLACEHOLDER, placeholder_number
-from ontograft.core.new_terms import NEW_TERM_HEADERS, read_new_terms, requested_parents
+from ontograft.core.new_terms import (
+    NEW_TERM_COLUMNS,
+    NEW_TERM_HEADERS,
+    read_new_terms,
+    requested_parents,
+)
 from ontograft.core.scope import Scope
 from ontograft.core.state import DerivedIndex, new_term
 from ontograft.core.workspace import Workspace
@@ -52,6 +58,9 @@ class PlaceAssistant(NewTermAssistant):
     """Runs `place` on an uploaded sheet of new terms."""
 
     can_repeat = True
+    roles = MappingProxyType(
+        {role: NEW_TERM_COLUMNS[role] for role in ("label", "definition", "synonyms", "id")}
+    )
 
     @property
     def form(self) -> JobForm:
@@ -97,7 +106,9 @@ class _AcceptedChanges(DerivedIndex):
 
     def changes(self) -> Changes:
         if self._changes is None:
-            accepted = Decisions.from_review(self.state, attached_terms(self.state).values())
+            state = self.state
+            unreleased = (i for i in attached_terms(state).values() if not state.released(i))
+            accepted = Decisions.from_review(state, unreleased)
             # These and the prefixes bring warnings and refusals that are meant for an export.
             items = [
                 replace(item, subject=replace(item.subject, status="", request=(), proposals=()))

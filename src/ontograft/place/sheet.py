@@ -15,7 +15,7 @@ from ontograft.core.requests import (
     RequestReader,
 )
 from ontograft.core.sheets import Row, SheetReading, id_and_label
-from ontograft.decisions import Option, Subject, TermProposal
+from ontograft.decisions import Item, Option, Subject, TermProposal
 from ontograft.hierarchy.kind import NewTermSheet
 from ontograft.ontology import Ontology
 from ontograft.place.results import PLACEABLE, Placement
@@ -145,6 +145,20 @@ class PlacementSheet(NewTermSheet[Placement]):
 
     def answer_cells(self, subject: Subject, option: Option) -> dict[str, str]:
         return super().answer_cells(subject, option) | _child_cells(option)
+
+    def reviewed_cells(self, item: Item, row: Row) -> dict[str, str]:
+        """A part has one mark, so of its values only the accepted ones stay."""
+        cells: dict[str, str] = {}
+        if not item.decision or item.decision.parts is None:
+            return cells
+        for part in _PART_COLUMNS:
+            proposed = [each for each in item.subject.proposals if each.part == part]
+            cells[f"{part}_accept"] = ""
+            if proposed and row[part]:
+                values = split_cell(row[part]) if part == RELATIONS else [row[part]]
+                kept = [v for v, each in zip(values, proposed, strict=False) if each.accepted]
+                cells |= {part: "|".join(kept or values), f"{part}_accept": "x" if kept else "no"}
+        return cells
 
     def added_cells(self, option: Option) -> dict[str, str]:
         return super().added_cells(option) | _child_cells(option)

@@ -20,6 +20,7 @@ from ontograft.core.registry import find_kind, kinds
 from ontograft.core.scope import Scope
 from ontograft.core.state import ReviewState
 from ontograft.core.status import kind_of, load_state, still_holding
+from ontograft.core.workspace import file_name
 from ontograft.decisions import Store
 from ontograft.errors import InputError, OptionError, OutputError, option
 from ontograft.export import (
@@ -40,6 +41,7 @@ from ontograft.review.uploads import Upload
 from ontograft.runtime.files import FilePath, check_output_paths, extension
 from ontograft.tables import TABLE_FORMATS
 
+MERGED = "merged"
 OWN_SHEET = "sheet"
 """The name of the format that is a batch's own sheet, with its decisions written in."""
 
@@ -183,7 +185,7 @@ class StoredDecisions:
             return decided
         batch = self.state.batch(items[0].batch)
         return replace(
-            decided, sheet=lambda: Upload(batch.name, self.store.sheet(batch.id)).output_table()
+            decided, sheet=lambda: Upload.of_batch(batch, self.store.sheet(batch.id)).output_table()
         )
 
     def write(self, path: FilePath | None, format: str | None, new_ids: str | None = None) -> None:
@@ -197,13 +199,41 @@ class StoredDecisions:
     def download(self, format: str, new_ids: str | None = None) -> Upload:
         """The file for the page, named after its batch."""
         known = dict.fromkeys(name for kind in kinds() for name in (*formats_of(kind), OWN_SHEET))
+        if format == MERGED:
+            return self._merged_ontology(new_ids)
         if format not in known:
             raise OptionError(f"the formats are {', '.join(known)}")
+        if format != OWN_SHEET:
+            self._refuse_if_empty(format)
         name = "decisions" if self.batch is None else self.state.batch(self.batch).name
         ending = _file_ending(format, name)
         with TemporaryDirectory() as folder:
             self.write(path := Path(folder, f"export.{ending}"), format, new_ids)
             return Upload(f"{Path(name).stem}.{ending}", path.read_bytes())
+
+    def _merged_ontology(self, new_ids: str | None) -> Upload:
+        """The ontology with the changes made, under its own file's name."""
+        decided = self._refuse_if_empty(CHANGE_TABLE)
+        name = file_name(self.state.ontology).removesuffix(".bz2")
+        with TemporaryDirectory() as folder:
+            path = Path(folder, name if self.state.ontology.sources else "ontology.obo")
+            check_merged(self.state.ontology, path)
+            ExportPlan(merged=path, new_ids=new_ids).carry_out(decided)
+            return Upload(path.name, path.read_bytes())
+
+    def _refuse_if_empty(self, format: str) -> Decisions:
+        """A download with nothing in it would pass for the result of the review."""
+        decided = self.for_format(format)
+        if format in (*CHANGE_FORMATS, CHANGE_TABLE):
+            is_empty = decided.to_changes(require_ids=False) == Changes()
+        else:
+            is_empty = not any(
+                i.accepted if format == "oaei" else i.verdicts() for i in decided.items
+            )
+        if is_empty:
+            cause = "no decision is left that this format holds and the ontology lacks"
+            raise OutputError(f"nothing to export: {cause}")
+        return decided
 
     def _write_sheet(self, path: FilePath | None) -> None:
         state = self.state
@@ -262,7 +292,8 @@ def export_decisions(
 
 def download_formats(kind: Kind[Any], ontology: Ontology) -> list[str]:
     """The formats that the page offers for a batch of this kind, the usual one first."""
-    return [name for name in (*formats_of(kind), OWN_SHEET) if can_apply(name, ontology)]
+    names = (*formats_of(kind), *([MERGED] if kind.changes_ontology else []), OWN_SHEET)
+    return [name for name in names if can_apply(name, ontology)]
 
 
 def decided_ontology(ontology: Ontology, decisions: FilePath) -> Ontology:
@@ -332,4 +363,6 @@ def _file_ending(format: str, sheet_name: str) -> str:
         return f"reviewed.{own if own in TABLE_FORMATS else 'tsv'}"
     if format in OUTPUT_FORMATS:
         return OUTPUT_FORMATS[format].file_ending
-    return {CHANGE_TABLE: "changes.tsv", "records": "jsonl"}.get(format, format)
+    return {CHANGE_TABLE: "changes.tsv", "records": "jsonl", "mentions": "mentions.tsv"}.get(
+        format, format
+    )

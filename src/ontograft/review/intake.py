@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ontograft.core.assistant import Assistant, MadeSheet, check_count
@@ -12,6 +12,7 @@ from ontograft.core.sheets import SheetReading
 from ontograft.core.workspace import Workspace
 from ontograft.decisions import Batch, Decision, Item
 from ontograft.errors import InputError, OptionError
+from ontograft.review.preview import UploadChoice, arrange
 from ontograft.review.uploads import Upload
 from ontograft.tables import Table
 from ontograft.tables.delimited import delimited_lines
@@ -26,15 +27,17 @@ class BatchRequest:
 
     Attributes:
         job: A job's name, or `OPEN`.
-        column: The sheet's column of labels or texts, if it has an unusual name.
+        choice: How the sheet is to be read.
         texts: For an output that does not hold its texts, those.
+        title: A name for the batch.
     """
 
     job: str
     reviewer: str
     sheet: Upload | None = None
-    column: str = ""
+    choice: UploadChoice = field(default_factory=UploadChoice)
     texts: Upload | None = None
+    title: str = ""
 
 
 class NewBatch(NamedTuple):
@@ -65,14 +68,28 @@ class Intake:
             return self._open(_as_upload(assistant.make_sheet()), request, self.workspace.model)
         if sheet is None:
             raise OptionError("choose a file, or paste some rows")
-        table = _table_if_readable(sheet)
-        if not assistant or (table and sheet_kind(table) and table.find("confidence") is not None):
-            return self._open(self._converted(sheet, table), request, f"as in {sheet.name}")
+        sheet = replace(sheet, sheet_name=request.choice.sheet_name)
+        if not assistant or self.output_of(sheet):
+            converted = self._converted(sheet, _table_if_readable(sheet))
+            return self._open(converted, request, f"as in {sheet.name}")
+        arranged = arrange(sheet, request.choice, assistant)
+        sheet = arranged.upload
         with sheet.as_file() as path:
-            items = assistant.suggest(path, request.column)
+            items = assistant.suggest(path, arranged.column)
         batch = self._batch(assistant.kind.name, sheet, request, self.workspace.model)
-        check_count(len(items), sheet.name, f"{batch.kind}s")
-        return NewBatch(replace(batch, job=request.job), sheet, items)
+        if items or not assistant.takes_additions:
+            check_count(len(items), sheet.name, f"{batch.kind}s")
+        return NewBatch(replace(batch, job=request.job, column=arranged.column), sheet, items)
+
+    def output_of(self, sheet: Upload) -> str | None:
+        """The job whose results an upload holds, if it is an output and not a job's input."""
+        table = _table_if_readable(sheet)
+        kind = sheet_kind(table) if table and table.find("confidence") is not None else None
+        with sheet.as_file() as path:
+            for name, assistant in self.assistants.items():
+                if assistant.kind is kind or assistant.recognises(path, table):
+                    return name
+        return None
 
     def _converted(self, sheet: Upload, table: Table | None) -> Upload:
         """A file such as SSSOM has no place for marks, so it becomes a sheet that has."""
@@ -92,24 +109,29 @@ class Intake:
             # The page shows one hierarchy, so a sheet that was made for another is refused.
             sheet_ontology(table, ontology, ontology.relation or IS_A)
         stamp = replace(self.stamp, model=model)
-        items = kind.read(table, SheetReading(ontology, request.column, stamp, is_upload=True))
+        column = (request.choice.columns or {}).get("text", "")
+        items = kind.read(table, SheetReading(ontology, column, stamp, is_upload=True))
         items = [item for item in items if item.subject.text]
         check_count(len(items), sheet.name, f"{kind.name}s")
         if request.texts:
             assistant = next(each for each in self.assistants.values() if each.kind is kind)
             with request.texts.as_file() as path:
-                items = assistant.with_texts(items, path, request.column)
-        return NewBatch(self._batch(kind.name, sheet, request, model), sheet, items)
+                items = assistant.with_texts(items, path, column)
+        batch = replace(self._batch(kind.name, sheet, request, model), column=column)
+        return NewBatch(batch, sheet, items)
 
     def _batch(self, kind: str, sheet: Upload, request: BatchRequest, model: str) -> Batch:
         return Batch(
             kind=kind,
             name=sheet.name,
             job="",
-            column=request.column,
+            column="",
             model=model,
             relation=self.workspace.ontology.relation or "",
             time=self.stamp.time,
+            title=request.title,
+            sheet_name=sheet.sheet_name,
+            renamed=sheet.renamed,
         )
 
 

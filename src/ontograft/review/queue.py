@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ontograft.core.state import OPEN_STATES, DerivedIndex, ItemState, ReviewState
-from ontograft.core.status import decision_status, kind_of, subject_fault
+from ontograft.core.status import choice_fault, decision_status, kind_of, subject_fault
 from ontograft.core.threshold import choose_confident
 from ontograft.decisions import Item, Option
 from ontograft.review.session import Answer, ReviewSession
@@ -85,6 +85,11 @@ class Families(DerivedIndex):
             self._batches[batch] = BatchFamilies(self.state.items_of(batch))
         return self._batches[batch]
 
+    def update(self, items: Sequence[Item]) -> None:
+        for item in items:
+            if item.batch in self._batches and item.id not in self._batches[item.batch].heads:
+                del self._batches[item.batch]  # A curator has added an item.
+
     def family(self, item: Item) -> list[Member]:
         """The members of one item's family."""
         families = self.in_batch(item.batch)
@@ -129,7 +134,11 @@ def preview_bulk(session: ReviewSession, items: Sequence[Item], threshold: float
     elsewhere = session.assistant(items[0].kind).bulk_objection(state)
 
     def objection(item: Item, option: Option) -> str:
-        return "out of date" if subject_fault(item, state) else elsewhere(item, option)
+        if subject_fault(item, state):
+            return "out of date"
+        if choice_fault(item, option, state):
+            return "whose first choice cannot be accepted"
+        return elsewhere(item, option)
 
     def exists(id: str) -> bool:
         new = state.new_terms.get(id)

@@ -5,14 +5,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import RLock
 
-from ontograft.core.assistant import Assistant, assistant_class
+from ontograft.core.assistant import Assistant, assistant_class, check_count
+from ontograft.core.ids import placeholder_number
+from ontograft.core.inputs import Inputs
 from ontograft.core.registry import jobs
 from ontograft.core.state import ReviewState, is_same_label
-from ontograft.core.status import current_option, kind_of, load_state, subject_fault
+from ontograft.core.status import choice_fault, current_option, kind_of, load_state, subject_fault
 from ontograft.core.workspace import Workspace
-from ontograft.decisions import ConflictError, Decision, Item, Option, Store, Verdict
+from ontograft.decisions import (
+    Batch,
+    ConflictError,
+    Decision,
+    Item,
+    Option,
+    Store,
+    UndoneDecision,
+    Verdict,
+)
 from ontograft.decisions.records import now
 from ontograft.errors import DecisionError, OntograftError, OptionError, UnknownTermError
+from ontograft.review.feed import ChangeFeed
 from ontograft.review.intake import OPEN, BatchRequest, Intake
 from ontograft.review.tasks import BackgroundTask, TaskQueue
 from ontograft.review.uploads import Upload
@@ -29,6 +41,7 @@ class Answer:
     Attributes:
         version: The item's, as it was shown.
         rejected: The options that were seen and found wrong.
+        parts: The keys of the proposals that are accepted with a new term, if they were shown.
     """
 
     item: int
@@ -37,6 +50,7 @@ class Answer:
     accepted: tuple[Option, ...] = ()
     rejected: tuple[Option, ...] = ()
     comment: str = ""
+    parts: tuple[str, ...] | None = None
 
 
 class ReviewSession:
@@ -54,7 +68,8 @@ class ReviewSession:
             job.name: assistant_class(job)(workspace, job) for job in jobs("kind")
         }
         self._assistants_by_kind = {each.kind.name: each for each in self.assistants.values()}
-        self._lock = RLock()
+        self._lock, self.feed = RLock(), ChangeFeed()
+        self._texts: tuple[int, Inputs] | None = None
         self._load()
         self.name = digest(str(store.path.resolve()), self.state.release)
         workspace.current_state = self.current
@@ -93,7 +108,7 @@ class ReviewSession:
         runnable = [name for name, assistant in self.assistants.items() if assistant.form]
         if request.job not in (OPEN, *runnable):
             raise OptionError(f"the jobs are {', '.join(runnable)} and {OPEN}")
-        name = request.sheet.name if request.sheet else request.job
+        name = request.title or (request.sheet.name if request.sheet else request.job)
         return self.tasks.start(name, lambda: self._add_batch(request))
 
     def suggest_again(self, batch: int) -> BackgroundTask:
@@ -110,10 +125,63 @@ class ReviewSession:
         return [name for name, assistant in self.assistants.items() if assistant.can_repeat]
 
     def remove(self, batch: int) -> None:
-        """Forget a batch, unless that would lose a decision or a comment."""
+        """Hide a batch until it is restored, unless it holds a decision or a comment."""
         with self.current() as state:
             self.store.remove(state.batch(batch).id)
-            state.remove(batch)
+            self._load()
+
+    def removed(self) -> dict[int, Batch]:
+        """The batches that can be restored, by id."""
+        return {batch.id: batch for batch in self.store.batches(removed=True)}
+
+    def restore(self, id: int) -> None:
+        """Bring a batch back. Its new terms are numbered anew if others took their numbers."""
+        with self.current() as state:
+            if not (batch := self.removed().get(id)):
+                return
+            items = self.store.items(id)
+            if not state.new_terms.keys().isdisjoint(state.proposed_ids(items)):
+                assistant = self.assistant(batch.kind)
+                self.store.revise(assistant.admit(items, batch.name, bool(batch.job), state))
+            self.store.restore(id)
+            self._load()
+
+    def texts(self, batch: int) -> Inputs:
+        """The texts that a batch's job ran on, in which a curator can add items."""
+        own = self.state.batch(batch)
+        assistant = self.assistant(own.kind)
+        if not (own.job and assistant.takes_additions):
+            raise OptionError(
+                "mentions can be added only where the page itself annotated the texts"
+            )
+        if not self._texts or self._texts[0] != batch:
+            with Upload.of_batch(own, self.store.sheet(batch)).as_file() as path:
+                self._texts = batch, assistant.read_inputs(path, own.column)
+        return self._texts[1]
+
+    def add_item(self, batch: int, number: int, start: int, end: int) -> Item:
+        """The item for some words of a batch's text, which is added unless the batch has it."""
+        with self.current() as state:
+            inputs, assistant = self.texts(batch), self.assistant(state.batch(batch).kind)
+        check_text_number(number, inputs)
+        item = assistant.added_item(inputs, number, start, end)
+        with self.current() as state:
+            same = (other for other in state.items_of(batch) if other.subject == item.subject)
+            if not (saved := next(same, None)):
+                check_count(len(state.items_of(batch)) + 1, state.batch(batch).name, "items")
+                state.add_item(saved := self.store.add_item(batch, item))
+            return saved
+
+    def change_id(self, item: int, id: str) -> None:
+        """Give a new term another id, or with none a placeholder, wherever the store names it."""
+        with self.current() as state:
+            own = state.item(item)
+            if id == own.subject.id or (not id and placeholder_number(own.subject.id)):
+                return
+            change = self.assistant(own.kind).id_change(own, id, state)
+            naming = (i for i in state.items.values() if kind_of(i).adds_terms and change(i) != i)
+            self.store.rewrite([other.id for other in naming], change)
+            self._load()
 
     # Decisions
 
@@ -153,12 +221,12 @@ class ReviewSession:
             state.update(saved)
             return saved
 
-    def undo(self, batch: int, reviewer: str) -> list[Item]:
-        """Take back a reviewer's last step in a batch. Gives the items that this changed."""
+    def undo(self, batch: int, reviewer: str) -> list[UndoneDecision]:
+        """Take back a reviewer's last step in a batch."""
         with self.current() as state:
-            items = self.store.undo(state.batch(batch).id, reviewer)
-            state.update(items)
-            return items
+            undone = self.store.undo(state.batch(batch).id, reviewer)
+            state.update([each.item for each in undone])
+            return undone
 
     def _refuse_clashes(self, items: Sequence[Item], decisions: Sequence[Decision]) -> None:
         """What could not be exported is refused now, while the curator is looking at it."""
@@ -175,12 +243,14 @@ class ReviewSession:
         self.state = load_state(self.workspace.scope, self.store)
         self._loaded_version = version
 
-    def _add_batch(self, request: BatchRequest) -> int:
+    def intake(self, reviewer: str = "") -> Intake:
+        """What makes batches. `reviewer` is the author of any marks that their sheets come with."""
         with self.current() as state:
-            stamp = Decision(
-                "comment", request.reviewer, now(), self.workspace.model, state.release
-            )
-        batch, sheet, items = Intake(self.workspace, self.assistants, stamp).take(request)
+            stamp = Decision("comment", reviewer, now(), self.workspace.model, state.release)
+        return Intake(self.workspace, self.assistants, stamp)
+
+    def _add_batch(self, request: BatchRequest) -> int:
+        batch, sheet, items = self.intake(request.reviewer).take(request)
         assistant = self.assistant(batch.kind)
         assistant.prepare(items)
         with self.current() as state:
@@ -192,8 +262,11 @@ class ReviewSession:
     def _revise_batch(self, id: int) -> int:
         with self.current() as state:
             batch, sheet = state.batch(id), self.store.sheet(id)
-            waiting = [item for item in state.items_of(id) if not item.is_decided]
-        with Upload(batch.name, sheet).as_file() as path:
+            undecided = (item for item in state.items_of(id) if not item.is_decided)
+            waiting = [item for item in undecided if not kind_of(item).subject_fault(item, state)]
+        if not waiting:
+            return id
+        with Upload.of_batch(batch, sheet).as_file() as path:
             fresh = self.assistants[batch.job].suggest_again(path, batch.column, waiting)
         with self.current():
             self.store.revise(
@@ -225,12 +298,26 @@ def _checked_decision(
             raise DecisionError("choose what to accept")
     wrong = [*answer.rejected, *kind_of(item).implied_rejections(item, list(accepted.values()))]
     shown = filter(None, (current_option(item, option, state) for option in wrong))
-    rejected = {option.key: option for option in shown if option.id and option.key not in accepted}
-    return replace(bare, accepted=tuple(accepted.values()), rejected=tuple(rejected.values()))
+    # Only a sentence can have a term that the ontology lacks among its negatives.
+    named = (option for option in shown if option.id or kind_of(item).judges_every_option)
+    rejected = {option.key: option for option in named if option.key not in accepted}
+    return replace(
+        bare,
+        accepted=tuple(accepted.values()),
+        rejected=tuple(rejected.values()),
+        parts=answer.parts if accepted and item.subject.proposals else None,
+    )
 
 
 def _checked_choice(item: Item, given: Option, state: ReviewState) -> Option:
     option = current_option(item, given, state)
     if not option:
         raise UnknownTermError(f"the ontology has no live term {given.child_id or given.id!r}")
+    if fault := choice_fault(item, option, state):
+        raise DecisionError(f"this cannot be accepted: {fault}")
     return kind_of(item).checked_choice(item, option, state)
+
+
+def check_text_number(number: int, inputs: Inputs) -> None:
+    if not 0 < number <= len(inputs.texts):
+        raise OptionError(f"the texts are numbered from 1 to {len(inputs.texts):,}")

@@ -9,14 +9,12 @@ from ontograft.core.ids import placeholder_number, with_ids
 from ontograft.core.registry import find_job, find_kind
 from ontograft.core.scope import HIERARCHY_COLUMN
 from ontograft.core.sheets import (
-    COMMENT_COLUMN,
     MARK_COLUMN,
     REVIEW_COLUMNS,
-    REVIEWER_COLUMN,
-    TIME_COLUMN,
     Row,
     Sheet,
     SheetReading,
+    review_cells,
 )
 from ontograft.core.state import OPEN_STATES, ReviewState
 from ontograft.core.status import current_option, decision_status
@@ -24,7 +22,6 @@ from ontograft.decisions import Batch, Item, Option, Subject
 from ontograft.review.uploads import Upload
 from ontograft.runtime.files import FilePath
 from ontograft.tables import (
-    BULK_COLUMN,
     NEW_ROW,
     Table,
     column_key,
@@ -40,7 +37,7 @@ def write_reviewed_sheet(
     batch: Batch, data: bytes, state: ReviewState, path: FilePath | None
 ) -> None:
     """A job's output gets marks, as if made by hand. A job's input gets columns of answers."""
-    as_it_came = _uploaded_table(batch, Upload(batch.name, data))
+    as_it_came = _uploaded_table(batch, Upload(batch.name, data, batch.sheet_name))
     rows = [list(row) for row in as_it_came.rows]
     table = replace(as_it_came, columns=list(as_it_came.columns), rows=rows)
     if batch.job:
@@ -84,7 +81,7 @@ def _add_answers(table: Table, batch: Batch, state: ReviewState) -> None:
         for column in answer_columns:
             cells = [answer[column] for answer in answers]
             row.append(join_cell(cells) if any(cells) else "")
-        row += _review_cells(items).values()
+        row += review_cells(items).values()
     for name in (DECISION_COLUMN, *answer_columns, *REVIEW_COLUMNS):
         while column_key(name) in map(column_key, table.columns):
             name = f"review_{name}"
@@ -126,7 +123,7 @@ class _Marker:
 
     def mark(self, item: Item, rows: Sequence[Row], is_open: bool) -> None:
         """`is_open` says that the item needs a decision, so that any earlier one is not marked."""
-        sheet, review = self._sheet, _review_cells([item])
+        sheet, review = self._sheet, review_cells([item])
         verdicts = replace(item, decision=None).verdicts() if is_open else item.verdicts()
         accepted = {option.key: option for option, is_right in verdicts if is_right}
         rejected = {option.key for option, is_right in verdicts if not is_right}
@@ -139,7 +136,7 @@ class _Marker:
         rows_by_input: dict[Hashable, list[Row]] = defaultdict(list)
         for row in rows:
             rows_by_input[sheet.input_key(row)].append(row)
-            option, cells = sheet.option(row), dict(review)
+            option, cells = sheet.option(row), review | sheet.reviewed_cells(item, row)
             if option.key in accepted:
                 cells |= {MARK_COLUMN: "x"} | sheet.edited_cells(accepted[option.key])
             elif option.key in offered:
@@ -171,14 +168,3 @@ def _add_column(table: Table, name: str, cell: str) -> None:
     if table.find(name) is None:
         table.columns.append(name)
         table.rows = [[*row, cell] for row in table.rows]
-
-
-def _review_cells(items: Sequence[Item]) -> dict[str, str]:
-    """The cells of `REVIEW_COLUMNS`: the comments, who decided, when, and whether in bulk."""
-    decisions = [item.decision for item in items if item.decision]
-    return {
-        COMMENT_COLUMN: "; ".join(item.remarks for item in items if item.comments),
-        REVIEWER_COLUMN: ", ".join(sorted({decision.reviewer for decision in decisions})),
-        TIME_COLUMN: max((decision.time for decision in decisions), default=""),
-        BULK_COLUMN: "yes" if any(decision.bulk for decision in decisions) else "",
-    }

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -53,7 +54,7 @@ class TaskQueue:
             task = BackgroundTask(next(self._numbers), name)
             kept = (known for known in self.all.values() if known not in ended[:-_ENDED_TASKS_KEPT])
             self.all = {each.id: each for each in (*kept, task)}
-        self._queue.put(partial(_run, task, job))
+        self._queue.put(partial(copy_context().run, _run, task, job))
         return task
 
     def _work(self) -> None:

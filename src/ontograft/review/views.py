@@ -1,43 +1,25 @@
-"""What the page asks for, as plain data: the batches, a queue, an item's card and search results.
+"""What the page asks for, as plain data: the batches, a queue, and what a step has changed.
 
 Call each of these within `ReviewSession.current`.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, fields
-from typing import Any
+from dataclasses import asdict, replace
 
-from rapidfuzz import fuzz, process
-
-from ontograft.core.assistant import HIT_COUNT, MAX_ITEMS, PICKED, JobForm
+from ontograft.core.assistant import MAX_ITEMS, PICKED, JobForm
 from ontograft.core.ids import placeholder_number
 from ontograft.core.registry import find_kind
-from ontograft.core.state import GrownHierarchy, ReviewState
-from ontograft.core.status import current_option, decision_status, kind_of, subject_fault
-from ontograft.core.term_search import Hit, TermSearch
+from ontograft.core.state import GrownHierarchy
+from ontograft.core.status import kind_of
 from ontograft.core.workspace import file_name
-from ontograft.decisions import Decision, Item, Option
-from ontograft.export.sssom import PREDICATES
-from ontograft.ontology import Ontology, Property, Term
+from ontograft.decisions import Batch, Item, UndoneDecision
+from ontograft.review.cards import LONGEST_ENTRY, Json, option_json, queue_entry
 from ontograft.review.exports import download_formats
-from ontograft.review.intake import OPEN
-from ontograft.review.queue import Families, QueueFilter, preview_bulk, queued_items
-from ontograft.review.session import ReviewSession
+from ontograft.review.intake import OPEN, BatchRequest
+from ontograft.review.preview import SHOWN_ROWS, arrange
+from ontograft.review.queue import QueueFilter, preview_bulk, queued_items
+from ontograft.review.session import ReviewSession, check_text_number
 from ontograft.review.uploads import MAX_UPLOAD
-
-Json = dict[str, Any]
-
-# How many of each a card shows.
-SHOWN_OPTIONS = 10
-SHOWN_ANCESTORS = 3
-SHOWN_CHILDREN = 6
-SHOWN_SYNONYMS = 8
-SHOWN_FAMILY = 40
-SHOWN_MOVABLE_CHILDREN = 60
-_LONGEST_ENTRY = 120
-_LONGEST_COMPARED = 200
-_OPTION_FIELDS = [field.name for field in fields(Option) if field.compare]
 
 
 def overview(session: ReviewSession) -> Json:
@@ -51,21 +33,33 @@ def overview(session: ReviewSession) -> Json:
         "session": session.name,
         "max_upload": MAX_UPLOAD,
         "max_items": MAX_ITEMS,
-        "predicates": PREDICATES,
         "picked": PICKED,
         "jobs": _job_forms(session),
         "batches": [summary(session, batch) for batch in session.state.batches],
+        "removed": list(map(_described, session.removed().values())),
     }
 
 
-def summary(session: ReviewSession, batch: int) -> Json:
-    """How far a batch has come, and what can be done with it."""
+def summary(session: ReviewSession, batch: int, since: int | None = None) -> Json | None:
+    """How far a batch has come, and what can be done with it.
+
+    With `since`, a revision, it has the items that have `changed`, or is None if nothing has.
+    """
     state = session.state
-    own, items = state.batch(batch), state.items_of(batch)
+    revision = session.feed.revision(state)
+    if since == revision:
+        return None
+    if batch not in state.batches and (removed := session.removed().get(batch)):
+        return _described(removed) | {"removed": True, "revision": revision, "counts": {}}
+    own, states = state.batch(batch), session.feed.states(state, batch)
     kind = find_kind(own.kind)
-    models = {state.model(item) for item in items if not item.is_decided}
-    return asdict(own) | {
-        "counts": Counter(decision_status(item, state).state for item in items),
+    models = {state.model(item) for item, _, _ in states if not item.is_decided}
+    new = [item for item, _, seen in states if since is not None and seen > since]
+    return _described(own) | {
+        "revision": revision,
+        "changed": [queue_entry(state, i) | {"batch": batch, "version": i.version} for i in new],
+        "counts": Counter(item_state for _, item_state, _ in states),
+        "predicates": kind.predicates,
         "formats": download_formats(kind, state.ontology),
         "unnamed": kind.adds_terms and any(map(placeholder_number, state.new_terms)),
         "adds_terms": kind.adds_terms,
@@ -75,10 +69,14 @@ def summary(session: ReviewSession, batch: int) -> Json:
     }
 
 
+def _described(batch: Batch) -> Json:
+    return asdict(batch) | {"title": batch.title or batch.name}
+
+
 def queue(session: ReviewSession, batch: int, wanted: QueueFilter) -> list[Json]:
     """A line for each item that fits a filter."""
     return [
-        _entry(session.state, item, depth) | {"confidence": kind_of(item).confidence(item)}
+        queue_entry(session.state, item, depth) | {"confidence": kind_of(item).confidence(item)}
         for item, depth in queued_items(session.state, batch, wanted)
     ]
 
@@ -89,8 +87,57 @@ def changed(session: ReviewSession, items: list[Item]) -> Json:
     hierarchy = state.derived(GrownHierarchy)
     children = (id for term in state.proposed_ids(items) for id in hierarchy.new_children(term))
     every = [*items, *(state.new_terms[id] for id in children)]
-    entries = [_entry(state, item) | {"batch": item.batch} for item in every]
-    return {"count": len(items), "entries": entries}
+    entries = [queue_entry(state, item) | {"batch": item.batch} for item in every]
+    return {"entries": entries}
+
+
+def undone(session: ReviewSession, steps: list[UndoneDecision]) -> Json:
+    """What an undo took back. `standing` names the reviewers whose later verdicts it left."""
+    later = (each.item.decision for each in steps if each.has_later_verdict)
+    is_comment = any(each.decision.verdict == "comment" for each in steps)
+    return changed(session, [each.item for each in steps]) | {
+        "undone": [each.decision.verdict for each in steps],
+        "comment": steps[0].decision.comment if steps else "",
+        "standing": [] if is_comment else sorted({each.reviewer for each in later if each}),
+    }
+
+
+def whole_text(session: ReviewSession, batch: int, number: int) -> Json:
+    """One of the texts that a batch's job ran on, with its items marked."""
+    state, inputs = session.state, session.texts(batch)
+    check_text_number(number, inputs)
+    assistant = session.assistant(state.batch(batch).kind)
+    pieces = assistant.text_pieces(inputs.texts[number - 1], number, batch, state)
+    return {"number": number, "count": len(inputs.texts), "pieces": pieces}
+
+
+def upload_preview(session: ReviewSession, request: BatchRequest) -> Json | None:
+    """The first rows of an upload as its job would read them; None if it is no table."""
+    if request.sheet is None:
+        return None
+    sheet = replace(request.sheet, sheet_name=request.choice.sheet_name)
+    job = session.intake().output_of(sheet)
+    if not (assistant := session.assistants.get(job or request.job)):
+        return None
+    arranged = arrange(sheet, request.choice, assistant)
+    table = arranged.table
+    # An output is read as it is, but one of `link` may repeat several columns of texts.
+    has_roles = not job or (assistant.can_repeat and arranged.roles.get("text") == "")
+    is_shown = table is not None and has_roles
+    return {
+        "output_of": job,
+        "sheets": table.sheets if table else [],
+        "sheet_name": table.sheet if table else "",
+        "columns": table.columns if table and is_shown else [],
+        "rows": [[c[:LONGEST_ENTRY] for c in r] for r in table.rows[:SHOWN_ROWS]]
+        if table and is_shown
+        else [],
+        "roles": arranged.roles,
+        "has_header": arranged.has_header,
+        "can_lack_header": bool(
+            table and is_shown and request.choice.is_pasted and len(table.columns) > 1
+        ),
+    }
 
 
 def bulk_preview(session: ReviewSession, batch: int, wanted: QueueFilter, threshold: float) -> Json:
@@ -98,117 +145,9 @@ def bulk_preview(session: ReviewSession, batch: int, wanted: QueueFilter, thresh
     state = session.state
     items = [item for item, _ in queued_items(state, batch, wanted)]
     found = preview_bulk(session, items, threshold)
-    answers = [vars(a) | {"accepted": list(map(_option, a.accepted))} for a in found.answers]
-    texts = [state.items[answer.item].subject.text[:_LONGEST_ENTRY] for answer in found.answers]
+    answers = [vars(a) | {"accepted": list(map(option_json, a.accepted))} for a in found.answers]
+    texts = [state.items[answer.item].subject.text[:LONGEST_ENTRY] for answer in found.answers]
     return {"answers": answers, "left": found.left, "texts": texts}
-
-
-def card(session: ReviewSession, item: Item) -> Json:
-    """An item with all that a curator needs to judge it."""
-    state, kind, assistant = session.state, kind_of(item), session.assistant(item.kind)
-    status = decision_status(item, state)
-    suggested = session.suggestions([item])[0]
-    if not kind.judges_every_option:
-        suggested = suggested[:SHOWN_OPTIONS]
-    options = {option.key: option for option in suggested}
-    chosen = filter(None, (current_option(item, option, state) for option in item.accepted))
-    ticked = {option.key: option for option in chosen}
-    if status.state == "stale" and kind.adds_terms:  # Only what can still be accepted is offered.
-        ticked = {key: option for key, option in ticked.items() if key in options}
-    subject_term = assistant.subject_term(item, state)
-    return {
-        "id": item.id,
-        "version": item.version,
-        "kind": item.kind,
-        "state": status.state,
-        "reason": status.reason or subject_fault(item, state),
-        "subject": asdict(item.subject),
-        "decision": item.decision and _decision(item.decision),
-        "comments": [_decision(comment) for comment in item.comments],
-        "choices": [
-            _choice(session, item, option) | {"ticked": key in ticked}
-            for key, option in (options | ticked).items()
-        ],
-        "term": subject_term and _Neighbourhood(state, subject_term[0], item).of(subject_term[1]),
-        "other": _Neighbourhood(state, state.ontology, item).of(item.subject.other_id),
-        "family": _family(state, item),
-        **assistant.details(item, state),
-    }
-
-
-def search(session: ReviewSession, item: Item, query: str, under: str | None = None) -> list[Json]:
-    """Other choices for an item. With `under`, the positions above that parent's children."""
-    state, assistant = session.state, session.assistant(item.kind)
-    if under is None:
-        picks = [
-            (hit, assistant.picked_option(hit)) for hit in assistant.search(item, query, state)
-        ]
-    else:
-        hits = _children_like(state.ontology, under, query)
-        picks = [(hit, Option(under, evidence=PICKED, child_id=hit.id)) for hit in hits]
-    return [
-        _choice(session, item, current) | {"label": hit.label, "name": hit.name}
-        for hit, option in picks
-        if (current := current_option(item, option, state))
-    ]
-
-
-class _Neighbourhood:
-    """Shows a term below a few of its ancestors, and above the children that are most like an item.
-
-    The server's own ontology is shown as the accepted new terms have grown it.
-    """
-
-    def __init__(self, state: ReviewState, ontology: Ontology, item: Item) -> None:
-        self._state, self._ontology, self._item = state, ontology, item
-        self._grown = state.derived(GrownHierarchy) if ontology is state.ontology else None
-
-    def of(self, id: str) -> Json | None:
-        """None if the ontology has no such class or property."""
-        term = self._find(id)
-        if not term:
-            return None
-        path = [term]
-        while len(path) <= SHOWN_ANCESTORS and (above := self._parents(path[0])):
-            path.insert(0, above[0])
-        children = self._children(term)
-        return self._described(term) | {
-            "ontology": file_name(self._ontology),
-            "path": [self._described(ancestor) for ancestor in path[:-1]],
-            "other_parents": [parent.label for parent in self._parents(term)[1:]],
-            "children": [self._described(child) for child in self._most_like_item(children)],
-            "child_count": len(children),
-        }
-
-    def _find(self, id: str) -> Term | Property | None:
-        term = self._state.term(id) if self._grown else self._ontology.terms.get(id)
-        return term or self._ontology.properties.get(id)
-
-    def _parents(self, term: Term | Property) -> list[Term | Property]:
-        ids: Sequence[str] = term.parents
-        if self._grown and isinstance(term, Term):
-            ids = self._grown.parents(term.id)
-            new = self._state.new_terms.get(term.id)
-            if not ids and new and not new.decision:  # It is shown where it is likely to go.
-                ids = [option.id for option in new.options[:1]]
-        return list(filter(None, map(self._find, ids)))
-
-    def _children(self, term: Term | Property) -> list[Term | Property]:
-        new = self._grown.new_children(term.id) if self._grown else []
-        ids = [*new, *self._ontology.children(term.id)]
-        return [child for id in ids if id != self._item.subject.id and (child := self._find(id))]
-
-    def _most_like_item(self, terms: Sequence[Term | Property]) -> list[Term | Property]:
-        text = self._item.subject.text[:_LONGEST_COMPARED].casefold()
-        labels = [term.label.casefold() for term in terms]
-        best = process.extract(text, labels, scorer=fuzz.token_ratio, limit=SHOWN_CHILDREN)
-        return sorted((terms[at] for _, _, at in best), key=lambda term: term.label.casefold())
-
-    def _described(self, term: Term | Property) -> Json:
-        """`new` is the state of a term that is under review."""
-        is_new = self._grown and term.id not in self._ontology.terms
-        item = self._state.new_terms.get(term.id) if is_new else None
-        return _term(term) | {"new": item and decision_status(item, self._state).state}
 
 
 def _job_forms(session: ReviewSession) -> list[Json]:
@@ -218,52 +157,3 @@ def _job_forms(session: ReviewSession) -> list[Json]:
     forms[OPEN] = JobForm("A command's output", hint)
     ordered = sorted(forms.items(), key=lambda named: not named[1].takes_sheet)
     return [asdict(form) | {"name": name} for name, form in ordered]
-
-
-def _choice(session: ReviewSession, item: Item, option: Option) -> Json:
-    """An option, with its term's neighbourhood if that is known."""
-    state = session.state
-    ontology = session.assistant(item.kind).option_ontology(item, state)
-    child = state.term(option.child_id)
-    return {
-        "option": _option(option),
-        "term": None if ontology is None else _Neighbourhood(state, ontology, item).of(option.id),
-        "child": child and _term(child),
-    }
-
-
-def _children_like(ontology: Ontology, parent: str, query: str) -> list[Hit]:
-    children = [ontology.terms[id] for id in ontology.children(parent)]
-    if query.strip():
-        return TermSearch(children)(query, HIT_COUNT)
-    return [Hit(term.id, term.label, term.label) for term in children[:SHOWN_MOVABLE_CHILDREN]]
-
-
-def _family(state: ReviewState, item: Item) -> Json:
-    members = state.derived(Families).family(item)
-    first = max([member.id for member in members].index(item.id) - SHOWN_FAMILY // 2, 0)
-    shown = members[first : first + SHOWN_FAMILY]
-    entries = [_entry(state, state.items[id], depth) for id, depth in shown]
-    return {"size": len(members), "members": entries}
-
-
-def _entry(state: ReviewState, item: Item, depth: int = 0) -> Json:
-    """An item as a line of a list."""
-    text, status = item.subject.text[:_LONGEST_ENTRY], decision_status(item, state)
-    return {"id": item.id, "text": text, "state": status.state, "depth": depth}
-
-
-def _term(term: Term | Property) -> Json:
-    synonyms = [synonym.text for synonym in term.synonyms[:SHOWN_SYNONYMS]]
-    return {"id": term.id, "label": term.label, "definition": term.definition, "synonyms": synonyms}
-
-
-def _option(option: Option) -> Json:
-    return {name: getattr(option, name) for name in _OPTION_FIELDS}
-
-
-def _decision(decision: Decision) -> Json:
-    options = {
-        name: list(map(_option, getattr(decision, name))) for name in ("accepted", "rejected")
-    }
-    return asdict(decision) | options

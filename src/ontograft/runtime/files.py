@@ -160,13 +160,13 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     except LookupError as error:
         raise OptionError(f"{keyword}: {encoding!r} is not a known encoding") from error
     except UnicodeError as error:
-        raise InputError(source, f"not {encoding} text; see {keyword}") from error
+        raise InputError(source, f"not {encoding} text; check {keyword}") from error
     if not text or "\0" in text:
         raise InputError(source, f"a binary file, or text that needs {keyword}")
     if not encoding and not data.startswith(_UTF_16) and (first := re.search("[^\0-\x7f]", text)):
         # Most bytes are letters in every code page, so only the user can tell.
         sample = text[max(first.start() - 10, 0) : first.end() + 10]
-        message = "%s: read as Windows-1252, as in %r; if that is garbled, see %s"
+        message = "%s: read as Windows-1252, as in %r; if that is garbled, use %s"
         logger.warning(message, source, " ".join(sample.split()), keyword)
     return text.removeprefix("\ufeff")
 

@@ -9,6 +9,7 @@ import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from ontograft.tables.corpus import is_short_text_corpus, read_folder, read_shor
 from ontograft.tables.delimited import encode_delimited, read_delimited
 from ontograft.tables.json_records import encode_json, encode_json_lines, is_json, read_json
 from ontograft.tables.parquet import is_parquet, parquet_files, read_parquet
-from ontograft.tables.table import Table, TableReadOptions, column_key, spool
+from ontograft.tables.table import ChosenTable, Table, TableReadOptions, column_key, spool
 from ontograft.tables.workbook import check_room, encode_xlsx, is_workbook, read_workbook
 
 Cell = str | int | float
@@ -123,6 +124,10 @@ def parse_table(
     by_content: bool = False,
 ) -> Table:
     """Like `read_table`, for content that is already read: a pipe gives it only once."""
+    if isinstance(path, ChosenTable) and (renamed := path.renamed):
+        read = partial(parse_table, encoding=encoding, keep_empty=keep_empty, on_disk=on_disk)
+        table = read(data, replace(path, renamed={}), expected=[*expected, *renamed])
+        return replace(table, columns=[renamed.get(name, name) for name in table.columns])
     keys = {column_key(name) for name in expected} - {""}
     options = TableReadOptions(
         path, keys, keep_empty=keep_empty, on_disk=on_disk, by_content=by_content

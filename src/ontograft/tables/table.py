@@ -8,7 +8,7 @@ import re
 import tempfile
 import weakref
 from array import array
-from collections.abc import Iterator, MutableSequence, Set
+from collections.abc import Iterator, Mapping, MutableSequence, Set
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, cast
@@ -54,6 +54,7 @@ class Table:
         preamble: The title rows above the header.
         format: The name of the format in which it would be written back.
         sheet: The name of its sheet, if it is from a workbook.
+        sheets: The names of that workbook's visible sheets that are not empty.
 
     >>> table = Table("terms.csv", ["Label", "Parent ID"], [["oolong", "EX:1"]], [2])
     >>> table.find("parent", "parent_id"), table.find("definition")
@@ -68,6 +69,7 @@ class Table:
     format: str = "tsv"
     separator: str = "\t"
     sheet: str = field(default="", kw_only=True)
+    sheets: list[str] = field(default_factory=list, kw_only=True)
     # Kept so that a diff shows only the edited rows, and so that Excel still sees UTF-8.
     newline: str = "\n"
     bom: bytes = b""
@@ -135,6 +137,28 @@ class Table:
         """Where `rows[index]` is in the file, for a message."""
         unit = {"xlsx": "row", "parquet": "row", "json": "record"}.get(self.format, "line")
         return f"{unit} {self.lines[index]}"
+
+
+@dataclass(frozen=True)
+class ChosenTable:
+    """A file's path with a person's choices in it, which any reader of tables then follows.
+
+    Attributes:
+        name: What messages call the file.
+        sheet: The sheet to read, if it is a workbook.
+        renamed: By a column's name in the file, the name under which it is to be read.
+    """
+
+    path: str
+    name: str
+    sheet: str = ""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ontograft.errors import InputError, OutputError, option
 from ontograft.runtime.files import MAX_BYTES
 from ontograft.tables.cells import TypedCell
 from ontograft.tables.header import count_filled, find_named_header, split_header
-from ontograft.tables.table import Table, TableReadOptions, check_cells
+from ontograft.tables.table import ChosenTable, Table, TableReadOptions, check_cells
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -61,10 +61,15 @@ def read_workbook(data: bytes, options: TableReadOptions) -> Table:
     if not used:
         raise InputError(source, "the workbook is empty")
     chosen = next((n for n in used if find_named_header(sheets[n], expected) is not None), used[0])
-    if others := [repr(name) for name in used if name != chosen]:
+    if isinstance(options.path, ChosenTable) and options.path.sheet:
+        if (chosen := options.path.sheet) not in used:
+            raise InputError(source, f"it has no sheet {chosen!r} with anything in it")
+    elif others := [repr(name) for name in used if name != chosen]:
         logger.warning("%s: read the sheet %r, and not %s", source, chosen, ", ".join(others))
     rows = sheets[chosen]
-    grid = Table(source, [], rows, list(range(1, len(rows) + 1)), format="xlsx", sheet=chosen)
+    grid = Table(
+        source, [], rows, list(range(1, len(rows) + 1)), format="xlsx", sheet=chosen, sheets=used
+    )
     return split_header(grid, replace(options, on_disk=False))
 
 

@@ -12,10 +12,11 @@ from starlette.exceptions import HTTPException
 
 from ontograft.core.assistant import MAX_ITEMS
 from ontograft.decisions import Option, Verdict
-from ontograft.errors import OptionError
-from ontograft.review import views
+from ontograft.errors import OptionError, option_spelling, spelling_here
+from ontograft.review import cards, views
 from ontograft.review.exports import StoredDecisions
 from ontograft.review.intake import BatchRequest
+from ontograft.review.preview import UploadChoice
 from ontograft.review.queue import QueueFilter
 from ontograft.review.session import Answer, ReviewSession
 from ontograft.review.tasks import warnings_into
@@ -35,12 +36,35 @@ class UploadedFile(BaseModel):
     content: Base64Bytes
 
 
-class JobRequest(BaseModel):
+class UploadRequest(BaseModel):
     job: Name
-    reviewer: Name
     sheet: UploadedFile | None = None
-    column: Short = ""
     texts: UploadedFile | None = None
+    sheet_name: Short = ""
+    columns: dict[Name, Short] | None = Field(None, max_length=10)
+    has_header: bool | None = None
+    is_pasted: bool = False
+
+    def batch_request(self, reviewer: str = "", title: str = "") -> BatchRequest:
+        files = self.sheet, self.texts
+        sheet, texts = (Upload.checked(file.name, file.content) if file else None for file in files)
+        choice = UploadChoice(self.sheet_name, self.columns, self.has_header, self.is_pasted)
+        return BatchRequest(self.job, reviewer, sheet, choice, texts, title)
+
+
+class JobRequest(UploadRequest):
+    reviewer: Name
+    title: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)] = ""
+
+
+class SelectedWords(BaseModel):
+    number: Number
+    start: Number
+    end: Number
+
+
+class IdChange(BaseModel):
+    new_id: Short
 
 
 class OptionInput(BaseModel):
@@ -62,13 +86,17 @@ class AnswerInput(BaseModel):
     accepted: list[OptionInput] = Field([], max_length=1000)
     rejected: list[OptionInput] = Field([], max_length=1000)
     comment: Short = ""
+    parts: list[Long] | None = Field(None, max_length=1000)
 
     def answer(self) -> Answer:
         accepted, rejected = (
             tuple(Option(**dict(choice)) for choice in choices)
             for choices in (self.accepted, self.rejected)
         )
-        return Answer(self.item, self.version, self.verdict, accepted, rejected, self.comment)
+        parts = None if self.parts is None else tuple(self.parts)
+        return Answer(
+            self.item, self.version, self.verdict, accepted, rejected, self.comment, parts
+        )
 
 
 class DecisionRequest(BaseModel):
@@ -93,8 +121,25 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in PAGE.iterdir() if path.suffix in _TYPES}
 
 
+# What messages call an option that the page has its own way to set, or none.
+_ON_THE_PAGE = {
+    "new_ids": "in the export dialog",
+    "encoding": "a copy that is saved as UTF-8",
+    "text_column": "the preview",
+    "output": "another format",
+    "merged": "the ontology's download",
+    "batch": "a batch",
+}
+
+
+def _as_on_the_page(name: str) -> str:
+    """Any other option is the server's, as `serve` spells it."""
+    return _ON_THE_PAGE.get(name) or option_spelling()(name)
+
+
 async def _session(request: Request) -> ReviewSession:
     """A tab that was left open must not decide the item of the same number in another file."""
+    spelling_here.set(_as_on_the_page)
     session = request.app.state.session
     if request.headers.get("x-session", session.name) != session.name:
         raise OptionError("the server now has another ontology or file; reload the page")
@@ -132,10 +177,12 @@ def overview(session: Session) -> dict[str, Any]:
 
 @router.post("/review/tasks", status_code=202)
 def submit(session: Session, given: JobRequest) -> dict[str, Any]:
-    files = given.sheet, given.texts
-    sheet, texts = (Upload.checked(file.name, file.content) if file else None for file in files)
-    request = BatchRequest(given.job, given.reviewer, sheet, given.column.strip(), texts)
-    return asdict(session.submit(request))
+    return asdict(session.submit(given.batch_request(given.reviewer, given.title)))
+
+
+@router.post("/review/preview")
+def upload_preview(session: Session, given: UploadRequest) -> JSONResponse:
+    return JSONResponse(views.upload_preview(session, given.batch_request()))
 
 
 @router.get("/review/tasks")
@@ -144,14 +191,30 @@ def tasks(session: Session) -> list[dict[str, Any]]:
 
 
 @router.get("/review/batches/{batch}")
-def summary(session: Session, batch: int) -> dict[str, Any]:
+def summary(session: Session, batch: int, since: int | None = None) -> JSONResponse:
     with session.current():
-        return views.summary(session, batch)
+        return JSONResponse(views.summary(session, batch, since))
 
 
 @router.delete("/review/batches/{batch}")
 def remove(session: Session, batch: int) -> None:
     session.remove(batch)
+
+
+@router.post("/review/batches/{batch}/restore")
+def restore(session: Session, batch: int) -> None:
+    session.restore(batch)
+
+
+@router.get("/review/batches/{batch}/texts/{number}")
+def whole_text(session: Session, batch: int, number: int) -> JSONResponse:
+    with session.current():
+        return JSONResponse(views.whole_text(session, batch, number))
+
+
+@router.post("/review/batches/{batch}/items")
+def add_item(session: Session, batch: int, words: SelectedWords) -> dict[str, int]:
+    return {"id": session.add_item(batch, words.number, words.start, words.end).id}
 
 
 @router.post("/review/batches/{batch}/again", status_code=202)
@@ -174,7 +237,7 @@ def bulk_preview(session: Session, batch: int, wanted: Filtered, threshold: Shar
 @router.post("/review/batches/{batch}/undo")
 def undo(session: Session, batch: int, who: UndoRequest) -> JSONResponse:
     with session.current():
-        return JSONResponse(views.changed(session, session.undo(batch, who.reviewer)))
+        return JSONResponse(views.undone(session, session.undo(batch, who.reviewer)))
 
 
 @router.post("/review/decisions")
@@ -189,7 +252,12 @@ def decide(session: Session, step: DecisionRequest) -> JSONResponse:
 @router.get("/review/items/{item}")
 def item_card(session: Session, item: int) -> JSONResponse:
     with session.current():
-        return JSONResponse(views.card(session, session.state.item(item)))
+        return JSONResponse(cards.card(session, session.state.item(item)))
+
+
+@router.post("/review/items/{item}/id")
+def change_id(session: Session, item: int, change: IdChange) -> None:
+    session.change_id(item, change.new_id.strip())
 
 
 @router.get("/review/items/{item}/search")
@@ -197,7 +265,7 @@ def search(
     session: Session, item: int, q: Annotated[str, Query(max_length=500)], under: str | None = None
 ) -> JSONResponse:
     with session.current():
-        return JSONResponse(views.search(session, session.state.item(item), q, under))
+        return JSONResponse(cards.search(session, session.state.item(item), q, under))
 
 
 @router.post("/review/export")  # Not a GET, since the store remembers the ids that it gives.

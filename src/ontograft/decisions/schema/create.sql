@@ -7,7 +7,11 @@ CREATE TABLE batches (
     model TEXT NOT NULL,
     relation TEXT NOT NULL,
     time TEXT NOT NULL,
-    sheet BLOB NOT NULL -- The file as it came.
+    sheet BLOB NOT NULL, -- The file as it came.
+    title TEXT NOT NULL DEFAULT '',
+    sheet_name TEXT NOT NULL DEFAULT '',
+    renamed TEXT NOT NULL DEFAULT '{}', -- JSON.
+    removed INTEGER NOT NULL DEFAULT 0 -- It is hidden, and can be restored.
 );
 CREATE TABLE items (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -33,7 +37,8 @@ CREATE TABLE decisions (
     accepted TEXT NOT NULL, -- JSON, as is the next.
     rejected TEXT NOT NULL,
     comment TEXT NOT NULL,
-    bulk INTEGER NOT NULL
+    bulk INTEGER NOT NULL,
+    parts TEXT NOT NULL DEFAULT 'null' -- JSON.
 );
 -- The ids that exports have given to new terms, with a row for each description of a term.
 CREATE TABLE given_ids (

@@ -13,6 +13,8 @@ const FORMATS = {
   obo: "OBO patch",
   ttl: "Turtle patch",
   changes: "A table of the changes",
+  merged: "The ontology, with the changes made",
+  mentions: "A table of the mentions, with their verdicts",
   sssom: "SSSOM",
   oaei: "OAEI Alignment RDF",
   records: "OWS2 records",
@@ -23,7 +25,7 @@ const RANGE = "ontograft-new-ids";
 export async function exportDecisions() {
   const { id, kind, formats, unnamed } = session.batch;
   const { changesAre } = viewOf(kind);
-  const name = (format) => (FORMATS[format] ?? format) + (changesAre && !["sssom", "sheet"].includes(format) ? `, as ${changesAre}` : "");
+  const name = (format) => (FORMATS[format] ?? format) + (changesAre && !["sssom", "sheet", "merged"].includes(format) ? `, as ${changesAre}` : "");
   const radios = formats.map((value, at) => h("input", { type: "radio", name: "format", value, checked: !at }));
   const range = h("input", { type: "text", value: localStorage.getItem(RANGE), placeholder: "EX:0001000-EX:0001999", spellcheck: "false" });
   const notes = h("div", { role: "status" });

@@ -1,10 +1,11 @@
 // The start page: a form for a sheet, the jobs that are running, and the batches so far.
 
 import * as api from "./api.js";
-import { reviewer } from "./dialog.js";
+import { confirm, reviewer } from "./dialog.js";
 import { $, count, fill, h, say, tag, warn, when } from "./dom.js";
 import { viewOf } from "./kinds.js";
 import { progress, total } from "./progress.js";
+import { clearUpload, previewAnew, upload } from "./upload.js";
 
 let server, awaited, timer;
 
@@ -20,12 +21,13 @@ export async function showHome(overview) {
   $("kept").textContent = `Decisions are saved as you make them, in ${server.store}. The model is ${server.model}.`;
   fill($("batches"), server.batches.toReversed().map(batchRow));
   if (!server.batches.length) fill($("batches"), h("li.empty.quiet", "Nothing yet. A sheet that you start will be here."));
+  fill($("removed"), server.removed.length > 0 && h("details", h("summary", `Removed batches (${server.removed.length})`), server.removed.toReversed().map(removedRow)));
   showFields();
   await watch();
 }
 
 function jobChoice({ name, title, hint, is_available }, at) {
-  const input = h("input", { type: "radio", name: "job", value: name, checked: !at, disabled: !is_available, onchange: showFields });
+  const input = h("input", { type: "radio", name: "job", value: name, checked: !at, disabled: !is_available, onchange: () => (showFields(), showPreview()) });
   return h("label.option", input, h("span", h("strong", title), h("span.quiet.small", hint)));
 }
 
@@ -36,17 +38,25 @@ function showFields() {
 }
 
 function batchRow(batch) {
-  const remove = () => api.remove(`/batches/${batch.id}`).then(refresh, warn);
+  const remove = async () => {
+    const text = "Anyone who has it open can no longer decide on it. It can be restored from this page.";
+    if (await confirm(`Remove ${batch.title}?`, text, "Remove")) await api.remove(`/batches/${batch.id}`).then(refresh, warn);
+  };
   const again = () => api.post(`/batches/${batch.id}/again`).then(follow).catch(warn);
   const isUntouched = Object.keys(batch.counts).every((state) => ["waiting", "skipped"].includes(state));
   return h("li.panel",
-    h("div.row", h("a", { href: `#${batch.id}` }, batch.name),
-      isUntouched && h("button.plain.small", { type: "button", onclick: remove, "aria-label": `Remove ${batch.name}` }, "Remove")),
+    h("div.row", h("a", { href: `#${batch.id}` }, batch.title),
+      isUntouched && h("button.plain.small", { type: "button", onclick: remove, "aria-label": `Remove ${batch.title}` }, "Remove")),
     h("p.quiet.small", `Batch ${batch.id} · ${size(batch)} · ${when(batch.time)}`),
     progress(batch),
     batch.repeatable && h("div.row",
-      h("button.small", { type: "button", onclick: again, "aria-label": `Suggest again for ${batch.name}`, title: "For the items that you have not decided" }, "Suggest again"),
+      h("button.small", { type: "button", onclick: again, "aria-label": `Suggest again for ${batch.title}`, title: "For the items that you have not decided" }, "Suggest again"),
       batch.of_another_model && tag("suggested by another model", "doubt")));
+}
+
+function removedRow({ id, title }) {
+  const onclick = () => api.post(`/batches/${id}/restore`, {}).then(refresh, warn);
+  return h("p.row", title, h("button.plain.small", { type: "button", onclick, "aria-label": `Restore ${title}` }, "Restore"));
 }
 
 const refresh = async () => showHome(await api.overview());
@@ -60,7 +70,8 @@ async function watch(before = []) {
   if ($("home").hidden) return;
   const mine = tasks.find((task) => task.id === awaited && !isActive(task));
   if (mine) awaited = undefined;
-  if (mine?.batch) $("file").value = $("texts").value = $("pasted").value = "";
+  if (!awaited) $("start-button").disabled = false;
+  if (mine?.batch) clearUpload();
   // With warnings to read, the batch is only listed.
   if (mine?.batch && !mine.notes.length) location.hash = mine.batch;
   else if (mine || tasks.filter(isActive).length < before.filter(isActive).length) await refresh();
@@ -76,18 +87,13 @@ function taskRow(task) {
     task.batch && h("a", { href: `#${task.batch}` }, "Review it"));
 }
 
-async function chosen(file) {
-  if (file?.size > server.max_upload) throw new Error(`${file.name} is larger than ${server.max_upload >> 20} MiB; split it.`);
-  return file && api.encoded(file);
-}
+const request = async () => (needsSheet() ? upload(job(), server.max_upload) : { job: job() });
+const showPreview = () => previewAnew(request);
 
 async function start() {
-  const pasted = $("pasted").value.trim() ? new File([$("pasted").value], "pasted.txt") : undefined;
-  if (needsSheet() && pasted && $("file").files[0]) throw new Error("There is both a file and pasted text; clear one.");
-  const sheet = needsSheet() ? await chosen($("file").files[0] ?? pasted) : undefined;
-  if (needsSheet() && !sheet) throw new Error("Choose a file, or paste some rows.");
-  const texts = job() === "open" ? await chosen($("texts").files[0]) : undefined;
-  await follow(await api.post("/tasks", { job: job(), sheet, texts, column: $("column").value, reviewer: await reviewer() }));
+  const given = await request();
+  if (needsSheet() && !given.sheet) throw new Error("Choose a file, or paste some rows.");
+  await follow(await api.post("/tasks", { ...given, title: $("batch-name").value, reviewer: await reviewer() }));
 }
 
 async function follow(task) {
@@ -96,7 +102,12 @@ async function follow(task) {
   await watch();
 }
 
+$("file").onchange = $("pasted").oninput = showPreview;
 $("start").onsubmit = (event) => {
   event.preventDefault();
-  start().catch(warn);
+  $("start-button").disabled = true; // Until its job ends, so that one upload makes one batch.
+  start().catch((error) => {
+    $("start-button").disabled = false;
+    warn(error);
+  });
 };

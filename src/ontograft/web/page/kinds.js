@@ -6,11 +6,13 @@ import { entryButton } from "./queue.js";
 import { session } from "./state.js";
 import { branch, node, tree } from "./tree.js";
 
-const termName = ({ option }) => option.label || option.id;
+const termName = ({ option }) => option.label || (option.id === "sssom:NoTermFound" ? "No term" : option.id);
 const pane = (title, ...body) => h("section.pane", h("h3", title), body);
 const termPane = ({ term, option }) => pane("The term", term ? tree(term) : [node(option, "main"), h("p.quiet", "It is not in this ontology.")]);
 const source = (subject) => subject.doc && subject.doc !== "unknown" && h("p.quiet.small", `From ${subject.doc}`);
-const predicateName = (predicate) => predicate.replace(/^skos:(.*)Match$/, "$1 match");
+const matchName = (predicate) => predicate.replace(/^skos:(.*)Match$/, "$1 match");
+const BROAD = "skos:broadMatch";
+const DIRECTIONS = { [BROAD]: "is narrower than this", "skos:narrowMatch": "is broader than this" };
 
 const STATUS = {
   exists: (other) => `The ontology seems to have this already, as ${other}. Reject it, unless it is another term.`,
@@ -20,14 +22,10 @@ const STATUS = {
   "no fit": () => "Nothing in the ontology is much like it.",
 };
 
-const PARTS = { relations: "relation", equivalent_to: "logical definition", drafted_definition: "drafted definition" };
-const proposalLine = ({ part, value, label, accepted }) =>
-  h("p.quiet.small", accepted ? `Exported with it, as the sheet accepted this ${PARTS[part]}: ${value}` : `Proposed ${PARTS[part]}, not exported: ${label || value}`);
-
 const placement = {
   title: "New term",
   reject: "Reject term",
-  keys: ["m", "g"],
+  keys: ["m", "g", "i"],
   head({ subject, other }) {
     const warning = STATUS[subject.status]?.(`${quoted(subject.other_label)} (${subject.other_id})`);
     return [
@@ -35,7 +33,6 @@ const placement = {
       subject.definition && h("p.lead", subject.definition),
       subject.synonyms.length > 0 && h("p.quiet", `Also: ${subject.synonyms.join(", ")}`),
       subject.request.length > 0 && h("p.quiet.small", `Requested with ${subject.request.map(([name, cell]) => `${name}: ${cell}`).join("; ")}`),
-      ...subject.proposals.filter((each) => each.accepted !== false).map(proposalLine),
       warning && h("p.notice", warning, other?.definition && ` Its definition: ${other.definition}`),
     ];
   },
@@ -59,31 +56,35 @@ const link = {
   title: "Text",
   changesAre: "synonyms",
   keys: ["p"],
-  predicates: ["skos:exactMatch", "skos:broadMatch"],
+  predicateName: ({ predicate }) => (predicate === BROAD ? " as broader" : ""),
   reject: "None of these",
   head: ({ subject }) => [
     h(subject.text.length > 90 ? "h1.long" : "h1", subject.text, subject.status === "no match" && tag("probably no match", "doubt")),
     subject.context && h("p.lead", inContext(subject)),
     source(subject),
   ],
-  name: (choice) => [termName(choice), choice.option.predicate === "skos:broadMatch" && tag("broader")],
+  name: (choice) => [termName(choice), choice.ticked && tag(choice.option.predicate === BROAD ? "the text is a kind of this" : "the same thing")],
   picture: (card, choice) => termPane(choice),
 };
 
 function piece({ id, text, state }) {
   if (!id) return text;
-  const isCurrent = id === session.card.id;
+  const isCurrent = id === session.card?.id;
   return h(`mark.${isCurrent ? "current" : state}`, { title: state, "data-item": id }, text);
 }
+
+/** A part of a text with its mentions marked. `start` is where it begins in the whole text. */
+export const passage = (pieces, start) => h("p.passage", { "data-start": String(start) }, pieces.map(piece));
 
 const mention = {
   title: "Mention",
   reject: "Not a mention",
+  keys: ["w"],
   head: ({ subject, pieces }) => [
     h("h1", subject.text, subject.status && tag(subject.status, "doubt")),
     subject.context === subject.text
       ? h("p.quiet", `In text ${subject.id}, at ${subject.start}.`)
-      : h("p.passage", pieces.map(piece)),
+      : passage(pieces, subject.context_start),
     source(subject),
   ],
   name: termName,
@@ -95,6 +96,7 @@ const proposal = {
   reject: "None of these",
   noun: "sentence",
   keys: ["t", "n"],
+  wrong: "negative",
   hint: "Tick each term that the sentence is about. The others become its negatives.",
   head: ({ subject }) => [h("h1.long", subject.text), source(subject)],
   name: ({ option }) => [option.label, !option.id && tag("missing term", "doubt"), option.note && h("span.quiet", ` ${option.note}`)],
@@ -106,12 +108,25 @@ function side(term, id, label) {
   return pane("Not loaded", node({ id, label }, "main"), h("p.quiet", "To see its neighbours, start the server with --target and its ontology."));
 }
 
+function mappingName(choice) {
+  const { predicate, status } = choice.option;
+  const was = choice.suggested?.predicate ?? predicate;
+  return [
+    termName(choice),
+    tag(matchName(predicate)),
+    DIRECTIONS[predicate] && h("span.quiet.small", ` ${quoted(session.card.label)} ${DIRECTIONS[predicate]}`),
+    was !== predicate && choice.ticked && tag(`${matchName(was)} marked wrong`, "bad"),
+    status === "removed" && tag("conflicts", "bad"),
+  ];
+}
+
 const mapping = {
   title: "Mapping",
   keys: ["p"],
   reject: "None of these",
-  head: ({ subject }) => h("h1", subject.text, h("code", subject.id)),
-  name: (choice) => [termName(choice), tag(predicateName(choice.option.predicate)), choice.option.status === "removed" && tag("conflicts", "bad")],
+  predicateName: ({ predicate }) => ` (${matchName(predicate)})`,
+  head: ({ subject, label }) => h("h1", label, h("code", subject.id)),
+  name: mappingName,
   picture: ({ subject, term }, choice) => [side(term, subject.id, subject.text), side(choice.term, choice.option.id, choice.option.label)],
 };
 
@@ -131,12 +146,12 @@ const finding = {
     h("h1", subject.text, h("code", subject.id), tag(subject.status, "doubt")),
     term?.definition && h("p.lead", term.definition),
   ],
-  name: (choice) => [h("span.quiet", `${fixName(session.card.subject)} `), termName(choice)],
+  name: (choice) => [h("span.quiet", `${choice.option.child_id ? `Merge ${choice.option.child_label} into` : fixName(session.card.subject)} `), termName(choice)],
   picture({ subject, term, other }, choice) {
     const own = (role) => branch(node({ label: subject.text }, role));
     const now = other ? tree(other, { extra: own("leaving"), without: subject.id }) : term && tree(term);
     const isMerge = subject.status === "duplicate";
-    const then = choice.term && tree(choice.term, isMerge ? { note: tag("replaces it", "good") } : { extra: own("graft") });
+    const then = choice.term && tree(choice.term, isMerge ? { note: tag(`replaces ${choice.option.child_label || subject.text}`, "good") } : { extra: own("graft") });
     return [pane("Now", now), pane("Proposed", then)];
   },
 };

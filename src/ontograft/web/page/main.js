@@ -13,13 +13,13 @@ async function route() {
   const server = await api.overview();
   const batch = server.batches.find(({ id }) => location.hash === `#${id}`);
   $("where").textContent = `${server.ontology} · ${count(server.terms, "term")}`;
-  document.title = `${batch?.name ?? server.ontology} · ontograft`;
+  document.title = `${batch?.title ?? server.ontology} · ontograft`;
   $("home").hidden = Boolean(batch);
   $("review").hidden = !batch;
-  session.batch = batch;
+  Object.assign(session, { server, batch, queue: [], card: null });
   say("");
   if (batch) drawActions();
-  await (batch ? openBatch(server) : showHome(server));
+  await (batch ? openBatch() : showHome(server));
 }
 
 addEventListener("hashchange", () => route().catch(warn));

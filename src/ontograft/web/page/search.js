@@ -1,9 +1,10 @@
 // Picking any other term.
 
 import * as api from "./api.js";
-import { add } from "./card.js";
+import { edit } from "./card.js";
 import { dialog, submitButton } from "./dialog.js";
 import { fill, h, quoted, tag } from "./dom.js";
+import { add } from "./selection.js";
 import { focused, session } from "./state.js";
 
 export const pickTerm = () => pick(`A term for ${quoted(session.card.subject.text)}`);
@@ -62,5 +63,5 @@ async function pick(title, under) {
   // Enter waits for the results of all that was typed.
   const submit = () => Promise.resolve(latest).then(() => hits[at]);
   const choice = await dialog(title, [input, list, note], { button: submitButton("Pick"), submit });
-  if (choice) add(choice);
+  if (choice) edit(() => add(choice));
 }

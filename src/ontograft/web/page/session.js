@@ -1,13 +1,16 @@
-// The batch under review: its queue, the item on show, and what each action does to them.
+// The batch under review: its queue, the item on show, and following what others decide.
 
 import * as api from "./api.js";
-import { drawCard, drawEnd } from "./card.js";
-import { ask, reviewer } from "./dialog.js";
-import { $, count, quoted, say, warn } from "./dom.js";
-import { drawProgress, drawQueue, filter } from "./queue.js";
-import { focused, session } from "./state.js";
+import { drawCard, drawEnd, verdictInWords } from "./card.js";
+import { $, warn } from "./dom.js";
+import { drawProgress, drawQueue, filter, setFilter } from "./queue.js";
+import * as selection from "./selection.js";
+import { memory, session } from "./state.js";
+
+const MILLISECONDS_BETWEEN_LOOKS = 1500;
 
 const isOpen = (entry) => ["waiting", "stale"].includes(entry.state);
+const needsDecision = (entry) => isOpen(entry) || entry.state === "skipped";
 
 /** Run one action at a time. A key pressed meanwhile is dropped: it would decide an unseen item. */
 export async function act(action) {
@@ -20,51 +23,63 @@ async function holdingKeys(action) {
   try {
     await action();
   } catch (error) {
-    if (error.status === 409 && session.card) await show(session.card.id).then(recount).catch(warn);
+    if (error.status === 409 && session.card) await show(session.card.id).catch(warn);
+    await catchUp().catch(() => {});
     warn(error);
   }
   session.busy -= 1;
   $("card").setAttribute("aria-busy", session.busy > 0);
 }
 
-export async function openBatch(server) {
-  session.server = server;
-  $("filter").reset();
+export async function openBatch() {
+  const { counts } = session.batch;
+  const isFinished = !["waiting", "stale", "skipped"].some((state) => counts[state]);
+  setFilter(memory("filter").read() ?? { text: "", state: isFinished ? "all" : "open", sort: "confidence" });
   $("filter").oninput = () => holdingKeys(reload);
   drawProgress();
-  await holdingKeys(reload);
+  await holdingKeys(() => reload(memory("item").read()));
   $("card").focus();
 }
 
 // Replies may come in any order, and only the latest request's counts.
-let loads = 0, shows = 0;
+let loads = 0, shows = 0, looks = 0;
 
-export async function reload() {
+/** Fetch the queue, and show the item with this id if it is there, or else the first to decide. */
+export async function reload(id) {
   const load = ++loads;
+  memory("filter").write(filter());
   const queue = await api.get(`/batches/${session.batch.id}/queue`, filter());
   if (load !== loads) return;
   session.queue = queue;
-  await show((queue.find(isOpen) ?? queue[0])?.id);
+  await show((queue.find((entry) => entry.id === id) ?? queue.find(isOpen) ?? queue[0])?.id);
+}
+
+export async function browse() {
+  setFilter({ ...filter(), text: "", state: "all" });
+  await reload();
 }
 
 /** Show an item, which need not be in the queue; with none, that the queue is done. */
 export async function show(id) {
   const turn = ++shows;
   const card = id ? await api.get(`/items/${id}`) : null;
-  if (turn !== shows) return;
-  session.card = card;
-  const at = session.queue.findIndex((entry) => entry.id === id);
-  if (at >= 0 || !id) session.at = at;
-  if (at >= 0) session.queue[at].state = session.card.state;
-  session.focus = Math.max(session.card?.choices.findIndex((choice) => choice.ticked) ?? 0, 0);
-  session.card ? drawCard() : drawEnd();
+  if (turn === shows) display(card);
+}
+
+function display(card) {
+  selection.load(card);
+  const at = session.queue.findIndex((entry) => entry.id === card?.id);
+  if (at >= 0 || !card) session.at = at;
+  if (at >= 0) session.queue[at].state = card.state;
+  memory("item").write(card?.id ?? null);
+  card ? drawCard() : drawEnd();
   drawQueue();
 }
 
 /** Open the item that was clicked: in the queue, in a family, or in a text. */
 export async function openClicked({ target }) {
   const id = Number(target.closest("[data-item]")?.dataset.item);
-  if (!id) return;
+  if (!id || (target.closest(".passage") && !getSelection().isCollapsed)) return;
   await act(() => show(id));
   $("card").focus();
 }
@@ -74,93 +89,68 @@ export async function step(by) {
   if (session.queue[from]) await show(session.queue[from].id);
 }
 
-/** Accept one choice, or else those that are ticked, or else the highlighted one. */
-export async function accept(only) {
-  const { choices, subject } = session.card;
-  const ticked = choices.filter((choice) => choice.ticked);
-  const chosen = only != null ? [choices[only]] : ticked.length ? ticked : [focused()];
-  if (!chosen[0]) return;
-  // Unless every option is judged, only what was passed over is known to be wrong.
-  const seen = session.batch.judges_every_option ? choices : choices.slice(0, choices.indexOf(chosen[0]));
-  const wrong = seen.filter((choice) => !chosen.includes(choice) && canBeWrong(choice) && chosen.some((own) => areRivals(own, choice)));
-  const names = chosen.map(({ option }) => quoted(option.label || "no parent")).join(", ");
-  await decide("accepted", chosen, wrong, `Accepted ${quoted(subject.text)} → ${names}`);
-}
-
-// A new term may have several parents, so one that is passed over is not wrong. Nor is the curator's own pick.
-const canBeWrong = ({ option }) => !session.batch.adds_terms && option.evidence !== session.server.picked;
-
-// A term may have an exact match and a broad one, so mappings are rivals only by one predicate or to one term.
-const areRivals = ({ option: one }, { option: other }) => !other.iri || one.predicate === other.predicate || one.id === other.id;
-
-export function reject() {
-  const { choices, subject } = session.card;
-  return decide("rejected", [], choices.filter(canBeWrong), `Rejected ${quoted(subject.text)}`);
-}
-
-export const skip = () => (session.card.state === "waiting" ? decide("skipped", [], [], `Skipped ${quoted(session.card.subject.text)}`) : advance());
-
-async function decide(verdict, accepted, rejected, message) {
-  const { id, version } = session.card;
-  const options = (choices) => choices.map((choice) => choice.option);
-  await save([{ item: id, version, verdict, accepted: options(accepted), rejected: options(rejected) }]);
-  say(message);
-  await advance();
-  recount();
-}
-
-export async function save(answers, bulk = false) {
-  const { entries } = await api.post("/decisions", { reviewer: await reviewer(), answers, bulk });
-  follow(entries);
-}
-
-function follow(changed) {
-  const states = new Map(changed.map(({ id, state }) => [id, state]));
-  for (const entry of session.queue) entry.state = states.get(entry.id) ?? entry.state;
-  const listed = new Set(session.queue.map((entry) => entry.id));
-  const isOwn = (entry) => entry.batch === session.batch.id && !listed.has(entry.id);
-  if (filter().state === "open") session.queue.push(...changed.filter((entry) => entry.state === "stale" && isOwn(entry)));
-}
-
-/** On to the next item that needs a decision. Skipped ones come after the place, never before it. */
+/** On to the next item that needs a decision, past any that a colleague has just decided. */
 export async function advance() {
+  const turn = ++shows;
+  for (let next = nextEntry(); next; next = nextEntry()) {
+    const card = await api.get(`/items/${next.id}`);
+    if (turn !== shows) return;
+    const wasListedAs = next.state;
+    next.state = card.state;
+    if (card.state === wasListedAs || needsDecision(card)) return display(card);
+  }
+  display(null);
+}
+
+/** Skipped items come after the place, never before it. */
+function nextEntry() {
   const { queue, at, card } = session;
   const later = queue.slice(at + 1);
   const isBrowsing = !["open", "all", "stale"].includes(filter().state);
   const here = queue[at]?.id === card?.id ? [] : queue.slice(at, at + 1);
-  const next = isBrowsing ? later[0] : [...here, ...later].find((e) => isOpen(e) || e.state === "skipped");
-  await show((next ?? queue.find((entry) => isOpen(entry) && entry.id !== card?.id))?.id);
+  const next = isBrowsing ? later[0] : [...here, ...later].find(needsDecision);
+  return next ?? queue.find((entry) => isOpen(entry) && entry.id !== card?.id);
 }
 
-export async function comment() {
-  const { id, version, subject } = session.card;
-  await reviewer();
-  const saved = await ask(`Comment on ${quoted(subject.text)}`, [{ label: "Comment" }], async ([comment]) => {
-    await save([{ item: id, version, verdict: "comment", comment }]);
-    return true;
-  });
-  if (!saved) return;
-  // The version stays the one that was seen, and the ticks stay too.
-  session.card.comments = (await api.get(`/items/${id}`)).comments;
-  drawCard();
-  say("Comment saved");
-}
-
-export async function undo() {
-  const { entries, count: undone } = await api.post(`/batches/${session.batch.id}/undo`, { reviewer: await reviewer() });
-  if (!undone) return say("Nothing of yours to undo in this batch");
-  follow(entries);
+/** Take in the entries that a step has changed. Any that now need a decision join the queue. */
+export function follow(changed) {
+  looks += 1; // A reply that is on its way is older than this.
+  const states = new Map(changed.map(({ id, state }) => [id, state]));
+  for (const entry of session.queue) entry.state = states.get(entry.id) ?? entry.state;
   const listed = new Set(session.queue.map((entry) => entry.id));
-  if (!entries.slice(0, undone).every((entry) => listed.has(entry.id))) await reload();
-  await show(entries[0].id);
-  say(`Undone: ${undone > 1 ? count(undone, "decision") : quoted(entries[0].text)}`);
-  recount();
+  const isOwn = (entry) => entry.batch === session.batch.id && !listed.has(entry.id);
+  if (filter().state === "open" && !filter().text) session.queue.push(...changed.filter((entry) => isOpen(entry) && isOwn(entry)));
 }
 
-export async function recount() {
-  const batch = await api.get(`/batches/${session.batch.id}`).catch(warn);
-  if (batch?.id !== session.batch?.id || !batch) return;
+/** Learn what has been decided since the last look, by anyone. */
+export async function catchUp() {
+  const { id, revision } = session.batch;
+  const look = ++looks;
+  const batch = await api.get(`/batches/${id}`, { since: revision });
+  if (!batch || look !== looks || id !== session.batch?.id) return;
+  const wasRemoved = session.batch.removed;
   session.batch = batch;
   drawProgress();
-  if (!session.card) drawEnd();
+  if (batch.removed) {
+    session.queue = [];
+    return display(null);
+  }
+  if (wasRemoved) return reload();
+  follow(batch.changed);
+  drawQueue();
+  const { card } = session;
+  if (!card) return drawEnd();
+  const entry = batch.changed.find((each) => each.id === card.id);
+  if (entry && (entry.version !== card.version || entry.state !== card.state)) await noteChange(card);
 }
+
+/** The card stays as it was seen, so a decision on it meets the conflict and does not overrule. */
+async function noteChange(card) {
+  const now = await api.get(`/items/${card.id}`);
+  if (session.card !== card) return;
+  if (now.version === card.version) return session.busy || display(now);
+  $("meanwhile").textContent = `Meanwhile, ${now.decision ? verdictInWords(now.decision, now) : "this was reopened"}.`;
+  $("meanwhile").hidden = false;
+}
+
+setInterval(() => session.batch && !session.busy && catchUp().catch(() => {}), MILLISECONDS_BETWEEN_LOOKS);
