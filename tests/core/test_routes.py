@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,11 @@ def saved_sheet(found, name, mark, shuffle=False):
     return Path(name)
 
 
+def unsigned(text):
+    """Without who decided and when, which a table of mentions has only from the page."""
+    return re.sub(r"\tcurator\t[\dT:-]+Z\t", "\t\t\t", text)
+
+
 def via_python(decided, format):
     changes = decided.to_changes(new_ids=RANGE, decisions="python.sqlite")
     decided.write("python.txt", format, changes=changes, force=True)
@@ -132,13 +138,13 @@ def via_python(decided, format):
 def via_sheet(found, sheet, format, **options):
     options |= {"new_ids": RANGE, "format": format, "force": True}
     export_sheet(found.scope.ontology, sheet, "sheet.txt", **options)
-    return Path("sheet.txt").read_text(encoding="utf-8")
+    return unsigned(Path("sheet.txt").read_text(encoding="utf-8"))
 
 
 def via_store(found, format):
     options = {"new_ids": RANGE, "format": format, "force": True, "target": found.scope.target}
     export_decisions(found.scope.ontology, "pages.sqlite", "store.txt", **options)
-    return Path("store.txt").read_text(encoding="utf-8")
+    return unsigned(Path("store.txt").read_text(encoding="utf-8"))
 
 
 EXPECTED = {

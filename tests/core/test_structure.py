@@ -28,7 +28,7 @@ def test_nothing_is_compared_with_or_keyed_by_the_name_of_a_job_or_kind(path):
         if isinstance(node, ast.Compare | ast.MatchValue):
             return ast.walk(node)
         # A card has the field "term", which is also the name of a kind.
-        return node.keys if isinstance(node, ast.Dict) and path.name != "views.py" else []
+        return node.keys if isinstance(node, ast.Dict) and path.name != "cards.py" else []
 
     found = (each for node in ast.walk(ast.parse(path.read_bytes())) for each in operands(node))
     assert [n.value for n in found if isinstance(n, ast.Constant) and n.value in NAMES] == []

@@ -71,7 +71,7 @@ def test_decisions_of_version_2_are_whole(decisions):
     with Store(decisions) as store:
         assert [batch.kind for batch in store.batches()] == ["placement", "link"]
         said = [(i.decision and i.decision.verdict, i.remarks) for i in store.items(1)]
-    assert said == [*[("accepted", "")] * 3, ("rejected", ""), (None, "Ask the kitchen.")]
+    assert said == [*[("accepted", "")] * 3, ("rejected", ""), (None, "curator: Ask the kitchen.")]
 
 
 def test_the_ids_that_version_2_gave_are_kept_and_skipped(food, decisions):
@@ -102,7 +102,12 @@ def test_each_batch_of_every_kind_exports_what_it_did(food, every_kind, export):
     with Store(every_kind) as store:
         state = load_state(Scope(food, target=Ontology.load(REVIEWS / "retail.ttl")), store)
         file = StoredDecisions(state, store, int(batch)).download(format, RANGE)
-    assert file.data.decode() == EXPORTS[export]
+    text = file.data.decode()
+    if export == "2 sheet":  # A sheet of links has gained a column.
+        rows = [line.split(",") for line in text.splitlines()]
+        assert [row.pop(5) for row in rows][:2] == ["status", "match"]
+        text = "".join(",".join(row) + "\n" for row in rows)
+    assert text == EXPORTS[export]
 
 
 def test_every_kind_is_served_with_its_verdicts_comments_and_undo(food, every_kind, tiny_model):

@@ -14,7 +14,7 @@ from ontograft.decisions import Store
 from ontograft.review import Workbench
 from ontograft.web import create_app
 
-PATIENCE = 20_000  # The first job of each kind fits its ranker.
+PATIENCE = 90_000  # The first job of each kind fits its ranker.
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ SCREEN = """() => ({
 
 class Model:
     def __init__(self):
-        self.log = []
+        self.log, self.verdicts_given = [], set()
         self.release = 0
 
     def latest(self, term):
@@ -104,6 +104,7 @@ class Reviewer:
         assert was_asked or not before or before["reviewer"] == self.name
         parents = sorted(seen["ticked"]) if verdict == "accepted" else []
         entry = {"term": seen["term"], "reviewer": self.name, "verdict": verdict}
+        self.model.verdicts_given.add((self.name, verdict))
         self.model.log.append(entry | {"parents": parents, "release": self.model.release})
 
 
@@ -151,4 +152,5 @@ def test_screen_store_and_export_agree_after_every_step(site, seed):
         check_store_and_export(site, model)
         if is_fresh:
             check_screen(reviewer, model)
-    assert {entry["reviewer"] for entry in model.log} == {"Ann", "Bo"}
+    assert {name for name, _ in model.verdicts_given} == {"Ann", "Bo"}
+    assert {verdict for _, verdict in model.verdicts_given} == {"accepted", "rejected"}

@@ -60,7 +60,9 @@ def summary_section(
         f"How often the anchor is nearer the positive than the negative, in {len(triplets):,}"
         f" triplets of {len(facts):,} facts from the {split} split. Of those, {hard:,} have a"
         f" hard negative, with a token-set ratio of {HARD_SCORE} or more. Intervals are 95%, by"
-        " bootstrap over facts. A shortcut that is far from 0.5 shows a flaw in the set."
+        " bootstrap over facts. A shortcut whose accuracy on all triplets is far from 0.5 shows a"
+        " flaw in the set. On hard negatives a low score is normal, since those are chosen for"
+        " sharing the anchor's words."
     )
     columns = ["model", "accuracy", "hard negatives", "MRR"]
     if len(encoders) > 1:

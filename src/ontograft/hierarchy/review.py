@@ -76,14 +76,15 @@ class NewTermAssistant(Assistant):
     def search(self, item: Item, query: str, state: ReviewState) -> list[Hit]:
         """The ontology's terms, and the other new terms that may still be added."""
         terms, start = state.ontology.terms, fold(query.strip())[:3]
-        old = [terms[hit.id] for hit in super().search(item, query, state)]
+        known = super().search(item, query, state)
         new = [
             new_term(other)
             for other in state.new_terms.values()
             if start in fold(f"{other.subject.text} {other.subject.id}")
             and not (other.is_rejected or state.released(other))
         ]
-        hits = TermSearch([*new, *old])(query, HIT_COUNT)
+        # The search for both finds nothing by an IRI or an obsolete id.
+        hits = TermSearch([*new, *(terms[hit.id] for hit in known)])(query, HIT_COUNT) or known
         return [hit for hit in hits if hit.id != item.subject.id]
 
     def bulk_objection(self, state: ReviewState) -> Callable[[Item, Option], str]:

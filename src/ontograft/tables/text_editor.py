@@ -11,7 +11,7 @@ from ontograft.tables.table import NEW_ROW, Table
 _LINE = re.compile(r"([^\r\n]*+)(\r\n?|\n|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTED = r' *+"(?:[^"]|"")*+"'
-_NUMBERED = re.compile(r"\d+(?=[.)]\s+\Z)")
+_NUMBERED = re.compile(r"(?<!\d)\d++(?=[.)]\s++\Z)")
 _REMEMBERED_CELLS = 1 << 16
 
 

@@ -35,7 +35,7 @@ from ontograft.ontology.vocabulary import RDFS
 _NAME = r'<[^<>]*+>|[^\s()<>"#=]++'
 _TOKEN = re.compile(
     r"#[^\r\n]*+|(?P<open>[A-Za-z]++)\s*+\(|(?P<close>\))"
-    rf'|"(?P<text>(?:[^"\\]++|\\.)*+)"(?:@(?P<language>[\w-]++)|\^\^(?P<datatype>{_NAME}))?'
+    rf'|"(?P<text>(?:[^"\\]++|\\.)*+)"?(?:@(?P<language>[\w-]++)|\^\^(?P<datatype>{_NAME}))?'
     rf"|(?P<name>{_NAME})",
     re.DOTALL,
 )

@@ -30,7 +30,7 @@ from ontograft.ontology.xml import parse_xml, read_xml
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _MARKER_ELEMENT = f'<m:m xmlns:m="{MARKER.value}" xmlns:r="{RDF}" r:resource="{MARKER.value}"/>'
-_LAST_NAME = re.compile(r"[A-Za-z_][\w.-]*+\Z", re.ASCII)
+_LAST_NAME = re.compile(r"(?<![\w.-])[\d.-]*+(?P<name>[A-Za-z_][\w.-]*+)\Z", re.ASCII)
 _USUAL_PREFIXES = {namespace: prefix for prefix, namespace in STANDARD_PREFIXES.items()}
 
 
@@ -136,7 +136,7 @@ class RdfXmlText(RdfText):
         """An element's name, and the declaration of its namespace if the root has none."""
         if not (last := _LAST_NAME.search(iri)):
             raise LayoutError
-        namespace, name = iri[: last.start()], last[0]
+        namespace, name = iri[: last.start("name")], last["name"]
         if namespace in self._prefixes:
             prefix = self._prefixes[namespace]
             return f"{prefix}:{name}" if prefix else name, ""

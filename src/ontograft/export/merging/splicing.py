@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 # Only white space, or a comment in any of the syntaxes, may follow on the line.
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:#[^\r\n]*+|<!--[^\r\n]*?-->[ \t]*+)?(?=[\r\n]|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
-_BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
+_BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))++")
+_END_OF_LINE = re.compile(r"[ \t]*+(?:\r\n?|\n)")
 _NAME = "\0"
 LINE_FEED = "\1"
 """Stands in a splice for a line feed in a literal, which is not the file's line end."""
@@ -73,7 +74,7 @@ def indent_before(text: str, position: int) -> str | None:
 def cut(text: str, start: int, end: int) -> Splice:
     """Take a span out, with its lines if it has them to itself."""
     indent = indent_before(text, start)
-    rest = re.compile(r"[ \t]*+(?:\r\n?|\n)").match(text, end)
+    rest = _END_OF_LINE.match(text, end)
     return (
         Splice(start - len(indent), rest.end())
         if indent is not None and rest
@@ -122,7 +123,7 @@ def sorted_insertions(
             yield Splice(at, at, lead(key) + new[key])
         else:
             at = _top(text, ordered[0])
-            blank_lines = _BLANK_LINES.findall(lead(key))[0]
+            blank_lines = blank[0] if (blank := _BLANK_LINES.match(lead(key))) else ""
             yield Splice(at, at, lead(key).removeprefix(blank_lines) + new[key] + blank_lines)
 
 

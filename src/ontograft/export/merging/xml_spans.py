@@ -6,12 +6,13 @@ from xml.sax.saxutils import escape
 
 from ontograft.export.merging.splicing import indent_before
 
-_QUOTED = r""""[^"]*+"|'[^']*+'"""
-_COMMENT = r"<!--.*?-->"
+# Whatever is opened runs to its close or to the end of the text, so no search starts twice.
+_QUOTED = r""""[^"]*+"?|'[^']*+'?"""
+_COMMENT = r"<!--.*?(?:-->|\Z)"
 _MARKUP = re.compile(
-    rf"{_COMMENT}|<!\[CDATA\[.*?]]>|<\?.*?\?>"
-    rf"|<!DOCTYPE(?:{_QUOTED}|[^\[>]|\[(?:{_COMMENT}|{_QUOTED}|[^\]])*+])*+>"
-    rf"|(?P<close></[^>]*+>)|<(?P<name>[^\s/>]++)(?:{_QUOTED}|[^>])*+>",
+    rf"{_COMMENT}|<!\[CDATA\[.*?(?:]]>|\Z)|<\?.*?(?:\?>|\Z)"
+    rf"|<!DOCTYPE(?:{_QUOTED}|[^\[>]|\[(?:{_COMMENT}|{_QUOTED}|[^\]])*+]?)*+>?"
+    rf"|(?P<close></[^>]*+>?)|<(?P<name>[^\s/>]++)(?:{_QUOTED}|[^>])*+>?",
     re.DOTALL,
 )
 _INDENT = "    "

@@ -19,7 +19,7 @@ FIXED_THRESHOLD = 0.8
 # Closer towards 1, where the cosines of most encoders lie.
 THRESHOLDS = np.array([*range(0, 9000, 200), *range(9000, 9950, 50), *range(9950, 10001, 10)]) / 1e4
 # A few lucky hits are no calibration.
-_FEWEST_HITS = 3 * ORDERS
+FEWEST_HITS = 3 * ORDERS
 
 
 def anchor_scores(
@@ -95,8 +95,13 @@ class CacheCurve:
 
     def safe_threshold(self) -> float | None:
         """The threshold that serves most with nine hits in ten right; of equals, the highest."""
-        is_safe = (self.right >= SAFE_ACCURACY * self.hits) & (self.hits >= _FEWEST_HITS)
+        is_safe = (self.right >= SAFE_ACCURACY * self.hits) & (self.hits >= FEWEST_HITS)
         if not is_safe.any():
             return None
         serves_most = is_safe & (self.right == self.right[is_safe].max())
         return float(THRESHOLDS[serves_most].max())
+
+    @property
+    def has_too_few_hits(self) -> bool:
+        """Whether no threshold gives enough right hits for `safe_threshold` to trust it."""
+        return bool(self.right.max() < SAFE_ACCURACY * FEWEST_HITS)

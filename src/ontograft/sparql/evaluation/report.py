@@ -1,5 +1,6 @@
 """An evaluation as one HTML page: the tables and plots that fill the template sparql.html."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,13 @@ from ontograft.reports.rendering import write_html
 from ontograft.runtime.files import FilePath
 from ontograft.sparql.answers import POSITIVE
 from ontograft.sparql.evaluation.methods import BASELINES, ENCODER, SEARCH, ZERO_SHOT
-from ontograft.sparql.evaluation.protocol import CACHE_SIZE, FIXED_THRESHOLD, ORDERS, THRESHOLDS
+from ontograft.sparql.evaluation.protocol import (
+    CACHE_SIZE,
+    FIXED_THRESHOLD,
+    ORDERS,
+    SAFE_ACCURACY,
+    THRESHOLDS,
+)
 from ontograft.sparql.evaluation.results import SparqlEvaluation
 from ontograft.sparql.search.matches import one_line
 
@@ -147,6 +154,7 @@ def _cache(evaluation: SparqlEvaluation) -> dict[str, object]:
         "orders": ORDERS,
         "size": CACHE_SIZE,
         "calibrated_table": _table(evaluation, {"threshold": "Threshold", **_CACHE_HEADINGS}),
+        "uncalibrated": _uncalibrated(evaluation),
         "fixed_threshold": FIXED_THRESHOLD,
         "fixed_table": (["Method", *_CACHE_HEADINGS.values()], at_fixed),
         "curves": {
@@ -156,6 +164,24 @@ def _cache(evaluation: SparqlEvaluation) -> dict[str, object]:
         },
         "plot": line_plot(lines, "Hit accuracy", "threshold", "share of hits", limits=(0, 1)),
     }
+
+
+def _uncalibrated(evaluation: SparqlEvaluation) -> dict[str, list[str]]:
+    """The methods that have no threshold, by the reason."""
+    by_reason = defaultdict(list)
+    for name, details in evaluation.details.items():
+        if "threshold" in evaluation.methods[name].scores:
+            continue
+        if details.validation_cache is None:
+            reason = "there was no validation split with a positive pair"
+        elif details.validation_cache.has_too_few_hits:
+            reason = "the validation split gave too few right hits to calibrate on"
+        else:
+            reason = (
+                f"on validation, no threshold with enough hits had an accuracy of {SAFE_ACCURACY}"
+            )
+        by_reason[reason].append(_NAMES[name])
+    return by_reason
 
 
 def _checkpoints_plot(checkpoints: Sequence[tuple[int, float]]) -> str | None:

@@ -23,6 +23,7 @@ class MethodDetails:
     Attributes:
         per_anchor: By metric, a value for each of the evaluation's `anchors`.
         cache: The cache simulation at every threshold.
+        validation_cache: The same on the validation split, if there was one.
         milliseconds: The inference time for a query.
         nearest: For each anchor, the first other query.
         confidence: For each anchor, that query's score.
@@ -31,6 +32,7 @@ class MethodDetails:
 
     per_anchor: Mapping[str, np.ndarray]
     cache: CacheCurve
+    validation_cache: CacheCurve | None
     milliseconds: float
     nearest: np.ndarray
     confidence: np.ndarray

@@ -150,8 +150,11 @@ class _Evaluator:
     ) -> tuple[Evaluation, MethodDetails]:
         """`threshold` serves where there is no validation split to calibrate one on."""
         test, anchors, seed = self._test, self._test.split.anchors, self._seed
-        if self._validation:
-            threshold = self._calibrate(method, self._validation)
+        validation_cache = None
+        if validation := self._validation:
+            matrix = method.score(validation).matrix
+            validation_cache = CacheCurve.simulate(matrix, validation.overlaps, seed)
+            threshold = validation_cache.safe_threshold()
         found, milliseconds = method.timed(test)
         per_anchor = anchor_scores(found.matrix, test.overlaps, anchors, seed)
         cache = CacheCurve.simulate(found.matrix, test.overlaps, seed)
@@ -173,16 +176,13 @@ class _Evaluator:
         details = MethodDetails(
             per_anchor=per_anchor,
             cache=cache,
+            validation_cache=validation_cache,
             milliseconds=milliseconds,
             nearest=nearest[anchors],
             confidence=confidence[anchors],
             mapped_scores=found.matrix[np.ix_(self.mapped, self.mapped)],
         )
         return Evaluation(scores, per_item, seed=seed), details
-
-    def _calibrate(self, method: ScoringMethod, validation: ProfiledSplit) -> float | None:
-        scores = method.score(validation).matrix
-        return CacheCurve.simulate(scores, validation.overlaps, self._seed).safe_threshold()
 
     def _stored_scores(self, found: QueryScores) -> dict[str, float]:
         """Retrieval that credits only the listed positives, and alignment on the listed pairs."""
