@@ -45,6 +45,9 @@ def test_the_default_recipe_learns_negation_and_keeps_other_vectors(pairs, tiny_
     assert TrainingRecord.read(tmp_path / "kept").includes(FOOD)
     assert not TrainingRecord.read(tmp_path / "kept").includes(other)
     assert audit.notes == [f"{tmp_path / 'kept'} was trained on the ontology train."]
+    audit.write(tmp_path / "audit")
+    page = (tmp_path / "audit" / "audit.html").read_text(encoding="utf-8")
+    assert "gain on the first" in page and "On hard negatives a low score is normal" in page
 
 
 def test_avas_losses_mix_on_a_file_with_no_validation(folder, tiny_model, tmp_path):

@@ -121,6 +121,19 @@ def test_validation_with_no_positive_leaves_the_models_own_threshold(trained, la
     assert found.scores["threshold"] == QuerySearch(trained).settings.threshold
 
 
+def test_a_trained_models_report_says_why_a_method_has_no_threshold(trained, labelled, tmp_path):
+    def page(validation):
+        found = evaluate_sparql(labelled / "test.jsonl", trained, validation=validation)
+        write_report(found, tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text()
+
+    queries = ["SELECT ?x { :a :p ?x }", "select ?y { :a :p ?y }"]
+    small = page(QuerySplit(queries, listed=QueryPairs.from_triples([(0, 1, 1), (1, 0, 1)])))
+    assert "too few right hits" in small and "no validation split" not in small
+    assert "Encoder, trained" in small
+    assert "no validation split" in page(read_split(labelled / "valid.jsonl").subset(np.arange(1)))
+
+
 def test_no_positives(tiny_encoder):
     with pytest.raises(InputError, match="no two queries"):
         evaluate_sparql(

@@ -170,16 +170,14 @@ def _uncalibrated(evaluation: SparqlEvaluation) -> dict[str, list[str]]:
     """The methods that have no threshold, by the reason."""
     by_reason = defaultdict(list)
     for name, details in evaluation.details.items():
-        if "threshold" in evaluation.methods[name].scores:
+        if not np.isnan(evaluation.methods[name].scores["threshold"]):
             continue
         if details.validation_cache is None:
             reason = "there was no validation split with a positive pair"
         elif details.validation_cache.has_too_few_hits:
             reason = "the validation split gave too few right hits to calibrate on"
         else:
-            reason = (
-                f"on validation, no threshold with enough hits had an accuracy of {SAFE_ACCURACY}"
-            )
+            reason = f"on validation, none with enough hits had an accuracy of {SAFE_ACCURACY}"
         by_reason[reason].append(_NAMES[name])
     return by_reason
 
