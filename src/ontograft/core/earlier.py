@@ -32,10 +32,8 @@ class EarlierVerdicts(DerivedIndex):
     def standing(self, item: Item, option: Option) -> tuple[Item, Option, bool] | None:
         """The verdict on an option that stands in another batch, with the item that it is on."""
         for other in reversed(self.of(item)):
-            on_option = [v for v in other.verdicts() if _is_same_answer(v[0], option)]
-            if (
-                on_option
-            ):  # An acceptance comes first, where another predicate was rejected with it.
+            if on_option := [v for v in other.verdicts() if _is_same_answer(v[0], option)]:
+                # An acceptance comes first, where another predicate was rejected with it.
                 exact = (v for v in on_option if v[0].predicate == option.predicate)
                 return other, *next(exact, on_option[0])
         return None
