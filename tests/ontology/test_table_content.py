@@ -43,6 +43,8 @@ def test_published_shapes(cases, edges):
         ),
         ("I A00-A09 A00 II I00-I00 I00 I00.1 I00.2 I01", "- I A00-A09 - II I00-I00 I00 I00 II"),
         ("I I.1 II II.1 III", "- I - II -"),
+        ("A00-B99 A00-A09 A00 A15-A19 C00-D48 C00", "- A00-B99 A00-A09 A00-B99 - C00-D48"),
+        ("00-XX 00-01 00Axx 00A05 03-XX 03-01 03Bxx", "- 00-XX 00-XX 00Axx - 03-XX 03-XX"),
     ],
 )
 def test_codes_of_real_schemes(codes, parents):
@@ -114,6 +116,25 @@ def test_a_column_for_each_language(cases):
 def test_a_doubtful_reading_names_the_column_and_the_option(load, text, warning):
     [said] = load("a.csv", text, language="en").warnings
     assert warning in said and "use taxonomy_columns={" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        (
+            'Family,Code,Title\n="01",="01",Farming\n="01",="01.01",Trade\n="01",="01.0101",Sales\n',
+            {"01.01": "01", "01.0101": "01.01"},
+        ),
+        (
+            "Area code,Area label,Area level,#\nBE1,Brussels,1,1\nBE10,City,2,2\nBE100,Core,3,3\n"
+            "BE2,Flanders,1,4\nBE21,Antwerp,2,5\n",
+            {"BE10": "BE1", "BE100": "BE10", "BE21": "BE2"},
+        ),
+    ],
+)
+def test_a_rows_top_group_or_level_is_not_its_parent(load, text, edges):
+    terms = load("a.csv", text).terms.values()
+    assert {term.id: parent for term in terms for parent in term.parents} == edges
 
 
 def test_grades_are_not_taken_for_parents(load, edges):

@@ -4,6 +4,7 @@ A code's parent is the longest other code that it extends. Serial numbers extend
 as 12 does 1, so each reading is first tested on the whole column:
 
     prefixes    01, 0101, 010121; 01.1, 01.11; with ranges (31-33) and lettered sections (A)
+    wildcards   03-XX, 03Bxx, 03B05
     segments    1.1, 1.10, 1.10.2, where the numbers between the dots count up
     padding     10000000, 10100000, 10101500; with a check digit (03111000-2)
 """
@@ -22,6 +23,9 @@ _DIGITS = "0123456789"
 _RANGE = re.compile(r"([A-Z]?\d[\dA-Z]{1,3})[-\u2013]([A-Z]?\d[\dA-Z]{1,3})")
 _CHECK_DIGIT = re.compile(r"(\d{6,})-\d", re.ASCII)
 _PADDED = re.compile(r"\d[\d. -]{2,24}", re.ASCII)
+_WILDCARD = re.compile(r"(?<=[\dA-Z])[.-]?(?:xx|XX){1,3}\Z")
+# Of the codes with a dash, the share that must be ranges.
+_LEAST_RANGES = 0.8
 _MOST_RANGE_TESTS = 5_000_000
 # The share of codes that must have a parent, and of those that may skip a level to reach it.
 _LEAST_CHILDREN = 0.25
@@ -46,6 +50,7 @@ def parents_by_code(codes: Sequence[str], *, is_certain: bool = False) -> Parent
     True
     """
     codes = [code.rstrip(".") if len(code) <= _LONGEST_CODE else "" for code in codes]
+    codes = _without_wildcards(codes)
     distinct = list(dict.fromkeys(filter(None, codes)))
     parents = _parents(distinct, is_certain=False)
     if len(parents) < _LEAST_CHILDREN * len(distinct):
@@ -55,6 +60,12 @@ def parents_by_code(codes: Sequence[str], *, is_certain: bool = False) -> Parent
     parents |= _under_sections(distinct, parents)
     row_of = {code: index for index, code in reversed(list(enumerate(codes)))}
     return [row_of[parents[code]] if code in parents else None for code in codes]
+
+
+def _without_wildcards(codes: list[str]) -> list[str]:
+    """03Bxx stands for all of 03B, unless that is a code too."""
+    stems = [_WILDCARD.sub("", code) if code.strip("IVXL") else code for code in codes]
+    return stems if len(set(stems)) == len(set(codes)) else codes
 
 
 def _parents(distinct: list[str], is_certain: bool) -> dict[str, str]:
@@ -220,14 +231,20 @@ def _roman_numerals(codes: list[str]) -> set[str]:
 
 
 def _ranges(codes: Collection[str]) -> dict[str, tuple[str, str]]:
-    """The codes that are ranges, with their bounds. If many look so, the dash is a separator."""
+    """The codes that are ranges, with their bounds.
+
+    The dash is only a separator if many codes with one are no ranges, or if many numbers have one.
+    """
     ranges = {
         code: (match[1], match[2])
         for code in codes
         if (match := _RANGE.fullmatch(code)) and len(match[1]) == len(match[2])
         if match[1] <= match[2]
     }
-    return ranges if len(ranges) <= len(codes) / 3 else {}
+    dashed = sum("-" in code or "\u2013" in code for code in codes)
+    are_lettered = all(first[0].isalpha() and last[0].isalpha() for first, last in ranges.values())
+    is_rare = len(ranges) <= len(codes) / 3
+    return ranges if len(ranges) >= _LEAST_RANGES * dashed and (is_rare or are_lettered) else {}
 
 
 def _under_ranges(roots: list[str], ranges: dict[str, tuple[str, str]]) -> dict[str, str]:

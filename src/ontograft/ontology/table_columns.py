@@ -114,7 +114,13 @@ INDENT = re.compile(r"(?:#{1,6} )?(?:[\s│├└─]|[-\u2013*•]++\s)*+")
 
 
 def plain_id(text: str) -> str:
-    """An id without the angle brackets that RDF puts around an IRI."""
+    """An id without RDF's angle brackets, or the formula that keeps its zeros in a spreadsheet.
+
+    >>> plain_id("<http://a/b>"), plain_id('="01.10"')
+    ('http://a/b', '01.10')
+    """
+    if len(text) > 3 and text.startswith('="') and text.find('"', 2) == len(text) - 1:
+        return text[2:-1]
     return text[1:-1] if text[:1] == "<" and text[-1] == ">" and "://" in text else text
 
 

@@ -110,6 +110,8 @@ def _find_unnamed_parents(roles: RoleAssignment) -> None:
         least = 0.25 if column.holds_words else 0.8
         target = roles.referenced_by(column, least) if column.fill >= 0.5 else None
         if target and _is_forest(target, column) and not _is_scale(column):
+            if _groups_coded_rows(column, target, roles.column("id")):
+                continue
             role = "parent_label" if target is label else "parent"
             roles.take(role, [column])
             roles.follow_references()
@@ -224,6 +226,21 @@ def _is_scale(column: Column) -> bool:
         return False
     grades = set(map(int, column.distinct)) - {0}
     return max(grades, default=0) == len(grades) <= 10 and len(column.values) > 4 * len(grades)
+
+
+def _groups_coded_rows(column: Column, target: Column, id: Column | None) -> bool:
+    """Whether it holds each row's top group or level, while the ids' codes give other parents.
+
+    Such a column names some rows themselves.
+    """
+    names_own_row = any(
+        own and own == other for own, other in zip(column.cells, target.cells, strict=True)
+    )
+    by_code = parents_by_code(id.cells) if names_own_row and id and id.holds_codes else None
+    return any(
+        above is not None and column.cells[row] != target.cells[above]
+        for row, above in enumerate(by_code or ())
+    )
 
 
 def _is_forest(terms: Column, parents: Column) -> bool:
