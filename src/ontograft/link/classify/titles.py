@@ -21,6 +21,10 @@ _BRACKETS = re.compile(r"[(\[][^()\[\]]{0,80}[)\]]")
 _PAUSE = re.compile(r"[,;:|!+\uff0c\u2013\u2014]|\s-|-\s|\.\s")
 _PHRASE_ENDS = frozenset({"for", "with", "without", "in", "by", "from", "to", "at"})
 _CONJUNCTION = re.compile(r"[,&/]|\b(?:and|or)\b")
+# As a conjunct, one of these is for the thing before it: "Printers & Accessories".
+_DEPENDENT_NOUNS = frozenset(
+    {"accessories", "equipment", "parts", "refills", "sets", "supplies", "tools"}
+)
 _MAX_CONJUNCTS = 6
 # A first phrase that is this short, in a title that goes on so long, is a brand or a count.
 _MIN_CORE_WORDS = 2
@@ -91,6 +95,8 @@ def conjuncts(label: str) -> list[str]:
 
     >>> conjuncts("Bread Boxes & Bags"), conjuncts("Craft & Office Glue")
     (['Bread Boxes', 'Bread Bags'], ['Craft Glue', 'Office Glue'])
+    >>> conjuncts("Camping & Accessories")
+    ['Camping', 'Camping Accessories']
     """
     parts = [part.split() for part in _CONJUNCTION.split(label[:_MAX_CHARACTERS]) if part.strip()]
     if not 1 < len(parts) <= _MAX_CONJUNCTS:
@@ -100,6 +106,8 @@ def conjuncts(label: str) -> list[str]:
     for part in parts:
         if part is not last and len(last) > 1 and not part[-1].endswith("s"):
             names.append(part + last[1:])
+        elif len(part) == 1 and part is not first and part[0].lower() in _DEPENDENT_NOUNS:
+            names.append(first + part)
         elif len(part) == 1 and first[-1].endswith("s"):
             names.append(first[:-1] + part)
         else:
