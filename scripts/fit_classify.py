@@ -26,6 +26,7 @@ from ontograft.link.classify.subjects import SUBJECT_FEATURES, VOTED_TERMS, Subj
 from ontograft.link.classify.titles import conjuncts, read_title
 from ontograft.link.classify.tree import CategoryTree
 from ontograft.link.ranking import link_queries
+from ontograft.link.verdict import Judge
 from ontograft.ranking.linear import LinearRanker, ListwiseLoss, LogisticLoss, fit_linear
 from ontograft.ranking.weights import ModelWeights, WeightFile
 from ontograft.text.tokens import singular
@@ -184,11 +185,10 @@ def abstract_sources(data):
 
 
 def subject_examples(ontology, abstracts, count):
-    linker = Linker(ontology)
-    ranker, matcher = linker.prepare()
+    matcher = Linker(ontology).matcher
     finder = SubjectFinder(matcher, CategoryTree(matcher))
     queries = [PhraseQuery(text) for text, _ in abstracts]
-    links = link_queries(queries, matcher, ranker, VOTED_TERMS, min_confidence=0.5)
+    links = link_queries(queries, Judge(matcher), VOTED_TERMS)
     for link, (_, terms) in zip(links, abstracts, strict=True):
         found, features = finder.candidates(link)
         targets = np.array([each.term_id in terms for each in found], float)

@@ -161,8 +161,15 @@ def test_a_label_stands_for_its_conjuncts():
 def test_examples_show_which_categories_are_common():
     hoops = Tag("EX:Apparel/Jewelry/Earrings/Hoop Earrings")
     examples = [LabelledText(name, (hoops,)) for name in ("Orbit", "Halo", "Saturn", "Nova", "Io")]
-    (link,) = Linker(tree(SHOP), examples=examples).link(["Gold Plated Bridal Earrings For Women"])
-    assert link.linked_id == hoops.id
+
+    def confidences(examples):
+        (link,) = Linker(tree(SHOP), examples=examples).link(["Gold Plated Bridal Earrings"], k=10)
+        return {each.term_id: each.confidence for each in link.candidates}
+
+    before, after = confidences([]), confidences(examples)
+    kinds = [id for id in after if id.startswith("EX:Apparel/Jewelry/Earrings/")]
+    assert len(kinds) > 1 and max(kinds, key=after.get) == hoops.id
+    assert after[hoops.id] > 1.5 * before[hoops.id]
 
 
 def test_as_many_candidates_are_given_as_are_asked_for():

@@ -237,3 +237,15 @@ def test_a_qualified_name_is_broader_and_so_never_a_synonym():
     cells = ["lung_cancer_rep2", "lung cancer (treated)", "sample 4: lung cancer", "Lung cancer #7"]
     links = linker(DISEASES).link(cells)
     assert {(link.status, link.linked_id) for link in links} == {("broader", "EX:3")}
+
+
+def test_a_qualifier_that_opposes_the_name_is_part_of_the_text():
+    assert linked(("night shift", "overtime"), ["day shift"]) == [""]
+
+
+def test_what_a_scope_note_excludes_is_not_linked():
+    labels = "architect", "landscape architect", "cook", "fast food cook"
+    cells = ["Architects, Except Landscape", "Cooks (other than fast food)", "Cooks, in general"]
+    assert linked(labels, cells) == ["architect", "cook", "cook"]
+    assert {link.status for link in linker(labels).link(cells)} == {"broader"}
+    assert linked(("landscape architect", "cook"), cells[:1]) == [""]

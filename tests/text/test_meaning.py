@@ -63,6 +63,7 @@ DIFFERENT = {
         alkoholfreies Bier | Bier mit Alkohol
         non-ST elevation MI | ST elevation MI
         чай без сахара | чай с сахаром
+        price excl. VAT | price incl. VAT
         Kaffee ohne Milch | Kaffee mit Milch
         agua sin gas | agua con gas
         неорганическая химия | органическая химия""",

@@ -20,6 +20,7 @@ from ontograft.grounding.names import NameIndex, NameKind
 from ontograft.ranking.topk import top_k_unordered
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.contrasts import MinimalPairs, TermName
+from ontograft.text.forms import InflectedForms
 from ontograft.text.lexical import incidence_matrix
 from ontograft.text.opposites import are_opposites
 from ontograft.text.typos import typo_corrections
@@ -33,6 +34,8 @@ _WORDS_AT_ONCE = 1024
 # How alike two words can be that differ by more than their endings, if neither is a typo.
 _LOOKALIKE_SIMILARITY = 0.5
 _MAX_ENDING_LETTERS = 3
+# Outside English an encoder cuts a rare word into pieces, and takes it for any word that has them.
+_FOREIGN_COSINE_WEIGHT = 0.5
 
 
 def baseline_cosine(vectors: np.ndarray) -> float:
@@ -57,6 +60,9 @@ class WordSimilarity:
     def __init__(self, names: NameIndex, encoder: TextEncoder) -> None:
         self._encoder = encoder
         self._root = names.forms.root
+        self._cosine_weight = (
+            _FOREIGN_COSINE_WEIGHT if isinstance(names.forms, InflectedForms) else 1
+        )
         self.words = sorted({word for phrase in names.phrases for word in phrase.key})
         self.ids = {word: index for index, word in enumerate(self.words)}
         self.vectors = encoder.encode(self.words)
@@ -191,6 +197,7 @@ class WordSimilarity:
 
         texts = [words[r] for r in row.tolist()], [self.words[c] for c in column.tolist()]
         prior = np.clip(1 - 1.5 * (1 - cosines[row, column]) / (1 - self._baseline), 0, 0.8)
+        prior *= self._cosine_weight
         spelling = cpdist(*texts, scorer=Indel.normalized_similarity)
         by_spelling = np.where(ids[row] < 0, (spelling - 0.7) * 4, 0).clip(0, 0.85)
         shorter = np.minimum(*(np.fromiter(map(len, side), int, len(row)) for side in texts))

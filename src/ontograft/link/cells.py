@@ -15,8 +15,9 @@ from ontograft.grounding.mentions import exact_spans
 from ontograft.link.cell_ids import CellId, CellIds
 from ontograft.link.results import Candidate, Link
 from ontograft.text.languages import word_set
-from ontograft.text.meaning import denies
+from ontograft.text.meaning import ContrastKind, contrast, denies
 from ontograft.text.placeholders import CONTROL, MISSING, placeholder_kind
+from ontograft.text.tokens import fold
 from ontograft.text.words import FUNCTION_WORDS, normalize_word
 
 LinkTexts = Callable[[Sequence[PhraseQuery]], list[Link]]
@@ -36,6 +37,10 @@ _QUALIFIERS = word_set(
     """aliquot batch biopsies biopsy case cases day donor donors fresh frozen human lot patient
     patients rep replicate run sample samples specimen specimens subject treated untreated week"""
 )
+# Normal forms, in which another language's function words are English.
+_EXCEPT = word_set("except excluding excl")
+_OTHER_THAN = "other", "than"
+_IN_GENERAL = "in", "general"
 _CONTROL_OF = re.compile(r"(.{1,200})[ _(-](?:controls?|ctrl)\)?", re.IGNORECASE)
 _PIECE = re.compile(r"[^\s_,;:()\[\]]+")
 _NUMBERED = re.compile(r"([a-z]*)[#.-]?\d+|#|-")
@@ -79,20 +84,40 @@ class CellLinker:
         others = [query for query, link in zip(queries, by_id, strict=True) if not link]
         found = map(self._checked, link_texts(others) if others else (), others)
         links = [link or next(found) for link in by_id]
+        self._relink(links, queries, link_texts, self._without_scope_note, _with_scope_note)
+        self._relink(links, queries, link_texts, self._without_qualifiers, self._with_qualifiers)
+        return links
+
+    def _relink(
+        self,
+        links: list[Link],
+        queries: Sequence[PhraseQuery],
+        link_texts: LinkTexts,
+        shorten: Callable[[str], str],
+        choose: Callable[[Link, Link], Link],
+    ) -> None:
+        """Link the texts that are no names again, shortened. `choose` gets both links of each."""
         bare = {
             row: replace(queries[row], text=name)
             for row, link in enumerate(links)
             if link.candidates and not link.candidates[0].exact
-            if (name := self._without_qualifiers(link.text))
+            if (name := shorten(link.text))
         }
         for row, link in zip(bare, link_texts(list(bare.values())) if bare else (), strict=True):
-            # A match of the whole text to another term has accounted for the qualifier.
-            is_other_match = links[row].status == "match" and links[row].linked_id != link.linked_id
-            if self._checked(link, bare[row]).status == "match" and not is_other_match:
-                reason = "the text has a number or a qualifier beside the name"
-                part = replace(link, status="broader", reason=reason)
-                links[row] = Link.from_parts(queries[row].text, [part])
-        return links
+            links[row] = choose(links[row], self._checked(link, bare[row]))
+
+    def _with_qualifiers(self, whole: Link, bare: Link) -> Link:
+        # A match of the whole text to another term has accounted for the qualifier.
+        if bare.status != "match" or (
+            whole.status == "match" and whole.linked_id != bare.linked_id
+        ):
+            return whole
+        # The "day" of "day shift" is no qualifier of a night shift.
+        found = contrast(whole.text, bare.candidates[0].matched_name, self._ontology.language)
+        if found and found.kind == ContrastKind.OPPOSITE:
+            return whole
+        reason = "the text has a number or a qualifier beside the name"
+        return Link.from_parts(whole.text, [replace(bare, status="broader", reason=reason)])
 
     def _checked(self, link: Link, query: PhraseQuery) -> Link:
         """A link with no term if its text is a placeholder, and no match if it denies the term."""
@@ -178,6 +203,19 @@ class CellLinker:
         is_coordination = words <= set(used) and any(p[-1] - p[0] >= len(p) for p in longest)
         return list(map(passage.phrase, longest)) if is_coordination else []
 
+    def _without_scope_note(self, text: str) -> str:
+        """What stands before a note such as ", Except Landscape" or ", in general", if any does."""
+        if len(text) > _MAX_QUALIFIED_CHARACTERS or text.rstrip().endswith("."):
+            return ""
+        forms = self._names.forms
+        pieces = forms.split(text)
+        words = [fold(word) for word in forms.normalize(pieces[1::2])]
+        for at, word in enumerate(words[1:], 1):
+            rest = tuple(words[at:])
+            if (word in _EXCEPT and rest[1:]) or rest[:2] == _OTHER_THAN or rest == _IN_GENERAL:
+                return "".join(pieces[: 2 * at])
+        return ""
+
     def _without_qualifiers(self, text: str) -> str:
         """What is left between the qualifiers and batch numbers at a text's ends, if it has any."""
         if len(text) > _MAX_QUALIFIED_CHARACTERS:
@@ -199,6 +237,15 @@ class CellLinker:
     @cached_property
     def _heads(self) -> set[str]:
         return {phrase.head for phrase in self._names.phrases if len(phrase.words) > 1}
+
+
+def _with_scope_note(whole: Link, bare: Link) -> Link:
+    """What a note excludes is just what the text does not mean, so it draws no candidate."""
+    if whole.status == "match" or not bare.candidates:
+        return whole
+    if bare.status == "match":
+        bare = replace(bare, status="broader", reason="the text has a scope note beside the name")
+    return Link.from_parts(whole.text, [bare])
 
 
 def _is_settled(link: Link) -> bool:

@@ -103,6 +103,7 @@ _POLARITY_WORDS = {"pos": "positive", "neg": "negative"}
 # Shorthand, and how it is read.
 _RESPELLINGS = (
     (re.compile(r"\b[Ww]/[Oo]\b"), "without"),
+    (re.compile(r"\b(?:other than|excl\b\.?)", re.IGNORECASE), "except"),
     (re.compile(r"\+ve\b"), " positive"),
     (re.compile(r"-ve\b"), " negative"),
     (re.compile(r"\(e?s\)"), ""),

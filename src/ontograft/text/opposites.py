@@ -65,7 +65,7 @@ _ENGLISH_WORDS = """
     read/write  open/closed  monday/tuesday/wednesday/thursday/friday/saturday/sunday
     spring/summer/autumn/winter
     january/february/march/april/may/june/july/august/september/october/november/december
-    resistant,resistance/sensitive,susceptible  payable/receivable  incl,including/excl  into/out
+    resistant,resistance/sensitive,susceptible  payable/receivable  into/out
     more,greater,older/less,fewer,younger  part/full  skimmed,skim/whole
     hourly/daily/weekly/monthly/quarterly/yearly  morning/afternoon/evening/night
 """
