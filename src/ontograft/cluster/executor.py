@@ -17,12 +17,11 @@ from distributed import Future, KilledWorker
 from ontograft.cluster import worker
 from ontograft.cluster.pickling import JobPickler, ModelFiles
 from ontograft.errors import ClusterError, option_spelling
+from ontograft.runtime.runner import TASKS_PER_WORKER
 
 if TYPE_CHECKING:
     from ontograft.cluster.connection import Cluster
 
-# One to work on, one waiting, and one for while the client waits for a slower worker.
-_TASKS_PER_WORKER = 3
 _CHUNK_BYTES = 1 << 24
 _POLL_SECONDS = 2
 _MOST_FAILED_LOADS = 3
@@ -47,7 +46,7 @@ class DaskExecutor:
 
     @property
     def capacity(self) -> int:
-        return _TASKS_PER_WORKER * len(self._workers)
+        return TASKS_PER_WORKER * len(self._workers)
 
     def submit(self, name: str, value: Any) -> None:
         if not self._loaded:

@@ -3,21 +3,16 @@
 import logging
 import os
 import tempfile
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from inspect import ismethod
 from pathlib import Path
 from typing import Any
-
-import cloudpickle
 
 from ontograft.encoding import Encoder, backends
 from ontograft.errors import ModelError, option
 from ontograft.runtime.cache import MODELS, digest, file_digest
-from ontograft.runtime.parallel import no_garbage_collection
+from ontograft.runtime.remote import WorkPickler
 
 logger = logging.getLogger(__name__)
 
@@ -76,30 +71,20 @@ def _digest_if_present(path: Path) -> str:
     return ""
 
 
-_LOCK_TYPE = type(threading.Lock())
-_LRU_CACHE_TYPE = type(lru_cache(len))
-
-
-class JobPickler(cloudpickle.Pickler):
+class JobPickler(WorkPickler):
     """A pickled function in a temporary `file`, and the `folders` of the models that it uses."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
         self.folders: list[ModelFiles] = []
         super().__init__(self.file)
-        with no_garbage_collection():
-            self.dump(work)
-        self.clear_memo()
+        self.dump(work)
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Encoder):
             self.folders.append(ModelFiles.from_folder(obj.folder))
             options = obj.options | {"precision": obj.precision}
             return _load_encoder, (self.folders[-1], options, obj.fingerprint)
-        if isinstance(obj, _LOCK_TYPE):
-            return _new_lock, ()
-        if isinstance(obj, _LRU_CACHE_TYPE) and ismethod(obj.__wrapped__):
-            return _new_lru_cache, (obj.__wrapped__, obj.cache_parameters()["maxsize"])
         return super().reducer_override(obj)
 
 
@@ -118,11 +103,3 @@ def _load_encoder(folder: ModelFiles, options: dict[str, Any], fingerprint: str)
     if encoder.fingerprint != fingerprint:
         logger.warning("Its processor is of another kind, so confidences may differ a little")
     return encoder
-
-
-def _new_lock() -> Any:
-    return threading.Lock()
-
-
-def _new_lru_cache(method: Callable[..., Any], size: int | None) -> Any:
-    return lru_cache(size)(method)

@@ -9,13 +9,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Lock, get_ident
+from threading import Lock
 from typing import IO, Any
 
-from ontograft.errors import OntograftError, Spelling, options_spelt
+from ontograft.errors import OntograftError, Spelling
+from ontograft.runtime.local_workers import may_start_workers
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.runtime.progress import reporting_progress_to
-from ontograft.runtime.runner import describe_error
+from ontograft.runtime.remote import CallOutcome, packed_outcome
 
 logger = logging.getLogger(__name__)
 
@@ -33,38 +34,12 @@ class _LoadedJob:
     last_used: float
 
 
-@dataclass(frozen=True)
-class CallOutcome:
-    """What a function gave, or raised, and warned of. Nothing is raised to Dask, which logs it."""
-
-    value: Any
-    error: OntograftError | None
-    warnings: list[str]
-
-    def result(self) -> Any:
-        """The value, or the error."""
-        return self.error or self.value
-
-
 def unpack_outcome(address: str, outcome: bytes) -> Any:
     """The value or the error that a worker sent. Its warnings are shown here, in the client."""
     unpacked: CallOutcome = pickle.loads(outcome)
     for message in unpacked.warnings:
         logger.warning("%s: %s", address, message)
-    return unpacked.result()
-
-
-class _WarningCollector(logging.Handler):
-    """Keeps the warnings of the thread that made it."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-        self._thread = get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self.messages.append(record.getMessage())
+    return unpacked.error or unpacked.value
 
 
 _jobs: dict[str, _LoadedJob] = {}
@@ -73,31 +48,11 @@ _arriving: dict[str, IO[bytes]] = {}
 _working = Lock()
 
 
-def _outcome(spelling: Spelling, function: Callable[..., Any], *arguments: Any) -> bytes:
-    """Call a function, with options spelt as the client spells them.
-
-    The outcome is pickled here, since Dask would look through every list in it.
-    """
-    logger, warnings = logging.getLogger("ontograft"), _WarningCollector()
-    logger.addHandler(warnings)
-    value, error = None, None
-    try:
-        with options_spelt(spelling):
-            value = function(*arguments)
-    except OntograftError as own:
-        error = own
-    except Exception as other:
-        error = OntograftError(describe_error(other))
-    finally:
-        logger.removeHandler(warnings)
-    return pickle.dumps(CallOutcome(value, error, warnings.messages))
-
-
 async def call_in_thread(
     spelling: Spelling, function: Callable[..., Any], *arguments: Any
 ) -> bytes:
     """Call a function in a thread, so that the worker goes on answering its scheduler."""
-    return await asyncio.to_thread(_outcome, spelling, function, *arguments)
+    return await asyncio.to_thread(packed_outcome, spelling, function, *arguments)
 
 
 def receive(job: str, offset: int, data: bytes) -> None:
@@ -127,7 +82,7 @@ def run_task(spelling: Spelling, job: str, task: bytes) -> tuple[str, bytes]:
     """This worker's address, and the outcome."""
     from distributed import get_worker
 
-    return get_worker().address, _outcome(spelling, _run_job, job, task)
+    return get_worker().address, packed_outcome(spelling, _run_job, job, task)
 
 
 def _run_job(job: str, task: bytes) -> Any:
@@ -139,6 +94,7 @@ def _run_job(job: str, task: bytes) -> Any:
         if not (held := _jobs.get(job)):
             raise NotLoadedError
         held.last_used = math.inf
+        may_start_workers.set(False)
         thresholds = gc.get_threshold()
         gc.set_threshold(200_000)  # As the command does: many small objects, and few cycles.
         try:

@@ -12,6 +12,7 @@ import openvino as ov
 
 from ontograft.encoding.model_files import file_bytes
 from ontograft.runtime.cache import GRAPHS, digest
+from ontograft.runtime.parallel import cores
 
 _FORMAT_VERSION = 1
 _KEPT_GRAPHS = 8  # Each is about as large as its model.
@@ -91,7 +92,7 @@ def _checksum(data: bytes | memoryview) -> bytes:
 
 
 def _cores() -> int:
-    return core().get_property("CPU", "RANGE_FOR_STREAMS")[1]
+    return min(core().get_property("CPU", "RANGE_FOR_STREAMS")[1], cores())
 
 
 def _config(float_type: str) -> dict[str, object]:

@@ -17,7 +17,7 @@ from ontograft.encoding.settings import DEFAULT_MODEL, Settings, default_model
 from ontograft.encoding.source import ModelSource
 from ontograft.encoding.tokenizer import TokenizedText
 from ontograft.encoding.vector_cache import VectorCache
-from ontograft.errors import InputError
+from ontograft.errors import InputError, ModelError
 from ontograft.runtime.cache import digest
 from ontograft.runtime.files import FilePath
 from ontograft.runtime.progress import progress
@@ -119,6 +119,12 @@ class Encoder:
         }
         arguments |= {name: value for name, value in changes.items() if value is not None}
         return Encoder(**arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy for another process on this machine, which loads the model from its folder."""
+        if self._backend_in_use() == ON_GPU:
+            raise TypeError("an encoder on a GPU is not copied to other processes")
+        return _same_encoder, (self.folder, self.options, self.fingerprint)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -248,6 +254,13 @@ class Encoder:
         if self._requested not in ("auto", runner.precision):
             logger.warning("The model cannot run in %s here, so it runs in fp32", self._requested)
         return runner, runner.precision
+
+
+def _same_encoder(folder: FilePath, options: dict[str, Any], fingerprint: str) -> Encoder:
+    encoder = Encoder(folder, **options)
+    if encoder.fingerprint != fingerprint:
+        raise ModelError(f"the model in {folder} has changed since it was loaded")
+    return encoder
 
 
 def _key(text: str) -> bytes:

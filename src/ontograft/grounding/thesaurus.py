@@ -77,6 +77,12 @@ class WordSimilarity:
         self._out_of_vocabulary: dict[str, np.ndarray] = {}
         self._corrections: dict[str, list[int]] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """A worker's copy has caches that agree, though another thread may be filling them."""
+        with self._lock:
+            caches = "_similar", "_out_of_vocabulary", "_corrections"
+            return vars(self) | {name: vars(self)[name].copy() for name in caches}
+
     def _count_uses(self, names: NameIndex) -> None:
         term_ids: dict[str, int] = {}
         entries = [

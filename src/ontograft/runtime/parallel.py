@@ -1,21 +1,27 @@
-"""Running NumPy work on all cores, with results that do not depend on how many there are."""
+"""The cores and memory that a run may use, and NumPy work on threads with the same results."""
 
 import gc
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
+from ontograft.errors import OptionError
+
 T = TypeVar("T")
 R = TypeVar("R")
 # Each worker holds its own matrices, so more of them would mostly cost memory.
 MAX_WORKERS = 4
+CORES_VARIABLE = "ONTOGRAFT_CORES"
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
 @cache
@@ -68,16 +74,53 @@ def no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _cores() -> int:
-    """Those that this process may use, which is one for a worker that is pinned."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def cores() -> int:
+    """How many this process may use: fewer if it is pinned, in a container, or told so.
+
+    Raises:
+        OptionError: `ONTOGRAFT_CORES` is not a whole number above 0.
+    """
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
+    if quota := _container_limit("cpu.max"):
+        limits.append(math.ceil(quota[0] / quota[1]))
+    if given := os.environ.get(CORES_VARIABLE, "").strip():
+        if not given.isdecimal() or not int(given):
+            raise OptionError(f"{CORES_VARIABLE} must be a whole number above 0, not {given!r}")
+        limits.append(int(given))
+    return min(limit or 1 for limit in limits)
+
+
+def own_memory() -> int:
+    """The bytes that this process holds."""
+    import psutil
+
+    return psutil.Process().memory_info().rss
+
+
+def free_memory() -> int:
+    """The bytes that new processes could take, on this machine and within a container's limit."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    limit = _container_limit("memory.max")
+    return min(free, limit[0] - own_memory()) if limit else free
+
+
+def _container_limit(name: str) -> list[int]:
+    """The numbers in a file of Linux's control groups; none if it is missing or says "max"."""
+    with suppress(OSError, ValueError):
+        return [int(word) for word in (_CONTROL_GROUP / name).read_text().split()]
+    return []
 
 
 def thread_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, with a few items in hand at once and one BLAS thread for each."""
-    workers = min(_cores(), MAX_WORKERS)
+    workers = min(cores(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()
     with one_blas_thread, ThreadPoolExecutor(workers) as pool:
+        if workers == 1:
+            yield from map(work, items)
+            return
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > workers:

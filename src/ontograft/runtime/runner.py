@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 _FORMAT_VERSION = 1
 _LONGEST_FILE_LABEL = 80
+TASKS_PER_WORKER = 3
+"""One to work on, one waiting, and one for while the client waits for a slower worker."""
 
 
 class Executor(Protocol):

@@ -1,4 +1,4 @@
-"""Running a job on any number of rows: in batches, with checkpoints, here or on a cluster.
+"""Running a job on any number of rows: in batches, with checkpoints, on all cores or a cluster.
 
 The last bit of a matrix product depends on the other rows and on the number of threads. So batches
 are cut alike everywhere, each runs with one BLAS thread, and none leaves anything for the next.
@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 from ontograft.errors import MissingExtraError, ModelError, OntograftError, OptionError
 from ontograft.runtime.cache import RUNS, code_digest, digest
+from ontograft.runtime.local_workers import LocalWorkers
 from ontograft.runtime.parallel import no_garbage_collection, one_blas_thread
 from ontograft.runtime.progress import progress, reporting_progress_to
 from ontograft.runtime.runner import BatchTask, Checkpoint, WorkerPool, describe_error, run_tasks
@@ -181,13 +182,17 @@ def run_batches(
     """The position and value of each row that the batches answer. A stopped run resumes."""
     started: deque[RowBatch] = deque()
     checkpoints: list[Checkpoint] = []
+    rows_left, batch_size = row_count, 1
 
     @cache
     def job_key() -> str:
         return digest(code_digest(), *map(repr, job.fingerprint()))
 
     def tasks() -> Iterator[BatchTask]:
+        nonlocal rows_left, batch_size
         for number, batch in enumerate(batches):
+            batch_size = len(batch.answers)
+            rows_left -= batch_size
             name, checkpoint = f"rows from {next(iter(batch.answers)) + 1}", None
             if cluster or number >= job.unsaved_batches:
                 checkpoint = Checkpoint(RUNS.folder(), name, [job_key(), batch.rows])
@@ -198,7 +203,8 @@ def run_batches(
     work = partial(_work_around_failures, job.work, row_count)
     values: list[Any] = []
     is_resumed = False
-    with closing(run_tasks(work, tasks(), cluster, in_order=True)) as outcomes, ExitStack() as bar:
+    pool = cluster or LocalWorkers(lambda: rows_left / batch_size)
+    with closing(run_tasks(work, tasks(), pool, in_order=True)) as outcomes, ExitStack() as bar:
         advance, outcome = None, next(outcomes, None)
         while outcome:
             if outcome.resumed and not is_resumed:
