@@ -27,9 +27,10 @@ def export(tmp_path):
 def test_a_sheet_saved_by_a_spreadsheet_becomes_a_change_file_and_an_ontology(export, tmp_path):
     run = export("-o", "a.kgcl", "--merged", "a.obo", "--new-ids", "EX:0000001-EX:0009999")
     assert (run.returncode, run.stdout) == (0, "")
-    assert (
-        run.stderr == "The ids that are given out are recorded in food.decisions.sqlite; keep it\n"
-    )
+    assert run.stderr.splitlines() == [
+        "The ids that are given out are recorded in food.decisions.sqlite; keep it",
+        "Wrote a.kgcl and a.obo (new terms: 1, parents added: 1, parents removed: 1)",
+    ]
     assert "create class EX:0000297 'čaj oolong'" in (tmp_path / "a.kgcl").read_text()
     merged = Ontology.load(tmp_path / "a.obo")
     assert merged.find("green tea").parents == ("EX:0000297",)

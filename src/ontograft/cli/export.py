@@ -1,7 +1,8 @@
 """`ontograft export`: the accepted rows of a sheet, as a change file."""
 
+import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -20,6 +21,11 @@ from ontograft.cli.options import (
     TextColumn,
 )
 from ontograft.errors import OptionError
+
+if TYPE_CHECKING:
+    from ontograft.export import Changes
+
+logger = logging.getLogger(__name__)
 
 _SHEET_HELP = "A marked sheet from any job, or the file of decisions that serve keeps."
 _RECORD_HELP = "Record new ids and rejected findings here, and not in NAME.decisions.sqlite."
@@ -74,7 +80,7 @@ def export(
     new_ids = chosen_range(new_ids, editor, ontology)
     scope = Scope(ontology, prefixes or (), reading.load_only(target) if target else None)
     if table is None:
-        export_decisions(
+        changes = export_decisions(
             ontology,
             sheet,
             output.path,
@@ -86,6 +92,7 @@ def export(
             target=scope.target,
             force=output.force,
         )
+        _say_what_was_written(changes, output.path, merged)
         return
     plan = ExportPlan(output.path, output.format, merged, new_ids, decisions, output.force)
     plan.check(sheet, scope)
@@ -93,6 +100,7 @@ def export(
         table, scope, min_confidence=min_confidence, text_column=text_column, relation=relation
     )
     changes = plan.carry_out(decided)
+    _say_what_was_written(changes, output.path, merged)
     if patterns and pattern_tables:
         from ontograft.place.whole_term.dosdp import write_pattern_tables
 
@@ -102,3 +110,9 @@ def export(
         show_table(*decided.listing(changes))
     elif not plan.has_output:
         decided.write(None, changes=changes)
+
+
+def _say_what_was_written(changes: "Changes", *paths: Path | None) -> None:
+    files = [str(path) for path in paths if path is not None and str(path) != "-"]
+    if files and (summary := changes.summary()):
+        logger.info("Wrote %s (%s)", " and ".join(files), summary)

@@ -115,6 +115,22 @@ class Changes:
         """An id with its label, on one line, for a comment or a message."""
         return " ".join(f"{id} ({self.label(id, ontology)})".split())
 
+    def summary(self) -> str:
+        """How many changes there are of each sort; empty if there are none.
+
+        >>> Changes(new_terms=(Term("EX:2", "oolong"),)).summary()
+        'new terms: 1'
+        """
+        sorts = {
+            "new terms": self.new_terms,
+            "parents added": self.added,
+            "parents removed": self.deleted,
+            "terms merged": self.merged,
+            "synonyms added": self.synonyms,
+        }
+        counts = (f"{name}: {len(changes):,}" for name, changes in sorts.items() if changes)
+        return ", ".join(counts)
+
     def describe(self, edge: Edge, ontology: Ontology) -> str:
         """An edge in words, such as "EX:2 (oolong) is a EX:1 (tea)"."""
         names = self.name(edge.child, ontology), self.name(edge.parent, ontology)
