@@ -169,6 +169,7 @@ def test_cells_that_name_no_term_or_an_id():
 
 def test_placeholders_and_denials_in_other_words():
     cells = "#N/A", "Healthy donor 3", "not collected", "unbekannt", "WT", "lung cancer control"
+    cells += ("mock-treated",)
     denials = "cancer-free", "AML: no", "AML negative", "no evidence of lung tumour"
     links = linker(DISEASES).link([*cells, *denials])
     assert {(link.status, link.confidence) for link in links} == {("no match", 0)}
@@ -235,6 +236,7 @@ def test_several_values():
 
 def test_a_qualified_name_is_broader_and_so_never_a_synonym():
     cells = ["lung_cancer_rep2", "lung cancer (treated)", "sample 4: lung cancer", "Lung cancer #7"]
+    cells += ["2021-03-04 lung cancer", "lung cancer, 3 weeks", "lung_cancer_24h"]
     links = linker(DISEASES).link(cells)
     assert {(link.status, link.linked_id) for link in links} == {("broader", "EX:3")}
 

@@ -34,8 +34,9 @@ _LIST_LITERAL = re.compile(r"""\[\s*["'](.*)["']\s*\]""", re.DOTALL)
 _BETWEEN_QUOTES = re.compile(r"""["'], ?["']""")
 # They say which sample a thing is, or what was done to it.
 _QUALIFIERS = word_set(
-    """aliquot batch biopsies biopsy case cases day donor donors fresh frozen human lot patient
-    patients rep replicate run sample samples specimen specimens subject treated untreated week"""
+    """aliquot batch biopsies biopsy case cases day days donor donors fresh frozen hours human lot
+    patient patients rep replicate run sample samples specimen specimens subject treated untreated
+    week weeks"""
 )
 # Normal forms, in which another language's function words are English.
 _EXCEPT = word_set("except excluding excl")
@@ -43,7 +44,8 @@ _OTHER_THAN = "other", "than"
 _IN_GENERAL = "in", "general"
 _CONTROL_OF = re.compile(r"(.{1,200})[ _(-](?:controls?|ctrl)\)?", re.IGNORECASE)
 _PIECE = re.compile(r"[^\s_,;:()\[\]]+")
-_NUMBERED = re.compile(r"([a-z]*)[#.-]?\d+|#|-")
+# A number, perhaps with a word before it; or a date, or a time such as "24h".
+_NUMBERED = re.compile(r"([a-z]*)[#.=-]?\d++(?:[-./]\d++){0,2}(?:h|hr|min|wk|[dh]pi)?|#|-")
 
 
 class CellLinker:
@@ -241,7 +243,8 @@ class CellLinker:
 
 def _with_scope_note(whole: Link, bare: Link) -> Link:
     """What a note excludes is just what the text does not mean, so it draws no candidate."""
-    if whole.status == "match" or not bare.candidates:
+    has_own_term = whole.status == "match" and whole.linked_id != bare.linked_id
+    if has_own_term or not bare.candidates:
         return whole
     if bare.status == "match":
         bare = replace(bare, status="broader", reason="the text has a scope note beside the name")

@@ -47,8 +47,9 @@ _CONTROL = _words(
     gesund gesunde kontrolle sain saine témoin contrôle sano sana sanos controllo controle saudável
     gezond здоров здоровый контроль норма"""
 )
-# These are controls after a negator: "non-infected".
-_AFFECTED = _words("infected affected diseased treated")
+# These are controls after a negator or a word for pretence: "non-infected", "mock-treated".
+_AFFECTED = _words("infected affected diseased treated operated")
+_FEIGNED = _words("mock sham vehicle placebo")
 _COMPANIONS = _words(
     """a to of or the data value information info answer entry yet otherwise prefer access group
     sample samples subject subjects donor donors patient patients individual individuals volunteer
@@ -77,5 +78,6 @@ def placeholder_kind(text: str) -> str:
     missing = _MISSING | _GIVEN if is_negated else _MISSING
     if rest <= missing and (rest or is_negated) and not (has_digits and not rest):
         return MISSING
-    control = _CONTROL | _AFFECTED if is_negated else _CONTROL
+    is_feigned = not words.isdisjoint(_FEIGNED)
+    control = _CONTROL | _AFFECTED if is_negated or is_feigned else _CONTROL
     return CONTROL if rest and rest <= control | missing else ""
