@@ -85,10 +85,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one(
     miner, pairs = HardNegatives(count=2, hardest=2, every=3), make_job().stages[0].examples(None)
     pairs = [replace(example, negatives=()) for example in pairs]
     job = make_job(examples=lambda epoch: miner(pairs, epoch, make_job.matches), dropout=True)
-    job = replace(job, stages=[replace(job.stages[0], share=0.3, validate=False), *job.stages])
+    [stage] = job.stages
+    stages = [replace(stage, share=0.3, validate=False), replace(stage, bank_steps=2)]
+    job = replace(job, stages=stages)
     options = {"model": tiny_model, "settings": settings, "budget": Budget(steps=20)}
     whole = train(job, tmp_path / "whole", **options)
-    for stop in (6, 5):
+    for stop in (8, 9):
         with pytest.raises(error):
             train(interrupted(job, stop, error), tmp_path / "cut", **options)
     assert not (tmp_path / "cut").exists()

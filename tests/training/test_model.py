@@ -10,6 +10,7 @@ from ontograft.encoding import Encoder
 from ontograft.training import Example, InfoNCE, TrainingSettings, model
 from ontograft.training.devices import Devices
 from ontograft.training.examples import cut_batches
+from ontograft.training.packed import drop_out
 from ontograft.training.step import embed_batch
 
 pytestmark = pytest.mark.usefixtures("precision")
@@ -38,18 +39,31 @@ def test_training_and_inference_give_the_same_vectors(tiny_model, monkeypatch, p
         assert cosines.min() > 0.9995
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta"])
-def test_packing_gives_the_gradients_of_the_padded_model(tiny_model, monkeypatch, kind):
+@pytest.mark.parametrize(("kind", "dropout"), [("bert", False), ("bert", True), ("roberta", False)])
+def test_packing_gives_the_gradients_of_the_padded_model(tiny_model, monkeypatch, kind, dropout):
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    # Dropout has its own path through attention. At these rates it drops nothing.
+    sizes |= {"hidden_dropout_prob": 1e-12, "attention_probs_dropout_prob": 1e-12}
     config = AutoConfig.for_model(kind, num_hidden_layers=2, vocab_size=200, **sizes)
     transformer, gradients = AutoModel.from_config(config).eval(), []
     monkeypatch.setattr(model, "load_transformer", lambda *_: transformer)
     for packed in (True, False):
         monkeypatch.setattr(model, "can_pack", lambda _, packed=packed: packed)
         network = load(tiny_model)
+        network.set_dropout(dropout)
         loss = network.embed(network.tokenize(TEXTS))[:, :3].square().sum()
         gradients.append(torch.autograd.grad(loss, list(network.weights.values())))
     torch.testing.assert_close(*gradients, atol=0.02, rtol=0.02)
+
+
+def test_dropout_cut_from_noise_drops_its_share_and_never_the_same_values():
+    ones, module = torch.ones(200, 500), torch.nn.Dropout(0.1)
+    torch.manual_seed(0)
+    first, second = drop_out(ones, module), drop_out(ones, module)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.002)
+    assert torch.equal(drop_out(ones, module.eval()), ones)
 
 
 def test_a_batch_past_the_memory_allowance_keeps_little_and_has_the_same_gradients(tiny_model):
@@ -74,7 +88,9 @@ def test_a_batch_past_the_memory_allowance_keeps_little_and_has_the_same_gradien
 def test_frozen_layers_run_once_while_their_cache_has_room(tiny_model, megabytes, runs):
     network = load(tiny_model, TrainingSettings(top_layers=1, layer_cache_mb=megabytes))
     calls = []
-    network.transformer.encoder.layer[0].output.register_forward_hook(lambda *_: calls.append(1))
+    network.transformer.encoder.layer[0].intermediate.register_forward_hook(
+        lambda *_: calls.append(1)
+    )
     for _ in range(3):
         network.encode(TEXTS)
     assert len(calls) == runs

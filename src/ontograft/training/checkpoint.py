@@ -29,6 +29,7 @@ class StageState:
     Attributes:
         epoch_progress: The `progress` at which the epoch began.
         batch: How many of the epoch's batches are done.
+        shortlisted: How many of them a bank has cut down to the texts that count.
         step: How many of the stage's optimiser steps are done.
         progress: The share of the stage's budget that is used.
         unscored: Whether the weights have changed since they were last validated.
@@ -40,6 +41,7 @@ class StageState:
     epoch: int = -1
     epoch_progress: float = 0.0
     batch: int = 0
+    shortlisted: int = 0
     step: int = 0
     progress: float = 0.0
     unscored: bool = False

@@ -77,4 +77,4 @@ class Devices:
         """Give every process the sum of all their gradients (an all-reduce)."""
         if self.count > 1:
             for p in parameters:
-                p.grad = reduce(torch.zeros_like(p) if p.grad is None else p.grad, "sum")
+                p.grad = reduce(p.grad, "sum")

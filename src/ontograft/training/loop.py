@@ -9,7 +9,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict, replace
@@ -22,9 +22,11 @@ import torch
 
 from ontograft.errors import ModelError, OptionError
 from ontograft.runtime.progress import progress
+from ontograft.training.bank import shortlist_batches
 from ontograft.training.checkpoint import CheckpointFile, RunState, Snapshot, StageState
 from ontograft.training.devices import Devices
 from ontograft.training.examples import Epoch, Example, cut_batches, pack_batches, unpack_batches
+from ontograft.training.losses import Loss
 from ontograft.training.model import TrainableEncoder
 from ontograft.training.plan import Budget, Job, Stage
 from ontograft.training.step import StageOptimizer
@@ -34,6 +36,8 @@ logger = logging.getLogger(__name__)
 # Under a time limit, training gets this many seconds for each one spent on validation.
 _TRAINING_PER_VALIDATION = 8
 _VALIDATIONS_WITHIN_LONG_EPOCHS = 4
+
+_Action = Literal["validate", "epoch", "shortlist", "step"]
 
 
 class StageClock:
@@ -111,7 +115,7 @@ class TrainingLoop:
         self._stage_state = StageState()
         self._optimizer = StageOptimizer(model, self._stages[0], devices)
         self._batches: list[list[Example]] = []
-        self._epoch_seconds = self._step_seconds = 0.0
+        self._epoch_seconds = self._bank_seconds = self._step_seconds = 0.0
         self._is_consistent = True
 
     def run(self, output: Path, inputs: str, saving_seconds: float) -> CheckpointFile:
@@ -159,6 +163,8 @@ class TrainingLoop:
                     clock.note_validation()
                 elif action == "epoch":
                     self._next_epoch()
+                elif action == "shortlist":
+                    self._shortlist()
                 else:
                     self._step(clock)
                 if time.monotonic() - self._saved_at >= self._model.training.checkpoint_seconds:
@@ -190,7 +196,7 @@ class TrainingLoop:
             seconds = free * own_share / (own_share + later_shares)
         return StageClock(self._stage_state, stage.epochs or math.inf, float(steps), float(seconds))
 
-    def _next_action(self, clock: StageClock) -> Literal["validate", "epoch", "step"] | None:
+    def _next_action(self, clock: StageClock) -> _Action | None:
         """What to do next; None when the stage is over."""
         state = self._stage_state
         epoch_done = state.batch >= len(self._batches)
@@ -199,10 +205,15 @@ class TrainingLoop:
         needed = self._step_seconds / 2
         if epoch_done:
             needed += self._epoch_seconds
+        needs_bank = self._stage.bank_steps and state.batch >= state.shortlisted
+        if needs_bank:
+            needed += self._bank_seconds
         is_out_of_patience = state.stale >= (self._stage.patience or math.inf)
         if clock.is_over(epoch_done, needed) or is_out_of_patience:
             return None
-        return "epoch" if epoch_done else "step"
+        if epoch_done:
+            return "epoch"
+        return "shortlist" if needs_bank else "step"
 
     def _next_epoch(self) -> None:
         start = time.monotonic()
@@ -221,18 +232,37 @@ class TrainingLoop:
             state.memory = memory
             state.epoch = epoch.number
             state.epoch_progress = epoch.progress
-            state.batch = 0
+            state.batch = state.shortlisted = 0
         self._epoch_seconds = time.monotonic() - start
 
     def _epoch(self, number: int, progress: float) -> Epoch:
         random = np.random.default_rng([self._seed, self._stage_state.stage, number])
         return Epoch(number, progress, self._model, random, self._stage_state.memory)
 
+    def _losses(self) -> Sequence[Loss]:
+        state = self._stage_state
+        return self._stage.losses_in(self._epoch(state.epoch, state.epoch_progress))
+
+    def _shortlist(self) -> None:
+        """Refresh the bank. Weights move fastest at first, so it lasts as long as they are old."""
+        start = time.monotonic()
+        stage, state = self._stage, self._stage_state
+        assert stage.bank_steps
+        steps = min(max(state.step, 1), stage.bank_steps)
+        coming = slice(state.batch, state.batch + steps * stage.accumulate)
+        batches = self._devices.on_main(
+            lambda: shortlist_batches(self._batches[coming], self._losses(), self._model)
+        )
+        with self._updating_state():
+            self._batches[coming] = batches
+            state.shortlisted = state.batch + len(batches)
+        self._bank_seconds = time.monotonic() - start
+
     def _step(self, clock: StageClock) -> None:
         start = time.monotonic()
         state = self._stage_state
         batches = self._batches[state.batch : state.batch + self._stage.accumulate]
-        losses = self._stage.losses_in(self._epoch(state.epoch, state.epoch_progress))
+        losses = self._losses()
         reference = self._reference if any(loss.needs_reference for loss in losses) else None
         # Seeding each step leaves no random state for a checkpoint to keep.
         key = [self._seed, self.run_state.steps, self._devices.rank]

@@ -13,6 +13,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize, relu, softplus
 
+# A bank's vectors are old, so the negatives that only just miss the cut are kept too.
+_SPARE_NEGATIVES = 2
+# The share of InfoNCE's push that the negatives which are left out may have between them.
+_NEGLIGIBLE_PUSH = 0.05
+
 
 @dataclass
 class EmbeddedBatch:
@@ -67,6 +72,10 @@ class Loss(ABC):
     def __call__(self, batch: EmbeddedBatch) -> Tensor:
         """The loss, before its weight."""
 
+    def needed_pairs(self, batch: EmbeddedBatch) -> Tensor:
+        """A mask of the positives and negatives without which the gradients would differ."""
+        return batch.positive | batch.negative
+
 
 @dataclass(frozen=True, kw_only=True)
 class InfoNCE(Loss):
@@ -86,6 +95,17 @@ class InfoNCE(Loss):
         log_sum_of_negatives = logits.masked_fill(batch.true, -1e9).logsumexp(dim=1, keepdim=True)
         return _mean(softplus(log_sum_of_negatives - logits)[batch.positive])
 
+    def needed_pairs(self, batch: EmbeddedBatch) -> Tensor:
+        """All but the easiest negatives. None has a gradient of zero, so this is approximate."""
+        logits = batch.cosines / self.temperature
+        rivals = logits.masked_fill(batch.true, -1e9)
+        errors = (rivals.logsumexp(dim=1, keepdim=True) - logits).sigmoid() * batch.positive
+        push = errors.sum(dim=1) @ rivals.softmax(dim=1)
+        is_positive = batch.positive.any(dim=0)
+        ascending, order = push.masked_fill(is_positive, 0).sort(stable=True)
+        matters = (ascending.cumsum(dim=0) > _NEGLIGIBLE_PUSH * push.sum())[order.argsort()]
+        return batch.positive | (batch.negative & matters)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Margin(Loss):
@@ -104,15 +124,30 @@ class Margin(Loss):
 
     def __call__(self, batch: EmbeddedBatch) -> Tensor:
         distance = 1 - batch.cosines
+        positive, negative = self._counted(batch)
+        pull = distance[positive].square().sum()
+        push = (self.margin - distance[negative]).square().sum()
+        return (pull + push) / len(distance)
+
+    def needed_pairs(self, batch: EmbeddedBatch) -> Tensor:
+        """Those that count, and the hardest of the rest, which decide what is out of order."""
+        positive, negative = self._counted(batch)
+        by_nearness = _ranks(-batch.cosines, batch.negative)
+        spare = by_nearness < negative.sum(dim=1, keepdim=True) + _SPARE_NEGATIVES
+        farthest = _ranks(batch.cosines, batch.positive) == 0
+        return positive | (batch.positive & farthest) | (batch.negative & spare)
+
+    def _counted(self, batch: EmbeddedBatch) -> tuple[Tensor, Tensor]:
+        """The masks of the positives and of the negatives that add to the loss."""
+        distance = 1 - batch.cosines
         positive = batch.positive
         negative = batch.negative
         if self.hard_only:
             farthest = distance.masked_fill(~positive, -torch.inf).amax(dim=1, keepdim=True)
             nearest = distance.masked_fill(~negative, torch.inf).amin(dim=1, keepdim=True)
             positive, negative = positive & (distance > nearest), negative & (distance < farthest)
-        pull = distance[positive].square().sum()
-        push = relu(self.margin - distance[negative]).square().sum()
-        return (pull + push) / len(distance)
+        # Written so that a distance that is not a number counts, and shows in the loss.
+        return positive, negative & ~(distance >= self.margin)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,6 +223,11 @@ class Keep(Loss):
         assert batch.base is not None
         rows = (~batch.positive.any(dim=1)).nonzero().flatten().tolist()
         return _mean(1 - cosine_similarity(batch.anchors[rows], batch.base(rows)))
+
+
+def _ranks(values: Tensor, mask: Tensor) -> Tensor:
+    """Each value's place in its row, from 0 for the least. Those outside the mask come last."""
+    return values.masked_fill(~mask, torch.inf).argsort(dim=1, stable=True).argsort(dim=1)
 
 
 def _mean(values: Tensor) -> Tensor:

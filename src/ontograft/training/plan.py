@@ -69,6 +69,8 @@ class Stage:
         share: Its part of the budget's minutes or steps, relative to the other stages'.
         validate: Whether its weights are scored, and so can be kept.
         patience: Stop after this many validations in a row that are no better.
+        bank_steps: Train only on the texts that the losses need, as judged from a bank of vectors
+            that is at most this many steps old.
 
     Raises:
         OptionError: If a number is out of range.
@@ -87,10 +89,11 @@ class Stage:
     share: float = 1.0
     validate: bool = True
     patience: int | None = None
+    bank_steps: int | None = None
 
     def __post_init__(self) -> None:
         names = ("batch_size", "accumulate", "learning_rate", "epochs", "share", "patience")
-        require_positive(self, *names)
+        require_positive(self, *names, "bank_steps")
         if not 0 <= self.warmup < 1:
             raise OptionError(f"warmup must be at least 0 and below 1, not {self.warmup}")
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,47 @@ class _Input(NamedTuple):
     is_dropout_view: bool = False
 
 
+class BatchLayout:
+    """A batch's texts, and its masks by anchor and candidate.
+
+    Attributes:
+        inputs: The anchors, and then each candidate once.
+    """
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        candidates: dict[_Input, int] = {}
+
+        def columns(example: Example, texts: Iterable[str]) -> list[int]:
+            _, role = example.roles
+            limit = example.max_tokens
+            inputs = (_Input(text, role, limit, text == example.anchor) for text in texts)
+            return [candidates.setdefault(each, len(candidates)) for each in inputs]
+
+        positives = [columns(example, example.positives) for example in examples]
+        negatives = [
+            columns(example, (text for text in example.negatives if text not in example.known))
+            for example in examples
+        ]
+        self._masks = np.zeros((3, len(examples), len(candidates)), bool)
+        is_positive, is_negative, is_true = self._masks
+        for row, example in enumerate(examples):
+            is_positive[row, positives[row]] = True
+            is_negative[row, negatives[row]] = True
+            is_true[row] = [candidate.text in example.known for candidate in candidates]
+        self._anchors = [_Input(each.anchor, each.roles[0], each.max_tokens) for each in examples]
+        self._candidates = list(candidates)
+        self.inputs = [*self._anchors, *candidates]
+
+    def with_vectors(self, vectors: Tensor) -> EmbeddedBatch:
+        """The batch, given a vector for each of `inputs`."""
+        count = len(self._anchors)
+        positive, negative, true = torch.from_numpy(self._masks).to(vectors.device)
+        return EmbeddedBatch(vectors[:count], vectors[count:], positive, negative, true)
+
+    def candidate_texts(self, mask: Iterable[bool]) -> set[str]:
+        return {candidate.text for candidate in compress(self._candidates, mask)}
+
+
 def embed_batch(
     examples: Sequence[Example],
     model: TrainableEncoder,
@@ -36,32 +78,9 @@ def embed_batch(
     reference: TrainableEncoder | None = None,
 ) -> EmbeddedBatch:
     """Vectors and masks for a batch. Texts with the same tokens are encoded once."""
-    candidates: dict[_Input, int] = {}
-
-    def columns(example: Example, texts: Iterable[str]) -> list[int]:
-        _, role = example.roles
-        inputs = (_Input(text, role, example.max_tokens, text == example.anchor) for text in texts)
-        return [candidates.setdefault(each, len(candidates)) for each in inputs]
-
-    positives = [columns(example, example.positives) for example in examples]
-    negatives = [
-        columns(example, (text for text in example.negatives if text not in example.known))
-        for example in examples
-    ]
-    masks = np.zeros((3, len(examples), len(candidates)), bool)
-    is_positive, is_negative, is_true = masks
-    for row, example in enumerate(examples):
-        is_positive[row, positives[row]] = True
-        is_negative[row, negatives[row]] = True
-        is_true[row] = [candidate.text in example.known for candidate in candidates]
-
-    anchors = [_Input(example.anchor, example.roles[0], example.max_tokens) for example in examples]
-    distinct, rows = _tokenize([*anchors, *candidates], model)
-    vectors = devices.embed_sharded(distinct, model.embed)[rows]
-    positive, negative, true = torch.from_numpy(masks).to(vectors.device)
-    batch = EmbeddedBatch(
-        vectors[: len(anchors)], vectors[len(anchors) :], positive, negative, true
-    )
+    layout = BatchLayout(examples)
+    distinct, rows = tokenize_inputs(layout.inputs, model)
+    batch = layout.with_vectors(devices.embed_sharded(distinct, model.embed)[rows])
     if reference:
 
         @torch.no_grad()
@@ -73,7 +92,7 @@ def embed_batch(
     return batch
 
 
-def _tokenize(
+def tokenize_inputs(
     inputs: Sequence[_Input], model: TrainableEncoder
 ) -> tuple[list[TokenizedText], list[int]]:
     """The distinct token sequences, and which of them each input is."""
@@ -114,7 +133,8 @@ class StageOptimizer:
     ) -> float:
         """Compute the gradients of the batches' mean loss, and return that loss."""
         self._model.set_dropout(self._stage.dropout)
-        self._adam.zero_grad()
+        for weight in self._weights:  # Sparse gradients are added to these, as AdamW needs.
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad.zero_()
         total = 0.0
         for examples in batches:
             batch = embed_batch(examples, self._model, self._devices, reference)

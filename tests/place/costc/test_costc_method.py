@@ -54,7 +54,7 @@ def test_any_graph_gives_its_positions_and_examples_that_never_show_the_query(pa
     if not ontology.cycles:
         below = {(a, id) for id in ontology.terms for a in ["", *ontology.ancestors(id)]}
         assert {pair for pair in ids if pair[1]} == below
-    for example in InterViewExamples(positions, CostcSettings(negatives=5), False, 0)(epoch()):
+    for example in InterViewExamples(positions, CostcSettings(negatives=5), None, 0)(epoch()):
         assert all(example.anchor not in t for t in [*example.positives, *example.negatives])
 
 
@@ -117,13 +117,14 @@ def test_a_positions_two_views_differ_in_the_sibling_unless_that_is_fixed(fixed)
 
 
 def test_under_a_time_limit_short_epochs_cover_every_term_and_the_curriculum_follows_the_clock():
-    timed = InterViewExamples(POSITIONS, CostcSettings(), True, 0)
+    timed = InterViewExamples(POSITIONS, CostcSettings(), 0.5, 0)
+    assert timed.passes.epochs_per_pass == 12
     seen = [
         n for number in range(timed.passes.epochs_per_pass) for n in timed.passes(epoch(number))
     ]
     assert sorted(seen) == list(range(364))
     assert timed.curriculum(epoch(3, 0.5)) == (0.375, 0.275)
-    assert InterViewExamples(POSITIONS, CostcSettings(), False, 0).curriculum(epoch(2, 0.5)) == (
+    assert InterViewExamples(POSITIONS, CostcSettings(), None, 0).curriculum(epoch(2, 0.5)) == (
         0.26,
         0.39,
     )

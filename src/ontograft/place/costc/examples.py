@@ -5,7 +5,8 @@ true positions and with sampled ones (inter-view).
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ontograft.training import Epoch, Example
 
 # A time limit may end within one pass over the data, so its epochs are short parts of a pass.
 _TIMED_TEXTS = 2048
-_TIMED_QUERIES = 32
+_QUERIES_PER_MINUTE = 64
 _LOCAL_HOPS = 2
 _DRAWS_PER_NEGATIVE = 10
 
@@ -133,15 +134,18 @@ class InterViewExamples:
     """Matching: each term against the positions that it fills, and a sample of the others."""
 
     def __init__(
-        self, positions: CandidatePositions, settings: CostcSettings, timed: bool, seed: int
+        self,
+        positions: CandidatePositions,
+        settings: CostcSettings,
+        minutes: float | None,
+        seed: int,
     ) -> None:
         self._positions = positions
         self._settings = settings
-        self._timed = timed
+        self._timed = bool(minutes)
         self._sample = NegativeSampler(positions, settings)
-        self.passes = EpochSampler(
-            len(positions.terms) - 1, _TIMED_QUERIES if timed else None, seed
-        )
+        size = math.ceil(minutes * _QUERIES_PER_MINUTE) if minutes else None
+        self.passes = EpochSampler(len(positions.terms) - 1, size, seed)
 
     def curriculum(self, epoch: Epoch) -> tuple[float, float]:
         """The ratio and the margin. Under a time limit, their whole course is spread over it."""
@@ -151,11 +155,20 @@ class InterViewExamples:
     def __call__(self, epoch: Epoch) -> list[Example]:
         ratio, _ = self.curriculum(epoch)
         nodes = (index + 1 for index in self.passes(epoch))  # Node 0 is no term.
-        return [self._example(node, ratio, epoch.random) for node in nodes]
+        # A position keeps its sibling for an epoch, so that one vector in the bank serves for it.
+        draws: dict[NodePosition, float] = defaultdict(epoch.random.random)
+        return [self._example(node, ratio, draws, epoch.random) for node in nodes]
 
-    def _example(self, query: int, ratio: float, random: np.random.Generator) -> Example:
+    def _example(
+        self,
+        query: int,
+        ratio: float,
+        draws: Mapping[NodePosition, float],
+        random: np.random.Generator,
+    ) -> Example:
         gold = self._positions.hierarchy.positions(query, {query})
-        sampled = self._sample(query, gold, ratio, random)
-        positives = [self._positions.training_text(each, query, random) for each in sorted(gold)]
-        negatives = [self._positions.training_text(each, query, random) for each in sampled]
+        positives, negatives = (
+            [self._positions.training_text(each, query, draws[each]) for each in positions]
+            for positions in (sorted(gold), self._sample(query, gold, ratio, random))
+        )
         return Example(self._positions.descriptions[query], positives, negatives)

@@ -68,10 +68,10 @@ class CandidatePositions:
         siblings = self._siblings(position, NO_TERM)
         return self._text_with(position, siblings[text_hash % len(siblings)])
 
-    def training_text(self, position: NodePosition, query: int, random: np.random.Generator) -> str:
-        """With a random sibling, which is never the query: that would give the answer away."""
+    def training_text(self, position: NodePosition, query: int, draw: float) -> str:
+        """With the sibling that a draw from [0, 1) picks. The query would give the answer away."""
         siblings = self._siblings(position, query)
-        return self._text_with(position, siblings[random.integers(len(siblings))])
+        return self._text_with(position, siblings[int(draw * len(siblings))])
 
     def two_views(self, position: NodePosition, random: np.random.Generator) -> tuple[str, str]:
         """With two different siblings, if there are two."""
@@ -145,7 +145,7 @@ class CostcRanker:
         self._positions = CandidatePositions(ontology, fixed_sibling=job.get("sibling") == "fixed")
 
     def __len__(self) -> int:
-        """The node_of of candidate positions."""
+        """The number of candidate positions."""
         return len(self._positions.pairs)
 
     def rank(self, queries: Sequence[Term], k: int = 10) -> list[list[tuple[str, str, float]]]:

@@ -29,6 +29,8 @@ class CostcSettings:
         epochs, batch_size, learning_rate: Of matching.
         negatives: How many are sampled for each query.
         patience: Stop after this many validations without a gain.
+        bank_steps: The most steps between refreshes of the bank that picks the pairs which count.
+            With 0 there is none, and every pair is encoded with gradients.
         validation_positions: Validate on a fixed sample of this many positions.
         sampling: Without it, negatives are random and there is no hard mining.
         view: Whether negatives are "local" positions, "global" jumps, or both.
@@ -62,6 +64,7 @@ class CostcSettings:
     negatives: int = 40
     learning_rate: float = 5e-5
     patience: int = 10
+    bank_steps: int = 512
     validation_positions: int | None = None
 
     sampling: bool = True
@@ -82,6 +85,9 @@ class CostcSettings:
             if field.name in ("ratio", "ratio_step", "margin_step"):
                 if not 0 <= value <= 1:
                     raise OptionError(f"{field.name} must be from 0 to 1, not {value}")
+            elif field.name == "bank_steps":
+                if value < 0:
+                    raise OptionError(f"bank_steps must be 0 or more, not {value}")
             elif field.type in (int, float, int | None):
                 require_positive(self, field.name)
         if self.pretraining_share >= 1:

@@ -109,7 +109,7 @@ def train_costc(
     content = positions.descriptions, positions.hierarchy.parents, validation.queries
     job = Job(
         "place",
-        _stages(positions, settings, budget.minutes is not None, seed),
+        _stages(positions, settings, budget.minutes, seed),
         validation.score,
         metric="scaled MRR on a sample of positions" if validation.is_sampled else "scaled MRR",
         data={
@@ -135,11 +135,11 @@ def train_costc(
 
 
 def _stages(
-    positions: CandidatePositions, settings: CostcSettings, timed: bool, seed: int
+    positions: CandidatePositions, settings: CostcSettings, minutes: float | None, seed: int
 ) -> list[Stage]:
     from ontograft.training import InfoNCE, Margin
 
-    inter = InterViewExamples(positions, settings, timed, seed)
+    inter = InterViewExamples(positions, settings, minutes, seed)
 
     def losses(epoch: Epoch) -> list[Margin]:
         _, margin = inter.curriculum(epoch)
@@ -155,10 +155,11 @@ def _stages(
         epochs=settings.epochs * inter.passes.epochs_per_pass,
         share=1 - settings.pretraining_share,
         patience=settings.patience,
+        bank_steps=settings.bank_steps or None,
     )
     if settings.pretraining == "none":
         return [matching]
-    intra = IntraViewExamples(positions, settings, timed, seed)
+    intra = IntraViewExamples(positions, settings, bool(minutes), seed)
     pretraining = Stage(
         intra,
         [InfoNCE(temperature=settings.temperature)],
@@ -189,7 +190,7 @@ class CostcValidation:
     """Scores a model on held-out terms, against all positions or a fixed sample of them.
 
     With a `limit`, the sample holds the true positions of as many queries as fit in half of it,
-    and then random positions. Each of those is weighted by the index_of that it stands for.
+    and then random positions. Each of those is weighted by the number that it stands for.
 
     Attributes:
         queries: The texts of the held-out terms that are used.
