@@ -67,6 +67,22 @@ def test_avas_losses_mix_on_a_file_with_no_validation(folder, tiny_model, tmp_pa
     assert report["result"]["examples"] == 50
 
 
+def test_avas_recipe_has_its_settings_and_an_option_changes_one(folder, tiny_model, tmp_path):
+    files = [folder / "train.json", "-o", tmp_path / "m", "--model", tiny_model]
+    options = "--recipe ava --loss hyperbolic --warmup-steps 2"
+    command = ["train", "triplets", *map(str, files), *options.split()]
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    report = json.loads((tmp_path / "m" / "training.json").read_text())
+    [stage] = report["stages"]
+    assert stage["losses"] == [
+        "PoincareTriplet(weight=1.0, margin=0.3, curvature=0.1, unit_vectors=True)"
+    ]
+    expected = {"learning_rate": 2e-5, "weight_decay": 0, "dropout": True, "warmup": 0.2}
+    assert expected.items() <= stage.items()
+    assert report["settings"]["train_embeddings"] and report["budget"]["minutes"] is None
+    assert report["result"]["steps"] == 10
+
+
 def test_every_batch_keeps_some_texts_and_no_wording_of_a_fact_is_its_negative(pairs):
     same = [replace(t, anchor=f"{t.anchor} {n}", fact="one") for n, t in enumerate(pairs.train)]
     lessons = TripletBatches(same, TripletSettings(), ReplayTexts(same, ["word"]))

@@ -25,7 +25,7 @@ from ontograft.audit.tuning import TripletSettings, train_triplets
 from ontograft.core.benchmark import Benchmark, ScoringOptions
 from ontograft.encoding import Encoder, TextEncoder
 from ontograft.errors import OptionError, option
-from ontograft.runtime.config import parse_settings, require_choice
+from ontograft.runtime.config import require_choice
 from ontograft.training import Budget
 
 _MAX_TUNING_TRIPLETS = 1000
@@ -139,7 +139,7 @@ class TripletBenchmark(Benchmark):
     def parse_recipe(self, settings: Mapping[str, Any]) -> TripletSettings:
         if not self.data.is_dir():  # All of a lone file or an ontology is scored.
             raise OptionError("to train, data must be a folder that has a split to train on")
-        return parse_settings(TripletSettings, settings)
+        return TripletSettings.parse(settings)
 
     def fit(
         self, recipe: TripletSettings, output: Path, *, model: str, budget: Budget, seed: int

@@ -5,37 +5,29 @@ model's vectors. AVA's triplet, hyperbolic and DPO losses can take its place.
 """
 
 import math
-import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from ontograft.audit.inputs import Data, load_triplets
 from ontograft.audit.replay import ReplayTexts
 from ontograft.audit.scoring import cosines, fact_of, other_facts, sample_facts
+from ontograft.audit.settings import DEFAULT, TripletSettings
 from ontograft.audit.shortcuts import credit
 from ontograft.audit.triplets import LogicTriplet, TripletSet
 from ontograft.encoding import Encoder, TextEncoder
 from ontograft.encoding.tokenizer import Tokenizer
-from ontograft.errors import InputError, OptionError
+from ontograft.errors import InputError
 from ontograft.runtime.cache import digest
-from ontograft.runtime.config import require_choice, require_positive
 from ontograft.runtime.files import FilePath
 from ontograft.training import Budget, Epoch, Example, Job, Stage, TrainingResult, TrainingSettings
 from ontograft.training.record import OntologySketch, TrainingRecord
 
-if TYPE_CHECKING:
-    from ontograft.training import Loss
-
-DEFAULT = "default"
-LOSSES = (DEFAULT, "triplet", "hyperbolic", "dpo")
 EPOCHS = 10
-_TEMPERATURE = 0.05
-_DEFAULT_KEEP = 10.0
+_MAX_WARMUP = 0.5
 _MAX_TRIPLETS_PER_EPOCH = 8000
 _NAMES_PER_TRIPLET = 0.75
 _DEFINITIONS_PER_TRIPLET = 0.3
@@ -45,83 +37,6 @@ _MAX_VALIDATION_TRIPLETS = 500
 _MIN_FACTS = 10
 _DRIFT_TEXTS = 150
 _DRIFT_PENALTY = 3.0
-
-
-@dataclass(frozen=True)
-class TripletSettings:
-    """The settings of `train triplets`. Those that AVA has keep AVA's names and defaults.
-
-    Attributes:
-        loss: "default", or AVA's "triplet", "hyperbolic" or "dpo"; or a mix, as in "triplet+dpo".
-        margin: Of the triplet and hyperbolic losses.
-        hyperbolic_c: The curvature, on unit vectors. Without it, a vector's length counts too.
-        w_hyperbolic: The hyperbolic loss's weight in a mix, beside 1 for the others.
-        rl_beta: The DPO loss's beta.
-        w_dpo: The DPO loss's weight in a mix.
-        keep: The weight of the replay loss; by default 10, or 0 with AVA's losses alone.
-        batch_size: The triplets in a step.
-        learning_rate: Its peak.
-        top_layers: Train only this many layers.
-
-    Raises:
-        OptionError: If a loss is unknown, or a number is out of range.
-
-    Example:
-        >>> TripletSettings(loss="Triplet + dpo").parts
-        ['triplet', 'dpo']
-    """
-
-    loss: str = DEFAULT
-    margin: float = 0.3
-    hyperbolic_c: float | None = None
-    w_hyperbolic: float = 0.1
-    rl_beta: float = 0.1
-    w_dpo: float = 0.1
-    keep: float | None = None
-    batch_size: int = 16
-    learning_rate: float = 2e-4
-    top_layers: int | None = None
-
-    def __post_init__(self) -> None:
-        for name in self.parts:
-            require_choice("loss", name, LOSSES)
-        names = ("margin", "hyperbolic_c", "w_hyperbolic", "rl_beta", "w_dpo", "batch_size")
-        require_positive(self, *names, "learning_rate", "top_layers")
-        if not 0 <= self.keep_weight < math.inf:
-            raise OptionError(f"keep must be a number of 0 or more, not {self.keep}")
-
-    @property
-    def parts(self) -> list[str]:
-        return list(dict.fromkeys(map(str.strip, re.split("[+,]", self.loss.lower()))))
-
-    @property
-    def keep_weight(self) -> float:
-        """AVA's losses keep nothing, unless they are asked to."""
-        if self.keep is not None:
-            return self.keep
-        return _DEFAULT_KEEP if DEFAULT in self.parts else 0.0
-
-    def losses(self) -> "list[Loss]":
-        """The chosen losses, whose weights add up to 1, and then the one that keeps vectors."""
-        from ontograft.training import DPO, InfoNCE, Keep, PoincareTriplet, Triplet
-
-        weights = {DEFAULT: 1, "triplet": 1, "hyperbolic": self.w_hyperbolic, "dpo": self.w_dpo}
-        total = sum(weights[name] for name in self.parts)
-        share = {name: weight / total for name, weight in weights.items()}
-        choices = {
-            DEFAULT: InfoNCE(weight=share[DEFAULT], temperature=_TEMPERATURE),
-            "triplet": Triplet(weight=share["triplet"], margin=self.margin),
-            "hyperbolic": PoincareTriplet(
-                weight=share["hyperbolic"],
-                margin=self.margin,
-                curvature=self.hyperbolic_c,
-                # AVA's curvatures are meant for unit vectors; longer ones would all lie on the rim.
-                unit_vectors=self.hyperbolic_c is not None,
-            ),
-            "dpo": DPO(weight=share["dpo"], beta=self.rl_beta),
-        }
-        losses = [choices[name] for name in self.parts]
-        return [*losses, Keep(weight=self.keep_weight)] if self.keep_weight else losses
 
 
 class TripletBatches:
@@ -137,13 +52,20 @@ class TripletBatches:
         self._probabilities = (
             _sampling_probabilities(triplets) if DEFAULT in settings.parts else None
         )
+        self._per_epoch = len(triplets)
+        if self._probabilities is not None:
+            self._per_epoch = min(len(triplets), _MAX_TRIPLETS_PER_EPOCH)
+
+    def __len__(self) -> int:
+        """The batches in an epoch."""
+        return math.ceil(self._per_epoch / self._size)
 
     def __call__(self, epoch: Epoch) -> list[Example]:
         random, count = epoch.random, len(self._triplets)
         if self._probabilities is None:
             order = random.permutation(count)
         else:
-            order = random.choice(count, min(count, _MAX_TRIPLETS_PER_EPOCH), p=self._probabilities)
+            order = random.choice(count, self._per_epoch, p=self._probabilities)
         examples: list[Example] = []
         for start in range(0, len(order), self._size):
             batch = [self._triplets[n] for n in order[start : start + self._size]]
@@ -222,13 +144,19 @@ def train_triplets(
         base = Encoder.load(model).replace(precision="fp32")
         replay = ReplayTexts(training_set, Tokenizer(base.folder, base.settings).words())
         drift = _drift_measure(base, replay, seed)
+    batches = TripletBatches(training_set, settings, replay)
     stage = Stage(
-        TripletBatches(training_set, settings, replay),
+        batches,
         settings.losses(),
         batch_size=sys.maxsize,  # The examples come grouped into batches.
         learning_rate=settings.learning_rate,
+        weight_decay=settings.weight_decay,
+        dropout=settings.dropout,
         epochs=EPOCHS,
     )
+    if settings.warmup_steps:
+        share = settings.warmup_steps / _planned_steps(batches, budget or Budget())
+        stage = replace(stage, warmup=min(share, _MAX_WARMUP))
 
     def score(encoder: TextEncoder) -> float:
         accuracy = float(credit(cosines(encoder, validation), tie=0).mean())
@@ -252,8 +180,16 @@ def train_triplets(
         digest=digest([(t.anchor, t.positive, t.negative) for t in (*training_set, *validation)]),
         seen=TrainingRecord(ontologies=sketches),
     )
-    training = TrainingSettings(top_layers=settings.top_layers)
+    training = TrainingSettings(
+        top_layers=settings.top_layers,
+        train_embeddings=settings.train_embeddings and not settings.top_layers,
+    )
     return train(job, output, model=model, settings=training, budget=budget, seed=seed)
+
+
+def _planned_steps(batches: TripletBatches, budget: Budget) -> float:
+    """The steps of a run that no time limit cuts short."""
+    return min(len(batches) * (budget.epochs or EPOCHS), budget.steps or math.inf)
 
 
 def _drift_measure(base: Encoder, replay: ReplayTexts, seed: int) -> Callable[[TextEncoder], float]:

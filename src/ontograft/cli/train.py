@@ -23,6 +23,10 @@ train = CommandGroup(help="Teach an encoder one job.", no_args_is_help=True)
 DecisionsToLearn = Annotated[
     Path | None, Option(metavar="FILE", help="Also learn from this file of `ontograft serve`.")
 ]
+RecipeSettings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="A setting of the recipe. May be repeated."),
+]
 
 
 @train.command("place", short_help="Teach it an ontology's hierarchy.")
@@ -34,10 +38,7 @@ def train_place(
         Literal["default", "costc"],
         Option(help="costc is the published method; it has no default time limit."),
     ] = "default",
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="A setting of the recipe. May be repeated."),
-    ] = None,
+    settings: RecipeSettings = None,
     decisions: DecisionsToLearn = None,
     relation: Relation = None,
     reading: ReadOptions,
@@ -102,6 +103,10 @@ def train_link(
 class TripletRecipeOptions(OptionGroup):
     """The fields of `TripletSettings`. One that is not given keeps the recipe's own value."""
 
+    recipe: Annotated[
+        Literal["default", "ava"],
+        Option(help="ava is the published method; it has no default time limit."),
+    ] = "default"
     loss: Annotated[
         str | None,
         Option(help="default, or AVA's triplet, hyperbolic or dpo; or a mix, as in triplet+dpo."),
@@ -118,6 +123,7 @@ class TripletRecipeOptions(OptionGroup):
     ] = None
     batch_size: Annotated[int | None, Option(help="Triplets in a step.")] = None
     learning_rate: Annotated[float | None, Option(help="At its peak.")] = None
+    warmup_steps: Annotated[int | None, Option(help="The steps to that peak.")] = None
     top_layers: Annotated[int | None, Option(help="Train only this many layers.")] = None
 
 
@@ -126,19 +132,18 @@ def train_triplets(
     data: TripletData,
     *,
     training: TrainingOptions,
-    recipe: TripletRecipeOptions,
+    tuning: TripletRecipeOptions,
     reading: ReadOptions,
     encoder: ModelOptions,
 ) -> None:
     """Teach an encoder direction, negation and quantifiers, and keep it fit for the other jobs."""
-    budget = training.start_budget()
+    budget = training.start_budget(tuning.recipe)
 
     from ontograft.audit.inputs import load_triplets
     from ontograft.audit.tuning import TripletSettings, train_triplets
-    from ontograft.runtime.config import parse_settings
 
-    given = {name: value for name, value in asdict(recipe).items() if value is not None}
-    settings = parse_settings(TripletSettings, given)
+    given = {name: value for name, value in asdict(tuning).items() if value is not None}
+    settings = TripletSettings.parse(given)
     triplets = load_triplets(
         data,
         seed=training.seed,
@@ -172,6 +177,7 @@ def train_sparql(
         Literal["default", "square", "syntax"],
         Option(help="square is the published method, syntax its control; no default time limit."),
     ] = "default",
+    settings: RecipeSettings = None,
     encoding: Encoding = None,
     encoder: ModelOptions,
 ) -> None:
@@ -179,13 +185,17 @@ def train_sparql(
     budget = training.start_budget(recipe)
 
     from ontograft import train_sparql
+    from ontograft.runtime.config import parse_assignments, parse_settings
     from ontograft.sparql.split_files import read_split
+    from ontograft.sparql.square import SquareSettings
 
+    square = parse_settings(SquareSettings, parse_assignments(settings)) if settings else None
     train_sparql(
         read_split(labelled, encoding=encoding),
         training.folder,
         validation=read_split(validation, encoding=encoding) if validation else None,
         recipe=recipe,
+        settings=square,
         model=encoder.load_if_changed(),
         budget=budget,
         seed=training.seed,

@@ -18,6 +18,7 @@ from ontograft.sparql.evaluation.methods import (
     ZERO_SHOT,
 )
 from ontograft.sparql.split_files import files_beside, read_split, split_beside
+from ontograft.sparql.square import SquareSettings
 from ontograft.sparql.tuning import train_sparql
 from ontograft.training import Budget
 
@@ -33,6 +34,11 @@ class SparqlOptions(ScoringOptions):
 @dataclass(frozen=True)
 class SparqlRecipe:
     recipe: Literal["default", "square", "syntax"] = "default"
+    settings: SquareSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.settings and self.recipe == "default":
+            raise OptionError("only the recipes square and syntax have settings")
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,10 @@ class SparqlBenchmark(Benchmark):
         return evaluation.methods[options.method]
 
     def parse_recipe(self, settings: Mapping[str, Any]) -> SparqlRecipe:
-        return parse_settings(SparqlRecipe, settings)
+        own = {name: value for name, value in settings.items() if name != "recipe"}
+        square = parse_settings(SquareSettings, own) if own else None
+        given = {"recipe": settings.get("recipe", "default"), "settings": square}
+        return parse_settings(SparqlRecipe, given)
 
     def fit(
         self, recipe: SparqlRecipe, output: Path, *, model: str, budget: Budget, seed: int
@@ -68,6 +77,7 @@ class SparqlBenchmark(Benchmark):
             output,
             validation=self.validation,
             recipe=recipe.recipe,
+            settings=recipe.settings,
             model=model,
             budget=budget,
             seed=seed,

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from ontograft.encoding import Encoder, TextEncoder
-from ontograft.errors import InputError, option
+from ontograft.errors import InputError, OptionError, option
 from ontograft.ranking.topk import top_k
 from ontograft.runtime.cache import digest
 from ontograft.runtime.config import require_choice
@@ -28,6 +28,7 @@ from ontograft.sparql.search.index import SHORTLIST, QueryIndex, query_batches
 from ontograft.sparql.search.model import JOB, QueryScorer, SearchSettings
 from ontograft.sparql.split_files import as_split, split_beside
 from ontograft.sparql.splits import STORED_PER_ANCHOR, QuerySplit, split_components
+from ontograft.sparql.square import SquareSettings
 from ontograft.training import (
     Budget,
     Epoch,
@@ -60,7 +61,6 @@ _HARD_NEGATIVES = 8
 _MAX_HARD_NEGATIVE_OVERLAP = 0.5
 # The most true matches of an anchor that are kept from being its in-batch negatives.
 _MAX_MASKED = 1000
-_SQUARE_MINER = HardNegatives(count=4, hardest=8, hard_share=0.75, start=1, every=2)
 
 
 def train_sparql(
@@ -69,6 +69,7 @@ def train_sparql(
     *,
     validation: QuerySplit | FilePath | None = None,
     recipe: str = "default",
+    settings: SquareSettings | None = None,
     model: Encoder | FilePath | None = None,
     budget: Budget | None = None,
     seed: int = 0,
@@ -83,6 +84,7 @@ def train_sparql(
         validation: Picks the checkpoint, and calibrates the confidence and the threshold of reuse.
             By default it is the `NAME-valid.json` beside a `NAME-train.json`, or 15% of `data`.
         recipe: "default", SQuARE's "square", or its control "syntax".
+        settings: Of those two recipes; by default, SQuARE's.
         model: The encoder to start from; by default all-MiniLM-L6-v2.
         budget: The limits on minutes and epochs.
         seed: Fixes the held-out queries, the ranker and the order of training.
@@ -92,10 +94,12 @@ def train_sparql(
 
     Raises:
         InputError: The labels cannot be read, or too few queries share their answers.
-        OptionError: The recipe is unknown.
+        OptionError: The recipe is unknown, or takes no settings.
         MissingExtraError: The `train` extra is not installed.
     """
     require_choice("recipe", recipe, RECIPES)
+    if settings and recipe == "default":
+        raise OptionError("only the recipes square and syntax have settings")
     base = Encoder.load(model)
     check_output_paths([output], [base.name])  # An evaluation sets the base model beside this one.
     data = as_split(data)
@@ -107,18 +111,18 @@ def train_sparql(
     from ontograft.training.folder import check_output
 
     check_output(Path(output))
-    settings = SearchSettings(recipe, prefixes=held_out.prefixes)
-    if settings.encoder_alone:
+    search = SearchSettings(recipe, prefixes=held_out.prefixes)
+    if search.encoder_alone:
         labels = training_set.split
         if recipe == "syntax":
             labels = syntax_labels(labels, seed)
-        stage, training = square_recipe(labels)
+        stage, training = square_recipe(labels, settings)
     else:
         logger.info("Fitting the ranker to %s queries", f"{len(training_set):,}")
         index = QueryIndex(training_set.profiles)
-        settings = replace(settings, residual=fit_residual(index, training_set.split, seed))
+        search = replace(search, residual=fit_residual(index, training_set.split, seed))
         stage, training = _default_recipe(training_set, index, seed)
-    texts = [settings.text(profile) for profile in held_out.profiles]
+    texts = [search.text(profile) for profile in held_out.profiles]
 
     def score(encoder: TextEncoder) -> float:
         vectors = encoder.encode(texts)
@@ -127,7 +131,7 @@ def train_sparql(
 
     def finish(draft: ModelDraft) -> None:
         tuned = base.replace(model=draft.path)
-        draft.job |= _calibrate(settings, tuned, held_out, seed).save(draft.path)
+        draft.job |= _calibrate(search, tuned, held_out, seed).save(draft.path)
         draft.seen |= TrainingRecord(
             queries=frozenset(map(digest, training_set.split.queries)),
             templates=frozenset(profile.template for profile in training_set.profiles),
@@ -145,7 +149,7 @@ def train_sparql(
             "queries with a positive": len(training_set.split.anchors),
             "validation queries": len(held_out),
         },
-        digest=digest(texts, held_out.split.components.tolist()),
+        digest=digest(texts, held_out.split.components.tolist(), repr(settings)),
         finish=finish,
         reserve=lambda validation_seconds: 5 + validation_seconds + len(held_out) / 200,
     )
@@ -260,7 +264,7 @@ def _hard_negatives(
         yield QueryPairs(batch[row], shortlists[row, column], overlaps[row, column])
 
 
-def square_recipe(split: QuerySplit) -> Recipe:
+def square_recipe(split: QuerySplit, settings: SquareSettings | None = None) -> Recipe:
     """SQuARE's method: InfoNCE on the queries as written, with mined hard negatives."""
     from ontograft.training import InfoNCE
 
@@ -269,14 +273,23 @@ def square_recipe(split: QuerySplit) -> Recipe:
     examples = [e for e in _examples(split.queries, pairs, split) if e.negatives]
     if not examples:
         raise InputError(split.source, "no query has both a positive and a negative")
+    settings = settings or SquareSettings()
+    mine = HardNegatives(
+        count=settings.negatives,
+        hardest=settings.hardest,
+        hard_share=settings.hard_share,
+        start=settings.mining_start - 1,
+        every=settings.mining_every,
+    )
     stage = Stage(
-        lambda epoch: _SQUARE_MINER(_one_positive(examples, epoch), epoch),
-        [InfoNCE(temperature=0.05)],
-        batch_size=4,
-        accumulate=8,
-        learning_rate=1e-5,
+        lambda epoch: mine(_one_positive(examples, epoch), epoch),
+        [InfoNCE(temperature=settings.temperature)],
+        batch_size=settings.batch_size,
+        accumulate=settings.accumulate,
+        learning_rate=settings.learning_rate,
         dropout=True,
-        epochs=20,
+        epochs=settings.epochs,
+        bank_steps=settings.bank_steps or None,
     )
     return stage, TrainingSettings(train_embeddings=True)
 

@@ -35,6 +35,18 @@ def test_the_simulation_agrees_with_a_plain_cache(monkeypatch):
         assert (curve.hits[place], curve.right[place]) == (len(hits), sum(hits))
 
 
+def test_each_size_of_cache_agrees_with_its_own_simulation_and_has_an_interval(monkeypatch):
+    scores, overlaps = np.random.default_rng(1).random((2, 150, 150))
+    found = protocol.cache_intervals(scores, overlaps, {"": 0.99, "never_": 2}, seed=3)
+    assert np.isnan(found["never_hit_accuracy"].value)
+    for size, suffix in ((128, ""), (32, "_32")):
+        monkeypatch.setattr(protocol, "CACHE_SIZE", size)
+        for name, value in CacheCurve.simulate(scores, overlaps, seed=3).at(0.99).items():
+            interval = found[name + suffix]
+            assert interval.low < interval.value == pytest.approx(value) and value < interval.high
+    assert found["hit_rate_32"].value < found["hit_rate"].value
+
+
 def test_the_threshold_serves_most_among_the_safe_ones():
     steps = [THRESHOLDS <= 0.5, THRESHOLDS <= 0.7, THRESHOLDS <= 0.9]
     hits, right = np.select(steps, [200, 100, 50], 2), np.select(steps, [150, 90, 50], 2)
@@ -72,6 +84,9 @@ def test_a_trained_model_beside_the_baselines(trained, labelled):
     assert scores["hit_accuracy"] >= 0.9 and np.isnan(shape.scores["threshold"])
     assert found.per_anchor["shape_mrr"].mean() == shape.scores["mrr"]
     assert found.gain(shape).low > 0
+    assert found.oracle["hit_accuracy"].value == 1
+    assert found.oracle["served"].value >= scores["served"] > 0
+    assert ["search", "served", round(scores["served"], 4)] in [row[:3] for row in found.rows()]
     assert [step for step, _ in found.checkpoints] == [0, 3, 6]
     assert len(found.leaks) == 4 and not any(found.leaks.values())
 

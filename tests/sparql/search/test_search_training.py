@@ -6,8 +6,10 @@ import pytest
 from scipy.optimize import check_grad
 
 from ontograft import InputError, OntograftError, QuerySearch, evaluate_sparql, train_sparql
+from ontograft.errors import OptionError
 from ontograft.sparql.search import fitting
 from ontograft.sparql.split_files import read_split, write_split
+from ontograft.sparql.square import SquareSettings
 from ontograft.sparql.tuning import square_recipe, syntax_labels
 from ontograft.training import Budget, Epoch
 from ontograft.training.record import TrainingRecord
@@ -44,6 +46,15 @@ def test_each_recipe_trains_from_anchor_files(recipe, labelled, tiny_model, tmp_
     assert (report["data"]["queries"], report["data"]["validation queries"]) == (120, 60)
     settings = QuerySearch(tmp_path / "m").settings
     assert (settings.residual is None) == (settings.blend == (0, 0, 1)) == (recipe != "default")
+
+
+def test_squares_settings_reach_the_trainer(labelled, tiny_model, tmp_path):
+    settings = SquareSettings(learning_rate=1e-3, temperature=0.1, bank_steps=0)
+    options = {"settings": settings, "model": tiny_model, "budget": Budget(steps=1)}
+    with pytest.raises(OptionError, match="square and syntax"):
+        train_sparql(labelled / "train.jsonl", tmp_path / "m", **options)
+    stage, _ = square_recipe(read_split(labelled / "train.jsonl"), settings)
+    assert (stage.learning_rate, stage.losses[0].temperature, stage.bank_steps) == (1e-3, 0.1, None)
 
 
 def test_square_has_four_verified_negatives_and_mines_every_second_epoch(labelled, tiny_encoder):

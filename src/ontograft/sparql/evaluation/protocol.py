@@ -4,15 +4,18 @@ They are rank metrics for each anchor, and a simulation of a FIFO cache at every
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from ontograft.ranking.intervals import Interval, resamples
 from ontograft.ranking.metrics import first_rank_scores, graded_ndcg
 from ontograft.sparql.answers import POSITIVE, QueryPairs
 from ontograft.sparql.search.index import query_batches
 
 CACHE_SIZE = 128
+OTHER_CACHE_SIZES = (32, 64, 256)
 ORDERS = 5
 SAFE_ACCURACY = 0.9
 FIXED_THRESHOLD = 0.8
@@ -56,6 +59,70 @@ def listed_gains(pairs: QueryPairs, count: int) -> np.ndarray:
     return gains
 
 
+def simulate_caches(
+    scores: np.ndarray, overlaps: np.ndarray, thresholds: np.ndarray, sizes: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hits and the right hits, by order and cache. Each cache has a threshold and a size.
+
+    Each query comes once in each of five orders, and only a miss enters a FIFO cache.
+    """
+    random, count = np.random.default_rng(seed), len(scores)
+    caches = np.arange(len(thresholds))
+    hits, right = np.zeros((2, ORDERS, len(caches)), int)
+    for order in range(ORDERS):
+        # An empty slot points past the last query, at a score that is never a hit.
+        held, misses = np.full((len(caches), sizes.max()), count), np.zeros_like(caches)
+        for query in random.permutation(count):
+            row = np.append(scores[query], -np.inf)
+            nearest = held[caches, row[held].argmax(axis=1)]
+            hit = row[nearest] >= thresholds - 1e-6
+            hits[order] += hit
+            right[order, hit] += overlaps[query, nearest[hit]] >= POSITIVE
+            held[~hit, (misses % sizes)[~hit]] = query
+            misses += ~hit
+    return hits, right
+
+
+def cache_intervals(
+    scores: np.ndarray, overlaps: np.ndarray, thresholds: Mapping[str, float], seed: int = 0
+) -> dict[str, Interval]:
+    """The cache's measures at each size, with bootstrap intervals over the orders of the queries.
+
+    A measure's name begins with its threshold's key, and ends with the size unless that is 128.
+
+    >>> overlaps = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]])
+    >>> print(cache_intervals(overlaps, overlaps, {"fixed_": 0.8})["fixed_served_32"])
+    0.333 [0.333, 0.333]
+    """
+    suffixes = {CACHE_SIZE: ""} | {size: f"_{size}" for size in OTHER_CACHE_SIZES}
+    caches = [(prefix, size) for prefix in thresholds for size in suffixes]
+    hits, right = simulate_caches(
+        scores,
+        overlaps,
+        np.array([thresholds[prefix] for prefix, _ in caches]),
+        np.array([size for _, size in caches]),
+        seed,
+    )
+    times_drawn = np.array([np.ones(ORDERS), *resamples(range(ORDERS), seed)])
+    requests = np.full(ORDERS, len(scores))
+    intervals = {}
+    for (prefix, size), own_hits, own_right in zip(caches, hits.T, right.T, strict=True):
+        ratios = {
+            "hit_rate": (own_hits, requests),
+            "hit_accuracy": (own_right, own_hits),
+            "served": (own_right, requests),
+        }
+        for name, (numerators, denominators) in ratios.items():
+            totals = times_drawn @ denominators
+            values = (times_drawn @ numerators)[totals > 0] / totals[totals > 0]
+            intervals[prefix + name + suffixes[size]] = (
+                Interval.from_resamples(values[0], values[1:])
+                if totals[0]
+                else Interval(np.nan, np.nan, np.nan)
+            )
+    return intervals
+
+
 @dataclass(frozen=True)
 class CacheCurve:
     """For each of `THRESHOLDS`, the hits and the right hits among `requests`."""
@@ -66,22 +133,10 @@ class CacheCurve:
 
     @classmethod
     def simulate(cls, scores: np.ndarray, overlaps: np.ndarray, seed: int = 0) -> "CacheCurve":
-        """Each query comes once in each of five orders, and only a miss enters the FIFO cache."""
-        random, count = np.random.default_rng(seed), len(scores)
-        caches = np.arange(len(THRESHOLDS))  # One for each threshold, all simulated at once.
-        hits, right = np.zeros_like(caches), np.zeros_like(caches)
-        for _ in range(ORDERS):
-            # An empty slot points past the last query, at a score that is never a hit.
-            held, misses = np.full((len(caches), CACHE_SIZE), count), np.zeros_like(caches)
-            for query in random.permutation(count):
-                row = np.append(scores[query], -np.inf)
-                nearest = held[caches, row[held].argmax(axis=1)]
-                hit = row[nearest] >= THRESHOLDS - 1e-6
-                hits += hit
-                right[hit] += overlaps[query, nearest[hit]] >= POSITIVE
-                held[~hit, misses[~hit] % CACHE_SIZE] = query
-                misses += ~hit
-        return cls(hits, right, ORDERS * count)
+        """Simulate a cache of `CACHE_SIZE` at every threshold."""
+        sizes = np.full(len(THRESHOLDS), CACHE_SIZE)
+        hits, right = simulate_caches(scores, overlaps, THRESHOLDS, sizes, seed)
+        return cls(hits.sum(axis=0), right.sum(axis=0), ORDERS * len(scores))
 
     def at(self, threshold: float) -> dict[str, float]:
         """The share of requests that hit, the share of those that are right, and their product."""

@@ -24,6 +24,7 @@ class MethodDetails:
         per_anchor: By metric, a value for each of the evaluation's `anchors`.
         cache: The cache simulation at every threshold.
         validation_cache: The same on the validation split, if there was one.
+        cache_intervals: The measures at the fixed and the calibrated threshold, for each size.
         milliseconds: The inference time for a query.
         nearest: For each anchor, the first other query.
         confidence: For each anchor, that query's score.
@@ -33,6 +34,7 @@ class MethodDetails:
     per_anchor: Mapping[str, np.ndarray]
     cache: CacheCurve
     validation_cache: CacheCurve | None
+    cache_intervals: Mapping[str, Interval]
     milliseconds: float
     nearest: np.ndarray
     confidence: np.ndarray
@@ -51,6 +53,7 @@ class SparqlEvaluation(Evaluation):
         details: For `search` and each baseline, what lies behind its scores.
         seen: For each anchor, whether training had its template; None if that is not known.
         leaks: Counts that should all be 0.
+        oracle: The measures of a cache that knows every overlap, and so hits whenever it may.
         checkpoints: The step and validation score of each checkpoint of the model's training.
         mapped: The places in `split.queries` of those that the report draws.
     """
@@ -59,6 +62,7 @@ class SparqlEvaluation(Evaluation):
     details: Mapping[str, MethodDetails] = field(repr=False)
     seen: np.ndarray | None = field(repr=False)
     leaks: Mapping[str, int]
+    oracle: Mapping[str, Interval] = field(repr=False)
     checkpoints: Sequence[tuple[int, float]] = field(repr=False)
     mapped: np.ndarray = field(repr=False)
 
@@ -101,13 +105,15 @@ class SparqlEvaluation(Evaluation):
     def rows(self, timing: bool = False) -> Iterator[list[Cell]]:
         """A row for each method and metric. Without `timing`, the same inputs give the same."""
         for name, results in self.results_by_method.items():
-            for metric, result in results.items():
+            for metric, result in {**results, **self.details[name].cache_intervals}.items():
                 if isinstance(result, Interval):
-                    yield [name, metric, *map(_round, (result.value, result.low, result.high))]
+                    yield _interval_row(name, metric, result)
                 else:
                     yield [name, metric, _round(result), "", ""]
             if timing:
                 yield [name, "milliseconds", _round(self.details[name].milliseconds), "", ""]
+        for metric, interval in self.oracle.items():
+            yield _interval_row("oracle", metric, interval)
         counts = {"queries": len(self.split), "anchors": len(self.anchors), **self.leaks}
         if self.seen is not None:
             counts["seen_anchors"] = int(self.seen.sum())
@@ -125,6 +131,10 @@ class SparqlEvaluation(Evaluation):
             for anchor, is_seen, *values in zip(self.anchors, seen, *scores.values(), strict=True)
         )
         return ["query", "component", "seen_template", *scores], rows
+
+
+def _interval_row(method: str, metric: str, interval: Interval) -> list[Cell]:
+    return [method, metric, *map(_round, (interval.value, interval.low, interval.high))]
 
 
 def _round(value: float) -> Cell:

@@ -26,6 +26,7 @@ from ontograft.sparql.evaluation.protocol import (
     FIXED_THRESHOLD,
     CacheCurve,
     anchor_scores,
+    cache_intervals,
     listed_gains,
     rank_others,
 )
@@ -114,6 +115,7 @@ def evaluate_sparql(
         details=details,
         seen=seen,
         leaks=leaks,
+        oracle=cache_intervals(data.overlaps, data.overlaps, {"": POSITIVE}, seed),
         checkpoints=_checkpoints(search.encoder) if search.settings.recipe else [],
         mapped=evaluator.mapped,
     )
@@ -173,10 +175,14 @@ class _Evaluator:
             scores["calibration_error"] = calibration_error(confidence, right)
         components = test.split.components[anchors].tolist()
         per_item = {metric: mean_by_item(own, components) for metric, own in per_anchor.items()}
+        thresholds = {"fixed_": FIXED_THRESHOLD}
+        if threshold is not None:
+            thresholds[""] = threshold
         details = MethodDetails(
             per_anchor=per_anchor,
             cache=cache,
             validation_cache=validation_cache,
+            cache_intervals=cache_intervals(found.matrix, test.overlaps, thresholds, seed),
             milliseconds=milliseconds,
             nearest=nearest[anchors],
             confidence=confidence[anchors],
