@@ -11,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ontograft.errors import InputError
@@ -112,6 +113,7 @@ class OntologyDocument:
         own_properties: The standard property that each of its own stands for.
         unknown_properties: The others that it uses, which another file may explain.
         collections: The members of each SKOS collection, and its labels.
+        companions: The files that were read with it, for a format that has several.
     """
 
     source: str
@@ -135,6 +137,7 @@ class OntologyDocument:
     own_properties: dict[str, str] = field(default_factory=dict)
     unknown_properties: set[str] = field(default_factory=set)
     collections: dict[str, Facts] = field(default_factory=dict)
+    companions: list[Path] = field(default_factory=list)
 
     def rename(self, name: Callable[[str], str]) -> None:
         """Replace every id, wherever it occurs."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ontograft.errors import InputError
 from ontograft.ontology.document import ANY_COLUMNS, ColumnChoice, OntologyDocument, SourceFile
+from ontograft.ontology.taxo import TaxoFiles
 from ontograft.runtime.files import FilePath, extension, read_bytes, source_name, unwrapped
 
 if TYPE_CHECKING:
@@ -120,6 +121,8 @@ def read_content(
     """A file's terms or, for any syntax of RDF or OWL, the statements that they are read from."""
     if Path(path).is_dir():
         return _read_table(None, path, encoding, columns)
+    if files := TaxoFiles.find(path, encoding):
+        return files.read()
     return parse_content(read_bytes(path), path, encoding, columns)
 
 

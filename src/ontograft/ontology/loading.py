@@ -70,7 +70,8 @@ def load_files(
     if not merged.terms and not merged.properties:
         cause = f"read as {merged.format}, it holds no classes or concepts"
         raise InputError(merged.source, "; ".join([cause, *warnings]))
-    return LoadedFiles(merged, (*given, *imported), warnings)
+    companions = (path for document in given.values() for path in document.companions)
+    return LoadedFiles(merged, tuple(dict.fromkeys([*given, *companions, *imported])), warnings)
 
 
 def _share_own_properties(groups: list[dict[Path, OntologyDocument]], encoding: str | None) -> None:

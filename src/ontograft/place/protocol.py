@@ -15,6 +15,7 @@ from ontograft.errors import InputError, ModelError, OptionError
 from ontograft.hierarchy.graph import NO_TERM, number_terms
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.messages import short_list
+from ontograft.ontology.taxo import TaxoFiles
 from ontograft.runtime.files import FilePath, source_name
 from ontograft.tables import read_table
 
@@ -164,6 +165,7 @@ def given_split(
     Args:
         ontology: The seed or, with no `gold`, the whole ontology.
         queries: A sheet of the terms to place or, with no `gold`, of the terms to hold out.
+            It may be a benchmark's `NAME.terms.test` or `NAME.terms.validation`.
         gold: A table of `query_id`, `parent_id` and perhaps `child_id`. Without `child_id`, only
             parents count, and the queries are placed as one sheet.
         encoding: The text encoding of the two files, if it cannot be detected.
@@ -175,6 +177,10 @@ def given_split(
         InputError: If a query has no id of its own, or `gold` has an unknown id or no rows.
         UnknownTermError: If a term to hold out is not in the ontology.
     """
+    if gold is None and (files := TaxoFiles.find(queries, encoding)) and files.split:
+        without_other_split = split_off(ontology, files.other_held_out_ids()).seed
+        ids_of_split = [ontology.find(id).id for id in files.split_ids(files.split)]
+        return split_off(without_other_split, ids_of_split)
     terms = list(dict.fromkeys(read_new_terms(queries, encoding=encoding)))
     if gold is None:
         return split_off(ontology, [ontology.find(term.id or term.label).id for term in terms])
