@@ -46,6 +46,7 @@ _TRUNCATED_FINISH_REASONS = ("length", "model_length", "content_filter")
 # For each parameter that a request can do without, the names to try in turn before it is dropped.
 _OPTIONAL_PARAMETERS = {
     "seed": ("seed",),
+    "response_format": ("response_format",),
     "encoding_format": ("encoding_format",),
     "max_tokens": ("max_tokens", "max_completion_tokens"),
     "max_completion_tokens": ("max_completion_tokens", "max_tokens"),
@@ -311,11 +312,16 @@ class LanguageModel(_ServedModel):
         return digest(str(self.server), self._request("", seed=0, attempt=0))
 
     def announce(
-        self, prompts: Sequence[str], *, seed: int = 0, example: Sequence[str] = ()
+        self,
+        prompts: Sequence[str],
+        *,
+        seed: int = 0,
+        example: Sequence[str] = (),
+        keys: Sequence[str] = (),
     ) -> int:
         """Log and return how many requests `ask` will make, apart from retries. Nothing is sent."""
-        keys = (self._cache_key(self._request(prompt, seed, 0, example)) for prompt in prompts)
-        count = sum(REPLIES.get_json(key) is None for key in keys)
+        requests = (self._request(prompt, seed, 0, example, keys) for prompt in prompts)
+        count = sum(REPLIES.get_json(self._cache_key(request)) is None for request in requests)
         logger.info(
             "Requests to %s for %s: %d (%d more are cached); each unusable reply adds one",
             self.server.netloc.decode(),
@@ -332,6 +338,7 @@ class LanguageModel(_ServedModel):
         *,
         seed: int = 0,
         example: Sequence[str] = (),
+        keys: Sequence[str] = (),
     ) -> list[T | None]:
         """Send each prompt, and parse its reply. Every reply is cached as it comes.
 
@@ -339,7 +346,9 @@ class LanguageModel(_ServedModel):
             prompts: The user's turn of each request.
             parse: Gives None for a malformed reply, which is then asked for once more.
             seed: Sent to the server, so another seed gets other replies.
-            example: A prompt and its reply, sent as earlier turns, which small models need.
+            example: Prompts and their replies, sent as earlier turns, which small models need.
+            keys: Ask by a JSON schema for an object with a string under each. A server may refuse
+                or ignore a schema, so the prompt should ask for that object too.
 
         Returns:
             For each prompt, what `parse` gave; None if the request failed or no reply was usable.
@@ -347,7 +356,7 @@ class LanguageModel(_ServedModel):
         Raises:
             ServiceError: The address, key or model is wrong, or requests keep failing.
         """
-        self.announce(prompts, seed=seed, example=example)
+        self.announce(prompts, seed=seed, example=example, keys=keys)
         tally = _Tally()
 
         def answer(prompt: str) -> T | None:
@@ -355,7 +364,7 @@ class LanguageModel(_ServedModel):
                 if tally.has_given_up:
                     break
                 try:
-                    reply = self._reply(self._request(prompt, seed, attempt, example))
+                    reply = self._reply(self._request(prompt, seed, attempt, example, keys))
                 except ServiceError as error:
                     tally.add_failure(error)
                     break
@@ -373,7 +382,12 @@ class LanguageModel(_ServedModel):
         return results
 
     def _request(
-        self, prompt: str, seed: int, attempt: int, example: Sequence[str] = ()
+        self,
+        prompt: str,
+        seed: int,
+        attempt: int,
+        example: Sequence[str] = (),
+        keys: Sequence[str] = (),
     ) -> dict[str, Any]:
         turns = zip(cycle(("user", "assistant")), (*example, prompt))
         return {
@@ -381,6 +395,7 @@ class LanguageModel(_ServedModel):
             "messages": [{"role": role, "content": text} for role, text in turns],
             "seed": seed * ATTEMPTS + attempt,
             **self._token_limit,
+            **({"response_format": _response_format(keys)} if keys else {}),
         }
 
     def _cache_key(self, request: dict[str, Any]) -> str:
@@ -403,6 +418,20 @@ class LanguageModel(_ServedModel):
         if len(self._key) >= _MIN_SECRET_LENGTH:  # A stand-in such as "x" would spoil the text.
             text = text.replace(self._key, "[key]")
         return {"text": text, "cut": choice.get("finish_reason") in _TRUNCATED_FINISH_REASONS}
+
+
+def _response_format(keys: Sequence[str]) -> dict[str, Any]:
+    """Structured output, for an object with a string under each key."""
+    schema = {
+        "type": "object",
+        "properties": {key: {"type": "string"} for key in keys},
+        "required": list(keys),
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "reply", "strict": True, "schema": schema},
+    }
 
 
 def without_surrogates(text: str) -> str:

@@ -351,8 +351,7 @@ def test_workers_ask_a_language_model_with_their_own_key(
     cluster, processes, fake_llm, tmp_path, monkeypatch
 ):
     def reply(prompt):
-        lines = [json.loads(line) for line in prompt.splitlines() if line.startswith("{")]
-        return json.dumps([line | {"positive": f"We know: {line['anchor']}"} for line in lines])
+        return json.dumps({"sentence": f"Always, {prompt}".replace("kind of", "subclass of")})
 
     def make(name, **more):
         llm, options = LanguageModel(server.url, name), {"style": "ava", "subgraphs": 20}

@@ -1,26 +1,29 @@
-"""The generator that has a language model word the triplets, by one-shot prompting.
+"""The generator that has a language model word the triplets, by few-shot prompting.
 
-Each subgraph is one request. It offers facts with negatives that the reasoner has already checked,
-so the model only paraphrases. A triplet is kept if `llm_validation` matches it to an offer.
+The facts and their negatives come from the ontology and its reasoner, so the model only
+paraphrases. It gets one sentence at a time, and is not told whether that is true, so it cannot word
+the two sides differently. A paraphrase is kept if `llm_validation` finds its fact in it.
 """
 
 import json
 import logging
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, cycle, islice, zip_longest
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 from ontograft.audit.triplets.facts import Fact
 from ontograft.audit.triplets.filters import UNBALANCED, ShortcutBalancer, TripletFilter
-from ontograft.audit.triplets.llm_validation import validation_error
-from ontograft.audit.triplets.records import SENTENCES, LogicTriplet
-from ontograft.audit.triplets.templates import SampledSubgraph
-from ontograft.audit.triplets.verbalisation import sentence_frames, verbalise
+from ontograft.audit.triplets.llm_validation import paraphrase_error
+from ontograft.audit.triplets.records import LogicTriplet
+from ontograft.audit.triplets.templates import SampledSubgraph, nearest_template
+from ontograft.audit.triplets.verbalisation import EntityNames, sentence_frames, verbalise
 from ontograft.errors import OntograftError
 from ontograft.llm import LanguageModel, without_surrogates
+from ontograft.ontology import Ontology, Property, Term
 from ontograft.ontology.messages import short_list
 from ontograft.runtime.http_client import ServiceError
 from ontograft.runtime.runner import WorkerPool, run_tasks, shared_tasks
@@ -28,74 +31,53 @@ from ontograft.text.tokens import words
 
 logger = logging.getLogger(__name__)
 
-_OFFERS_PER_PROMPT = 5
-_MAX_DEFINITION_LENGTH = 200
-_PROMPTS_PER_TASK = 16
+_DRAFTS_PER_SUBGRAPH = 5
+_SENTENCES_PER_TASK = 32
+_KEY = "sentence"
 _FLAT_JSON_OBJECT = re.compile(r"\{[^{}]*\}")
-_RULES = """\
-Each JSON line has a fact of an ontology as its "anchor", and a false version as its "negative".
-Repeat each line, and add a "positive" that states the anchor's fact in other words.
-You may make the anchor more natural. {closeness} A "reversed" negative is the anchor with the two \
-names exchanged. Keep the names as they are, and add no other knowledge.
-
-"""
-_AVA_RULE = "The negative keeps as many of the anchor's words as it can."
-_BALANCED_RULE = "Word the negative as freely as the positive, and about as long."
+_RULES = (
+    "Say the sentence in other words. Keep its meaning, even if it is false, and keep its names "
+    f'as they are. Add nothing. Reply in JSON, as {{"{_KEY}": "..."}}.\n\n'
+)
+_MALFORMED = "a reply was malformed"
 
 
-class _WorkedExample(NamedTuple):
-    """A line of the prompt's example. Its negative is worded once for each style."""
+class _ExampleNames(NamedTuple):
+    """What a worked example is about: a class with its parent, and a property with its filler."""
 
-    perturbation: str
-    anchor: str
-    close_negative: str
-    free_negative: str
-    positive: str
+    subject: str
+    parent: str
+    property: str
+    wider_property: str
+    filler: str
 
 
-_WORKED_EXAMPLES = (
-    _WorkedExample(
-        perturbation="sibling",
-        anchor="A sparrow is a kind of bird.",
-        close_negative="A sparrow is a kind of reptile.",
-        free_negative="Any sparrow must be a reptile.",
-        positive="Every sparrow counts as a bird.",
-    ),
-    _WorkedExample(
-        perturbation="reversed",
-        anchor="A bird is a kind of animal.",
-        close_negative="An animal is a kind of bird.",
-        free_negative="An animal is a kind of bird.",
-        positive="Every bird is also an animal.",
-    ),
-    _WorkedExample(
-        perturbation="negation",
-        anchor="Every wing is part of a bird.",
-        close_negative="No wing is part of a bird.",
-        free_negative="Wings are never part of any bird.",
-        positive="A wing is always part of some bird.",
-    ),
+_EXAMPLE_NAMES = (
+    _ExampleNames("song sparrow", "bird", "has part", "contains", "wing"),
+    _ExampleNames("claw hammer head", "tool head", "part of", "attached to", "claw hammer"),
+    _ExampleNames("tree frog", "amphibian", "develops from", "derives from", "tadpole"),
+    _ExampleNames("river ferry", "ferry", "located in", "close to", "river basin"),
 )
 
 
-class _Offer(NamedTuple):
-    """A fact, with a negative that has been checked."""
+class _Draft(NamedTuple):
+    """A fact and a checked negative, each in its plainest wording."""
 
+    sample: SampledSubgraph
     fact: Fact
     perturbation: str
     negative: Fact
+    anchor: str
+    plain_negative: str
 
-
-class _Question(NamedTuple):
-    """The prompt for one subgraph, and what it offers."""
-
-    sample: SampledSubgraph
-    offers: list[_Offer]
-    prompt: str
+    def to_paraphrase(self, balanced: bool) -> list[tuple[Fact, str]]:
+        """In AVA's style, the negative stays as near the anchor as it is."""
+        sides = [(self.fact, self.anchor), (self.negative, self.plain_negative)]
+        return sides if balanced else sides[:1]
 
 
 class _InvalidTripletError(Exception):
-    """A line of a reply is no triplet of what was offered. The message says why."""
+    """The model's replies make no triplet. The message says why."""
 
 
 def prompted_triplets(
@@ -110,112 +92,118 @@ def prompted_triplets(
 ) -> dict[str, list[LogicTriplet]]:
     """Triplets by split. Replies are kept in `work`, which several processes may share."""
     times_asked: Counter[Fact] = Counter()
-    questions = []
-    for sample in chain.from_iterable(samples.values()):
-        if offers := _choose_offers(sample, times_asked):
-            times_asked.update(offer.fact for offer in offers)
-            questions.append(_Question(sample, offers, _prompt(offers, sample)))
-    replies = _ask(llm, [q.prompt for q in questions], _example(balanced), work, seed, cluster)
+    drafts = [
+        draft
+        for split, own in samples.items()
+        for sample in own
+        for draft in _drafts(sample, times_asked, triplet_filter.per_fact(split))
+    ]
+    asked = chain.from_iterable(draft.to_paraphrase(balanced) for draft in drafts)
+    replies = _ask(llm, asked, work, seed, cluster)
 
     triplets: dict[str, list[LogicTriplet]] = {split: [] for split in samples}
     balancers = {split: ShortcutBalancer() for split in samples}
     dropped = triplet_filter.dropped
     malformed = []
-    for question in questions:
-        split = question.sample.perturber.part.split
-        if question.prompt not in replies:
-            dropped["a request failed"] += len(question.offers)
+    for draft in drafts:
+        split = draft.sample.perturber.part.split
+        try:
+            triplet = _read_triplet(draft, replies, balanced)
+        except _InvalidTripletError as error:
+            dropped[str(error)] += 1
+            if str(error) == _MALFORMED:
+                malformed.append(str(draft.fact))
             continue
-        items = list(_json_objects(replies[question.prompt]))[:_OFFERS_PER_PROMPT]
-        if not items:
-            malformed.append(question.sample.subgraph.id)
-            dropped["a reply was malformed"] += len(question.offers)
-        for item in items:
-            try:
-                triplet = _read_triplet(item, question)
-            except _InvalidTripletError as error:
-                dropped[str(error)] += 1
-                continue
-            if cause := triplet_filter.reason_to_drop(triplet, split):
-                dropped[cause] += 1
-            elif balanced and not _admit(triplet, balancers[split]):
-                dropped[UNBALANCED] += 1
-            else:
-                triplet_filter.keep(triplet)
-                triplets[split].append(triplet)
+        if cause := triplet_filter.reason_to_drop(triplet, split):
+            dropped[cause] += 1
+        elif balanced and not _admit(triplet, balancers[split]):
+            dropped[UNBALANCED] += 1
+        else:
+            triplet_filter.keep(triplet)
+            triplets[split].append(triplet)
     if malformed:
         logger.warning("Malformed replies: %d, for %s", len(malformed), short_list(malformed))
     return triplets
 
 
-def _example(balanced: bool) -> tuple[str, str]:
-    """The first two turns of every request: the rules with some facts, and a good reply."""
-    asked, replied = [], []
-    for n, worked in enumerate(_WORKED_EXAMPLES, 1):
-        negative = worked.free_negative if balanced else worked.close_negative
-        asked.append(_json_line(n, worked.perturbation, worked.anchor, worked.close_negative))
-        replied.append(
-            _json_line(n, worked.perturbation, worked.anchor, negative, positive=worked.positive)
-        )
-    rules = _RULES.format(closeness=_BALANCED_RULE if balanced else _AVA_RULE)
-    return rules + "\n".join(asked), "\n".join(replied)
-
-
-def _json_line(number: int, perturbation: str, anchor: str, negative: str, **more: str) -> str:
-    line = {"fact": number, "perturbation": perturbation, "anchor": anchor, "negative": negative}
-    return json.dumps(line | more, ensure_ascii=False)
-
-
-def _choose_offers(sample: SampledSubgraph, times_asked: Counter[Fact]) -> list[_Offer]:
-    """Subgraphs overlap, so each offers the facts that have been asked about least."""
+def _drafts(sample: SampledSubgraph, times_asked: Counter[Fact], per_fact: int) -> Iterator[_Draft]:
+    """Subgraphs overlap, so each takes the facts that have been asked about least."""
     perturber, subgraph = sample
+    names = perturber.part.knowledge.names
 
-    def offers_of(fact: Fact) -> Iterator[_Offer]:
+    def negatives_of(fact: Fact) -> Iterator[tuple[Fact, str, Fact]]:
         for perturbation in perturber.choose_perturbations(fact):
             if negative := next(perturber.negatives(fact, perturbation), None):
-                yield _Offer(fact, perturbation, negative)
+                yield fact, perturbation, negative
 
     facts = sorted(subgraph.facts, key=lambda fact: times_asked[fact])
-    # Each round has one offer of each fact, so a fact comes twice only if there are too few.
-    rounds = zip_longest(*map(offers_of, facts))
-    offers = (offer for offer in chain.from_iterable(rounds) if offer)
-    return list(islice(offers, _OFFERS_PER_PROMPT))
+    # Each round has one negative of each fact, so a fact comes twice only if there are too few.
+    rounds = chain.from_iterable(zip_longest(*map(negatives_of, facts)))
+    wanted = (each for each in rounds if each and times_asked[each[0]] < per_fact)
+    for fact, perturbation, negative in islice(wanted, _DRAFTS_PER_SUBGRAPH):
+        # An anchor serves one triplet only, so each time a fact has another.
+        plainest = sentence_frames(fact, "train")[0]
+        template = plainest[times_asked[fact] % len(plainest)]
+        times_asked[fact] += 1
+        nearest = nearest_template(template, sentence_frames(negative, "train")[:1])
+        plain = verbalise(fact, template, names), verbalise(negative, nearest, names)
+        yield _Draft(sample, fact, perturbation, negative, *plain)
 
 
-def _prompt(offers: Sequence[_Offer], sample: SampledSubgraph) -> str:
-    """The definitions of the entities, and a line for each offer in its plainest wording."""
-    knowledge = sample.perturber.part.knowledge
+def _worked_examples(like: Fact) -> list[str]:
+    """The turns before a request: sentences of the same relation, each with a paraphrase.
 
-    def plainly(fact: Fact) -> str:
-        first_frame = sentence_frames(fact, "train")[0]
-        return verbalise(fact, first_frame[0], knowledge.names)
-
-    lines = []
-    for id in dict.fromkeys(id for offer in offers for id in offer.fact.nodes()):
-        entity = knowledge.ontology.terms.get(id) or knowledge.ontology.properties[id]
-        if definition := " ".join(entity.definition.split())[:_MAX_DEFINITION_LENGTH]:
-            lines.append(f"{knowledge.names.by_id[id]}: {definition}")
-    lines += ["", 'Repeat each line, and add its "positive".', ""]
-    for n, offer in enumerate(offers, 1):
-        lines.append(
-            _json_line(n, offer.perturbation, plainly(offer.fact), plainly(offer.negative))
+    A small model imitates its examples, so those of another relation would change the meaning.
+    """
+    random = Random(0)
+    plainest, *others = sentence_frames(like, "train")
+    turns = []
+    for example, frame in zip(_EXAMPLE_NAMES, cycle(random.sample(others, len(others)))):
+        fact, names = _example_fact(like, example)
+        candidates = chain(random.sample(frame, len(frame)), *others)
+        wordings = (verbalise(fact, template, names) for template in candidates)
+        paraphrase = next(
+            text for text in wordings if not paraphrase_error(text, fact, fact, names)
         )
-    return "\n".join(lines).lstrip()
+        turns += [verbalise(fact, random.choice(plainest), names), json.dumps({_KEY: paraphrase})]
+    return [_RULES + turns[0], *turns[1:]]
+
+
+def _example_fact(like: Fact, example: _ExampleNames) -> tuple[Fact, EntityNames]:
+    """A fact of the same relation as another, about an example's entities."""
+    terms = [Term(id, getattr(example, id)) for id in ("subject", "parent", "filler")]
+    properties = [
+        Property(f"ex:{id}", getattr(example, id)) for id in ("property", "wider_property")
+    ]
+    subject, object = "subject", "parent"
+    if like.kind() in ("sub-property", "inverse"):
+        subject, object = "ex:property", "ex:wider_property"
+    elif like.kind() in ("domain", "range"):
+        subject = "ex:property"
+    elif like.property or like.kind() == "disjointness":
+        object = "filler"
+    fact = like._replace(
+        subject=subject,
+        object=object,
+        property="ex:property" if like.property else "",
+        genus="parent" if like.genus else "",
+    )
+    return fact, EntityNames(Ontology(terms, properties))
 
 
 def _ask(
     llm: LanguageModel,
-    prompts: Sequence[str],
-    example: Sequence[str],
+    asked: Iterable[tuple[Fact, str]],
     work: Path,
     seed: int,
     cluster: WorkerPool | None,
 ) -> dict[str, str]:
-    """The reply to each prompt, but for those whose request failed."""
+    """The reply to each sentence, but for those whose request failed."""
     replies: dict[str, str] = {}
 
     def answer(task: dict[str, Any]) -> dict[str, str]:
-        texts = llm.ask(task["prompts"], lambda reply: reply.text, seed=seed, example=example)
+        options = {"seed": seed, "example": task["example"], "keys": [_KEY]}
+        texts = llm.ask(task["prompts"], lambda reply: reply.text, **options)
         pairs = zip(task["prompts"], texts, strict=True)
         answered = {prompt: text for prompt, text in pairs if text is not None}
         if None in texts:  # The task stays unfinished, but its other replies are of use now.
@@ -223,12 +211,18 @@ def _ask(
             raise OntograftError("a request failed; run the command again to repeat it")
         return answered
 
-    logger.info("Subgraphs, each a request: %d", len(prompts))
+    facts = {sentence: fact for fact, sentence in asked}
+    logger.info("Sentences to paraphrase, each a request: %d", len(facts))
+    by_relation = defaultdict(list)
+    for sentence, fact in facts.items():
+        by_relation[fact.signed_relation()].append(sentence)
     tasks: dict[str, dict[str, Any]] = {}
-    for start in range(0, len(prompts), _PROMPTS_PER_TASK):
-        batch = prompts[start : start + _PROMPTS_PER_TASK]
-        name = f"subgraphs {start + 1} to {start + len(batch)}"
-        tasks[name] = {"model": llm.identity, "seed": seed, "example": example, "prompts": batch}
+    for relation, sentences in by_relation.items():
+        example = _worked_examples(facts[sentences[0]])
+        for start in range(0, len(sentences), _SENTENCES_PER_TASK):
+            batch = sentences[start : start + _SENTENCES_PER_TASK]
+            task = {"model": llm.identity, "seed": seed, "example": example, "prompts": batch}
+            tasks[f"{relation} {start + 1} to {start + len(batch)}"] = task
     for outcome in run_tasks(answer, shared_tasks(tasks, work), cluster, fatal=(ServiceError,)):
         replies.update(outcome.result or {})
         if cluster and not outcome.error and not outcome.resumed:
@@ -236,40 +230,42 @@ def _ask(
     return replies
 
 
-def _json_objects(reply: str) -> Iterator[dict[str, Any]]:
-    """The whole JSON objects in a reply, even one that is fenced, wrapped or cut short.
+def _read_sentence(reply: str) -> str:
+    """The sentence in a reply's JSON object, even one that is fenced or wrapped; or else nothing.
 
-    >>> list(_json_objects('Sure! ```json [{"Fact": 1}, {oops}, {"fact": 2, "anch'))
-    [{'fact': 1}]
+    >>> _read_sentence('Sure! ```json [{oops}, {"Sentence": "Oaks  are trees."}, {"sen')
+    'Oaks are trees.'
     """
     for text in _FLAT_JSON_OBJECT.findall(reply):
         try:
-            yield {key.lower(): value for key, value in json.loads(text).items()}
+            sentence = {key.lower(): value for key, value in json.loads(text).items()}.get(_KEY)
         except (ValueError, RecursionError):
             continue
+        if isinstance(sentence, str):
+            return " ".join(without_surrogates(sentence).split())
+    return ""
 
 
-def _read_triplet(item: dict[str, Any], question: _Question) -> LogicTriplet:
-    """The triplet in one line of a reply, with the offer that its sentences state."""
-    if not all(isinstance(item.get(name), str) for name in SENTENCES):
-        raise _InvalidTripletError("a sentence is missing")
-    sentences = [" ".join(without_surrogates(item[name]).split()) for name in SENTENCES]
-    perturber, subgraph = question.sample
+def _read_triplet(draft: _Draft, replies: Mapping[str, str], balanced: bool) -> LogicTriplet:
+    """A draft with the model's paraphrases in it."""
+    perturber, subgraph = draft.sample
     names = perturber.part.knowledge.names
-    errors = {o: validation_error(sentences, o.fact, o.negative, names) for o in question.offers}
-    matching = [offer for offer, error in errors.items() if not error]
-    by_number = {str(n): offer for n, offer in enumerate(question.offers, 1)}
-    named = by_number.get(str(item.get("fact")).strip(" ."))
-    if named in matching:
-        offer = named
-    elif len(matching) == 1:  # Small models miscount, so the only match need not be named.
-        [offer] = matching
-    else:
-        raise _InvalidTripletError(
-            errors[named] if named else "it names a fact that was not offered"
-        )
+    sentences = {draft.negative: draft.plain_negative}
+    for fact, plain in draft.to_paraphrase(balanced):
+        if plain not in replies:
+            raise _InvalidTripletError("a request failed")
+        sentences[fact] = _read_sentence(replies[plain])
+        if not sentences[fact]:
+            raise _InvalidTripletError(_MALFORMED)
+        other = draft.negative if fact == draft.fact else draft.fact
+        if error := paraphrase_error(sentences[fact], fact, other, names):
+            raise _InvalidTripletError(f"a paraphrase {error}")
     return perturber.make_triplet(
-        sentences, subgraph.id, offer.fact, offer.perturbation, offer.negative
+        (draft.anchor, sentences[draft.fact], sentences[draft.negative]),
+        subgraph.id,
+        draft.fact,
+        draft.perturbation,
+        draft.negative,
     )
 
 

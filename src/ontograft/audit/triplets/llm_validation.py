@@ -1,26 +1,51 @@
-"""Checking that a language model's sentences state the fact and the negative that it was given.
+"""Checking that a language model's paraphrase still states its fact.
 
 Each entity's name is replaced by a placeholder. Lexical rules then check which entities a sentence
-names, their order, its negation, and the cue words of its relation. They read words, not meaning.
+names, their order, its negation, and the cue words of its relation. They read words, not meaning,
+and so refuse many a good sentence.
 """
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from itertools import chain
 
 from ontograft.audit.triplets.facts import Fact
-from ontograft.audit.triplets.verbalisation import EntityNames
+from ontograft.audit.triplets.records import SPLITS
+from ontograft.audit.triplets.verbalisation import EntityNames, sentence_frames
 from ontograft.text.languages import ENGLISH
 from ontograft.text.tokens import humanize, singular, words
 
-_CUE_WORDS = {
-    kind: set(map(singular, cues.split()))
-    for kind, cues in {
-        "all": "only but except exclusively solely anything everything whatever",
-        "inverse": "inverse inverting converse reverse reversing opposite backwards",
-        "domain": "domain subject applies apply describes describe from",
-        "range": "range value object points point target",
-    }.items()
+
+def _word_set(text: str) -> frozenset[str]:
+    return frozenset(map(singular, text.split()))
+
+
+_ONLY = "only but except exclusively solely"
+_SAME = "same equivalent exactly precisely defined definition defines means meant denotes versa"
+_DOMAIN = "domain subject applies apply describes describe"
+_RANGE = "range value object points point target"
+_OTHER_LINKS = "part piece component portion made found located used from with like similar related"
+# By kind of fact, the words of which a sentence needs one, and those that it must not have.
+_CUES = {
+    "all": _word_set(_ONLY),
+    "equivalence": _word_set(_SAME),
+    "inverse": _word_set("inverse inverting converse reverse reversing opposite backwards"),
+    "domain": _word_set(_DOMAIN),
+    "range": _word_set(_RANGE),
 }
+_FOREIGN_CUES = {
+    "subclass": _word_set(f"{_SAME} {_OTHER_LINKS} only has have"),
+    "sub-property": _word_set(f"{_SAME} inverse"),
+    "disjointness": _word_set(_OTHER_LINKS),
+    "some": _word_set(f"{_ONLY} {_SAME}"),
+    "domain": _word_set(_RANGE),
+    "range": _word_set(_DOMAIN),
+}
+_HEDGES = _word_set("can could may might sometimes often usually typically most many")
+_AUXILIARIES = _word_set("is has have was")
+# More words than this that no frame of the relation has may well add a claim.
+_MAX_NEW_WORDS = 2
 # The "t" is what is left of "n't" once a sentence is split into words.
 _NEGATION = re.compile(r"\b(no|not|never|cannot|nothing|none|neither|false|disjoint|exclusive|t)\b")
 
@@ -32,51 +57,55 @@ _PARENT_FIRST = re.compile(
 )
 
 
-def validation_error(
-    sentences: Sequence[str], fact: Fact, negative: Fact, names: EntityNames
-) -> str:
-    """Why the anchor, positive and negative do not fit; empty if nothing shows that."""
-    ids = {*fact.entities(), *negative.entities()}
-    anchor, positive, false = (_masked(text, ids, names) for text in sentences)
-    if not (_states(anchor, fact) and _states(positive, fact)):
-        return "the anchor or the positive does not state the fact that it names"
-    if not _shows_perturbation(false, anchor, negative, fact):
-        return "the negative does not state the perturbation that it names"
+def paraphrase_error(sentence: str, fact: Fact, other: Fact, names: EntityNames) -> str:
+    """What shows that a sentence does not state a fact; empty if nothing does.
+
+    `other` is the other side of the triplet, whose own entities the sentence must not name.
+    """
+    text = _masked(sentence, {*fact.entities(), *other.entities()}, names)
+    named = {word for word in text if word.startswith("<")}
+    has_each_once = all(text.count(_placeholder(id)) == 1 for id in fact.nodes())
+    if not has_each_once or not named <= set(map(_placeholder, fact.entities())):
+        return "does not name just the fact's entities"
+    of_property = set(_normalised(names.by_id.get(fact.property, "")).split())
+    rest = [word for word in text if word not in named | of_property]
+    # Disjointness is itself stated with a "no", so its negation has none.
+    needs_negation = fact.negated != (fact.relation == "disjointWith")
+    if len(_NEGATION.findall(" ".join(rest))) != needs_negation:
+        return "adds or loses a negation"
+    if not _has_right_direction(text, fact):
+        return "turns the fact round"
+    has_property = _placeholder(fact.property) in named or of_property - _AUXILIARIES <= set(text)
+    if not has_property or not _has_right_cues(set(rest), fact):
+        return "changes the relation"
+    if not needs_negation and _is_hedged(text, set(rest), fact):
+        return "weakens the fact"
+    if len(set(rest) - _frame_words(fact.relation, fact.negated)) > _MAX_NEW_WORDS:
+        return "adds words of its own"
     return ""
 
 
-def _shows_perturbation(
-    text: Sequence[str], anchor: Sequence[str], negative: Fact, fact: Fact
-) -> bool:
-    """Whether a masked sentence differs from the anchor as the negative does from the fact."""
-    if negative.nodes() == fact.nodes()[::-1]:
-        # Word order alone does not show a sentence's direction, but the same words exchanged do.
-        pairs = zip(fact.nodes(), negative.nodes(), strict=True)
-        exchange = {_placeholder(old): _placeholder(new) for old, new in pairs}
-        expected = [exchange.get(word, word) for word in _without_determiners(anchor)]
-        return _without_determiners(text) == expected
-    if not _states(text, negative):
+def _has_right_cues(text: set[str], fact: Fact) -> bool:
+    cues = None if fact.negated else _CUES.get(fact.kind())
+    has_own = cues is None or not cues.isdisjoint(text)
+    return has_own and text.isdisjoint(_FOREIGN_CUES.get(fact.kind(), ()))
+
+
+def _is_hedged(text: Sequence[str], rest: set[str], fact: Fact) -> bool:
+    """Whether what holds of every subject is said to hold only of some, or only perhaps."""
+    if fact.kind() not in ("subclass", "some"):
         return False
-    if negative.property != fact.property:
-        return _placeholder(negative.property) in text and _placeholder(fact.property) not in text
-    if negative.relation != fact.relation:
-        return _adds_cue(text, anchor, negative) and _adds_cue(anchor, text, fact)
-    return True
+    before_subject = text[: text.index(_placeholder(fact.subject))][-1:]
+    return "some" in before_subject or not _HEDGES.isdisjoint(rest)
 
 
-def _states(text: Sequence[str], fact: Fact) -> bool:
-    """Whether a masked sentence names just the fact's entities, in its direction and polarity."""
-    named = {word for word in text if word.startswith("<")}
-    needed = set(map(_placeholder, fact.nodes()))
-    # Disjointness is itself stated with a "no", so its negation has none.
-    needs_negation = fact.negated != (fact.relation == "disjointWith")
-    negation = _NEGATION.search(" ".join(word for word in text if word not in named))
-    names_only_its_entities = needed <= named <= set(map(_placeholder, fact.entities()))
-    return (
-        names_only_its_entities
-        and needs_negation == bool(negation)
-        and _has_right_direction(text, fact)
-    )
+@cache
+def _frame_words(relation: str, negated: bool) -> frozenset[str]:
+    """The words that the templates use for a relation, and the small ones."""
+    fact = Fact("", relation, "", negated=negated)
+    templates = chain.from_iterable(chain(*sentence_frames(fact, split)) for split in SPLITS)
+    small = ENGLISH.articles | ENGLISH.quantifiers
+    return frozenset(_normalised(" ".join(chain(templates, small))).split())
 
 
 def _has_right_direction(text: Sequence[str], fact: Fact) -> bool:
@@ -85,12 +114,6 @@ def _has_right_direction(text: Sequence[str], fact: Fact) -> bool:
     if fact.is_hierarchical():
         return subject_first != bool(_PARENT_FIRST.search(" ".join(text)))
     return subject_first or fact.relation not in ("some", "all")
-
-
-def _adds_cue(text: Sequence[str], other: Sequence[str], fact: Fact) -> bool:
-    """Whether a text has a cue of the fact's relation that the other lacks, if it needs one."""
-    cues = _CUE_WORDS.get(fact.kind())
-    return cues is None or not cues.isdisjoint(set(text) - set(other))
 
 
 def _masked(text: str, ids: set[str], names: EntityNames) -> list[str]:
@@ -109,8 +132,3 @@ def _normalised(text: str) -> str:
 def _placeholder(id: str) -> str:
     """One word for an entity, which no sentence or pattern can hold by chance."""
     return f"<{id.encode().hex()}>"
-
-
-def _without_determiners(text: Sequence[str]) -> list[str]:
-    determiners = ENGLISH.articles | ENGLISH.quantifiers
-    return [word for word in text if word not in determiners]

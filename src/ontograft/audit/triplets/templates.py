@@ -116,7 +116,9 @@ class TemplateGenerator:
         anchor_frame, positive_frame = self._random.sample(sentence_frames(fact, self._split), 2)
         anchor_template = self._random.choice(anchor_frame)
         positive_template = self._random.choice(positive_frame)
-        negative_template = _nearest(anchor_template, sentence_frames(negative, self._split))
+        negative_template = nearest_template(
+            anchor_template, sentence_frames(negative, self._split)
+        )
         sentences = (
             verbalise(fact, anchor_template, names),
             verbalise(fact, positive_template, names),
@@ -187,7 +189,7 @@ def _round_robin(
             queue.append(perturbation)
 
 
-def _nearest(template: str, frames: Sequence[SentenceFrame]) -> str:
+def nearest_template(template: str, frames: Sequence[SentenceFrame]) -> str:
     """The template of the `frames` that differs from this one in the fewest words."""
     if any(template in frame for frame in frames):
         return template
