@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from ontograft import Linker, OntograftError, Ontology, Term
-from ontograft.grounding.examples import known_names
+from ontograft.grounding.examples import LabelledText, Tag, known_names
 from ontograft.grounding.holdout import RANKER_BUCKETS, TEST_BUCKETS
 from ontograft.grounding.names import hash_bucket
 from ontograft.link import evaluate_link
-from ontograft.link.train import TrainingPairs, train_link
+from ontograft.link.train import LinkValidation, TrainingPairs, train_link
 from ontograft.ontology import Synonym
 from ontograft.training import Budget, Epoch
 
@@ -27,6 +27,19 @@ def test_training_never_sees_the_synonyms_that_fit_and_score_the_ranker():
     }
     assert len(examples) == 200 - len(hidden) < 200
     assert not hidden & seen
+
+
+@pytest.mark.parametrize(("count", "is_real_text"), [(200, True), (30, False)])
+def test_labelled_texts_alone_decide_if_there_are_enough(count, is_real_text):
+    terms = [Term(f"X:{n}", f"thing {n}", synonyms=(Synonym(f"item {n}"),)) for n in range(600)]
+    ontology = Ontology(terms)
+    records = [LabelledText(f"real text {n}", (Tag(f"X:{n}"),)) for n in range(count)]
+    names = known_names(ontology, None, ())
+    validation = LinkValidation(ontology, names, records, 0)
+    real = {text for text in validation.queries if text.startswith("real")}
+    assert real and validation.is_real_text == (real == set(validation.queries)) == is_real_text
+    trained = {pair.anchor for pair in TrainingPairs(ontology, names, records, set()).labelled}
+    assert not real & trained and len(real) + len(trained) == count
 
 
 def test_a_trained_folder_links(tmp_path):

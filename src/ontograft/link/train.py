@@ -1,7 +1,8 @@
 """The recipe of `train link`: contrastive training on names, definitions and labelled texts.
 
 The loss is InfoNCE with in-batch negatives. Batches are filled with names that share a word, so
-those negatives are hard. Held-out synonyms decide whether the tuned weights are kept.
+those negatives are hard. Held-out labelled texts decide whether the tuned weights are kept or,
+where those are too few, held-out synonyms.
 """
 
 from collections import defaultdict
@@ -39,6 +40,8 @@ EPOCHS = 6
 LEARNING_RATE = 2e-4
 TOP_LAYERS = 3
 _HELD_OUT_BUCKETS = range(RANKER_BUCKETS.start, TEST_BUCKETS.stop)
+# A fifth of the labelled texts, since there are far fewer of them than of synonyms.
+_LABELLED_BUCKETS = range(TEST_BUCKETS.start, TEST_BUCKETS.start + 20)
 # How many of a term's synonyms an epoch takes, and the share of the definitions.
 _NAMES_PER_TERM = 4
 _DEFINITION_SHARE = 0.3
@@ -91,7 +94,7 @@ def train_link(
         JOB,
         [stage],
         validation,
-        metric="MRR of held-out texts",
+        metric=f"MRR of held-out {'labelled texts' if validation.is_real_text else 'texts'}",
         data={
             "ontology": [path.name for path in ontology.sources],
             "terms": len(ontology.terms),
@@ -147,7 +150,7 @@ class TrainingPairs:
             e
             for r in records
             for e in training_examples(r, ontology)
-            if hash_bucket(e.anchor) not in TEST_BUCKETS
+            if hash_bucket(e.anchor) not in _LABELLED_BUCKETS
         )
         self.labelled = list({(e.anchor, *e.positives): e for e in examples}.values())
         has_synonyms = any(len(names) > 1 for names in self._names.values())
@@ -184,10 +187,12 @@ class TrainingPairs:
 class LinkValidation:
     """Links held-out texts among their own terms and those with the nearest names.
 
-    The texts are synonyms and labelled texts; where those are too few, definitions too.
+    The texts are labelled ones, since a gain on synonyms says little about real text. Where those
+    are too few, synonyms are added, and then definitions.
 
     Attributes:
         queries: The right terms of each held-out text.
+        is_real_text: Whether they are all labelled texts.
         defined: The terms whose definitions are held out.
     """
 
@@ -197,24 +202,21 @@ class LinkValidation:
         random = np.random.default_rng(seed)
         kept, synonyms = hold_out_names(names, TEST_BUCKETS)
         from_examples = [name for name in known_names(ontology, None, records) if name.uses]
-        _, labelled = hold_out_names(from_examples, TEST_BUCKETS)
-        self.queries = {
-            text: labelled[text] for text in sample(sorted(labelled), _MAX_QUERIES // 2, random)
-        }
-        chosen = sample(sorted(synonyms), _MAX_QUERIES - len(self.queries), random)
-        self.queries |= {text: synonyms[text] for text in chosen}
+        _, labelled = hold_out_names(from_examples, _LABELLED_BUCKETS)
+        texts = sample(sorted(filter(_has_content, labelled)), _MAX_QUERIES, random)
+        self.queries = {text: labelled[text] for text in texts}
+        self.is_real_text = len(self.queries) >= _MIN_QUERIES
+        if not self.is_real_text:
+            chosen = sample(sorted(synonyms), _MAX_QUERIES - len(self.queries), random)
+            self.queries |= {text: synonyms[text] for text in chosen}
         self.defined: set[str] = set()
-        if len(self.queries) < 3 * _MIN_QUERIES:
+        if not self.is_real_text and len(self.queries) < 3 * _MIN_QUERIES:
             defined = [id for id, term in ontology.terms.items() if term.definition]
             self.defined = set(sample(defined, min(len(defined) // 5, _MAX_QUERIES // 3), random))
             self.queries |= {
                 _first_words(ontology.terms[i].definition): {i} for i in sorted(self.defined)
             }
-        self.queries = {
-            text: terms
-            for text, terms in self.queries.items()
-            if set(normalized_words(text)) - FUNCTION_WORDS
-        }
+        self.queries = {text: terms for text, terms in self.queries.items() if _has_content(text)}
         if len(self.queries) < _MIN_QUERIES:
             raise InputError(
                 "the ontology",
@@ -253,6 +255,10 @@ class LinkValidation:
         )
         right = matcher.belong_to(ranking.names, list(self.queries.values()))
         return float(np.mean(right.any(axis=1) / (1 + right.argmax(axis=1))))
+
+
+def _has_content(text: str) -> bool:
+    return bool(set(normalized_words(text)) - FUNCTION_WORDS)
 
 
 def _first_words(definition: str) -> str:
