@@ -86,40 +86,33 @@ class CellLinker:
         others = [query for query, link in zip(queries, by_id, strict=True) if not link]
         found = map(self._checked, link_texts(others) if others else (), others)
         links = [link or next(found) for link in by_id]
-        self._relink(links, queries, link_texts, self._without_scope_note, _with_scope_note)
-        self._relink(links, queries, link_texts, self._without_qualifiers, self._with_qualifiers)
-        return links
-
-    def _relink(
-        self,
-        links: list[Link],
-        queries: Sequence[PhraseQuery],
-        link_texts: LinkTexts,
-        shorten: Callable[[str], str],
-        choose: Callable[[Link, Link], Link],
-    ) -> None:
-        """Link the texts that are no names again, shortened. `choose` gets both links of each."""
         bare = {
             row: replace(queries[row], text=name)
             for row, link in enumerate(links)
             if link.candidates and not link.candidates[0].exact
-            if (name := shorten(link.text))
+            if (name := self._without_scope_note(link.text) or self._without_qualifiers(link.text))
         }
         for row, link in zip(bare, link_texts(list(bare.values())) if bare else (), strict=True):
-            links[row] = choose(links[row], self._checked(link, bare[row]))
+            links[row] = self._better(links[row], self._checked(link, bare[row]))
+        return links
 
-    def _with_qualifiers(self, whole: Link, bare: Link) -> Link:
-        # A match of the whole text to another term has accounted for the qualifier.
-        if bare.status != "match" or (
-            whole.status == "match" and whole.linked_id != bare.linked_id
-        ):
+    def _better(self, whole: Link, bare: Link) -> Link:
+        """A text's own link, or one to the term of the name within it, as `broader`."""
+        has_note = bool(self._without_scope_note(whole.text))
+        # What a note excludes is just what the text does not mean, so it should draw no candidate.
+        if not (bare.candidates if has_note else bare.status == "match"):
+            return whole
+        # A match of the whole text to another term has accounted for the other words.
+        if whole.status == "match" and whole.linked_id != bare.linked_id:
             return whole
         # The "day" of "day shift" is no qualifier of a night shift.
         found = contrast(whole.text, bare.candidates[0].matched_name, self._ontology.language)
-        if found and found.kind == ContrastKind.OPPOSITE:
+        if found and found.kind in (ContrastKind.OPPOSITE, ContrastKind.NEGATION):
             return whole
-        reason = "the text has a number or a qualifier beside the name"
-        return Link.from_parts(whole.text, [replace(bare, status="broader", reason=reason)])
+        if bare.status == "match":
+            beside = "a scope note" if has_note else "a number or a qualifier"
+            bare = replace(bare, status="broader", reason=f"the text has {beside} beside the name")
+        return Link.from_parts(whole.text, [bare])
 
     def _checked(self, link: Link, query: PhraseQuery) -> Link:
         """A link with no term if its text is a placeholder, and no match if it denies the term."""
@@ -239,16 +232,6 @@ class CellLinker:
     @cached_property
     def _heads(self) -> set[str]:
         return {phrase.head for phrase in self._names.phrases if len(phrase.words) > 1}
-
-
-def _with_scope_note(whole: Link, bare: Link) -> Link:
-    """What a note excludes is just what the text does not mean, so it draws no candidate."""
-    has_own_term = whole.status == "match" and whole.linked_id != bare.linked_id
-    if has_own_term or not bare.candidates:
-        return whole
-    if bare.status == "match":
-        bare = replace(bare, status="broader", reason="the text has a scope note beside the name")
-    return Link.from_parts(whole.text, [bare])
 
 
 def _is_settled(link: Link) -> bool:
