@@ -7,8 +7,11 @@ import pytest
 from ontograft import Encoder, OntograftError, Ontology, Term, check
 from ontograft.checking import Findings
 from ontograft.checking.edges import score_edges
+from ontograft.checking.features import EdgeTable
+from ontograft.checking.ranker import CorrectionModels
 from ontograft.hierarchy.indexed_ontology import IndexedOntology
 from ontograft.ontology import Expression, Restriction
+from ontograft.ranking.linear import LinearRanker
 
 MOVES = {"Stilton": "citrus fruit", "grapefruit": "root vegetable", "rum": "mollusc"}
 
@@ -25,6 +28,25 @@ def test_moved_terms_come_first_with_their_old_parent(findings, food):
     for term, parent in MOVES.items():
         assert (first[term].kind, first[term].current.label) == ("wrong parent", parent)
         assert first[term].proposed.id in food.find(term).parents
+
+
+def test_an_odd_edge_is_doubted_less_in_a_well_kept_ontology():
+    def doubt(odd_edges):
+        edges = np.zeros(2000, int)
+        log_ratios = np.where(np.arange(2000) < odd_edges, 6.0, -6.0)
+        features = {"other_parents": edges, "plain_parents": edges, "ratio": log_ratios}
+        linear = dict.fromkeys(["removed", "misplaced", "added"], LinearRanker({"ratio": 1.0}))
+        table = EdgeTable(edges, edges, features)
+        return CorrectionModels(linear, {}).predict(table, table).misplaced[0]
+
+    assert 0.01 < doubt(10) < 0.1
+    assert doubt(60) > 0.8
+
+
+def test_by_default_only_findings_that_are_worth_a_look_are_given(food, edited, encoder):
+    assert len(check(food, encoder)) < 3
+    found = check(edited({"rum": {"parents": ["mollusc"]}}), encoder)
+    assert "rum" in {finding.term.label for finding in found}
 
 
 def test_a_duplicate_is_found(findings):
@@ -62,7 +84,7 @@ def test_a_chain_gives_finite_confidences(tiny_model):
     terms = [Term(f"X:{n}", f"level {n}", parents=(f"X:{n - 1}",) * bool(n)) for n in range(45)]
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         scores = score_edges(IndexedOntology(Ontology(terms), Encoder(tiny_model)))
-        assert not check(Ontology(terms), tiny_model, only="wrong")
+        assert not check(Ontology(terms), tiny_model, k=5, only="wrong")
     assert all(np.isfinite(values).all() for values in scores)
 
 
@@ -78,7 +100,11 @@ def faulty(food, edited, encoder):
         "grapefruit": {"parents": ["fruit"], "definition": "A citrus fruit that is bitter."},
         "lemon": {"parents": ["citrus fruit", "mollusc"]},
     }
-    return check(edited(changes), encoder, k=10_000)
+    extra = [
+        Term(f"EX:9{n}", label, parents=(food.find("seasoning").id,))
+        for n, label in enumerate(["imitation sausage", "coffee substitute", "smoked sausage"])
+    ]
+    return check(edited(changes, extra), encoder, k=10_000)
 
 
 def fixes(findings, label):
@@ -91,6 +117,15 @@ def test_names_and_definitions_imply_parents(faulty):
     assert ("broad parent", "beverage", "tea") in fixes(first, "green tea")
     assert ("definition mismatch", "fruit", "citrus fruit") in fixes(first, "grapefruit")
     assert ("extra parent", "mollusc", "citrus fruit") in fixes(first, "lemon")
+
+
+def test_a_privative_modifier_implies_no_parent(faulty):
+    def proposed(label):
+        return {parent for *_, parent in fixes(faulty, label)}
+
+    assert "sausage" in proposed("smoked sausage")
+    assert "sausage" not in proposed("imitation sausage")
+    assert "coffee" not in proposed("coffee substitute")
 
 
 @pytest.mark.parametrize("label", ["Stilton", "rum"])

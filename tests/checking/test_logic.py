@@ -156,3 +156,44 @@ def test_kinds_go_by_their_names_or_first_words(found):
     assert not found(ontology, "implied")
     with pytest.raises(OntograftError, match=r"takes any of wrong parent, .*; not 'odd'"):
         found(ontology, "odd")
+
+
+@pytest.mark.parametrize(
+    ("name", "prefixes", "flagged"),
+    [
+        ("tea", (), ["TEA:3"]),
+        ("tea/subsets/green", (), ["TEA:3"]),
+        ("tea", ("POT",), ["POT:3"]),
+        ("kitchen", (), ["POT:3", "TEA:3"]),
+    ],
+)
+def test_the_terms_that_a_release_borrows_are_left_alone(
+    tiny_model, tmp_path, name, prefixes, flagged
+):
+    stanzas = (
+        f"[Term]\nid: {prefix}:{n}\nname: {prefix} {word}\n"
+        + "".join(f"is_a: {prefix}:{above}\n" for above in range(1, n))
+        for prefix in ("POT", "TEA")
+        for n, word in enumerate(["top", "middle", "bottom"], 1)
+    )
+    (tmp_path / "release.obo").write_text("\n".join([f"ontology: {name}\n", *stanzas]))
+    findings = check(Ontology.load(tmp_path / "release.obo"), tiny_model, prefixes=prefixes)
+    assert [finding.term.id for finding in findings] == flagged
+
+
+@pytest.mark.parametrize(
+    ("other", "count"),
+    [
+        ("CD4-positive, CD8-intermediate double-positive thymocyte", 0),
+        ("double-positive thymocyte, CD8-positive, CD4-intermediate", 1),
+    ],
+)
+def test_the_same_words_in_other_compounds_make_no_duplicate(found, other, count):
+    first = Term("a", "CD4-intermediate, CD8-positive double-positive thymocyte")
+    assert len(found(Ontology([first, Term("b", other)]), "duplicate")) == count
+
+
+def test_a_message_says_that_nothing_was_found(found, caplog):
+    caplog.set_level("INFO")
+    assert not found(plant())
+    assert "found nothing that is worth a look" in caplog.text

@@ -1,6 +1,8 @@
 from dataclasses import replace
 
-from ontograft import check
+import pytest
+
+from ontograft import OntograftError, check
 from ontograft.review.intake import BatchRequest
 
 
@@ -19,3 +21,6 @@ def test_a_finding_rejected_on_the_page_does_not_come_back(start, food, store, t
     assert [f.term.label for f in check(ontology, tiny_model, decisions=store.path)] == [
         "grapefruit"
     ]
+    curator.reject("grapefruit")
+    with pytest.raises(OntograftError, match="nothing that is worth a look"):
+        flagged()

@@ -41,6 +41,8 @@ def duplicates(
     pairs: dict[tuple[Term, Term], _Block] = {}
     for block in sorted(blocks, key=lambda block: -_CONFIDENCE[block[0]]):
         for pair in pairwise(blocks[block]):
+            if block[0] == "words in their labels" and _pairs_words_differently(*pair):
+                continue
             if not (label_contrast(*pair, language) and label_contrast(*pair[::-1], language)):
                 pairs.setdefault(pair, block)
     counts = Counter(shared for shared, _ in pairs.values())
@@ -84,3 +86,12 @@ def _blocks(terms: Sequence[Term]) -> dict[_Block, list[Term]]:
 
 def _sorted_words(label: str) -> str:
     return " ".join(normalize_name(label).key) or label
+
+
+def _pairs_words_differently(first: Term, second: Term) -> bool:
+    """Whether hyphens join other words, as in "CD4-high, CD8-low" and "CD4-low, CD8-high"."""
+    one, other = (
+        {_sorted_words(part) for part in term.label.split() if "-" in part}
+        for term in (first, second)
+    )
+    return bool(one - other and other - one)

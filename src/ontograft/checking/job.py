@@ -17,9 +17,11 @@ from ontograft.checking.results import (
     DEFINITION_MISMATCH,
     DISJOINT_PARENTS,
     DUPLICATE,
+    EXTRA_PARENT,
     FINDING_KINDS,
     LEARNT,
     LOGICAL,
+    WRONG_PARENT,
     Finding,
     Findings,
 )
@@ -28,18 +30,24 @@ from ontograft.encoding import Encoder
 from ontograft.errors import LimitError, OptionError, option
 from ontograft.hierarchy.indexed_ontology import IndexedOntology, base_encoder, trained_on
 from ontograft.ontology import Ontology
+from ontograft.ontology.ids import OBO, prefix_of
 from ontograft.runtime.files import FilePath
 
 logger = logging.getLogger(__name__)
 
 MIN_TERMS = 30
+# Unless a number of findings is asked for, these limits apply. A model's finding must be surer
+# if it would lose an ancestor.
+MAX_FINDINGS = 100
+MIN_ADDITION_CONFIDENCE = 0.04
+MIN_REMOVAL_CONFIDENCE = 0.1
 
 
 def check(
     ontology: Ontology,
     model: Encoder | FilePath | None = None,
     *,
-    k: int = 100,
+    k: int | None = None,
     only: Sequence[str] = (),
     prefixes: Sequence[str] = (),
     decisions: FilePath | Sequence[FilePath] = (),
@@ -51,15 +59,16 @@ def check(
         ontology: The one to check. With fewer than 30 terms that have a parent, only its logic
             and its duplicates are checked.
         model: An encoder, or the id or folder of one.
-        k: How many findings to give.
+        k: How many findings to give, however unlikely. By default, up to 100 that are worth a look.
         only: The kinds of finding to give, each by its name or its first word; by default, all.
-        prefixes: Check only the terms whose ids have one of these prefixes.
+        prefixes: Check only the terms whose ids have one of these prefixes. By default, an OBO
+            ontology's own prefix, or else every term.
         decisions: Marked sheets or files of decisions, whose rejected findings are left out. So
             are those in NAME.decisions.sqlite in the current folder.
         seed: Seeds the wrong parents that are planted to learn from.
 
     Returns:
-        The `k` likeliest faults, however unlikely they are, each with its evidence and its fix.
+        The likeliest faults, each with its evidence and its fix.
 
     Raises:
         LimitError: Too few terms have a parent, and the other checks find nothing.
@@ -71,7 +80,7 @@ def check(
         >>> len(check(Ontology.load(example.ONTOLOGY), k=3))
         3
     """
-    if k < 1:
+    if k is not None and k < 1:
         raise OptionError(f"{option('k')} must be at least 1, not {k}")
     kinds = _named_kinds([only] if isinstance(only, str) else only)
     scope = Scope(ontology, [prefixes] if isinstance(prefixes, str) else prefixes)
@@ -87,7 +96,7 @@ def find_faults(
     encoder: Encoder,
     rejections: Rejections,
     *,
-    k: int,
+    k: int | None = None,
     kinds: Collection[str] = FINDING_KINDS,
     seed: int = 0,
 ) -> Findings:
@@ -96,6 +105,7 @@ def find_faults(
         logger.warning("the model has learnt the very edges to check, so its base model is used")
         encoder = base_encoder(encoder)
     ontology, inference = scope.ontology, infer(scope.ontology)
+    checked = Scope(ontology, scope.prefixes or _home_prefixes(ontology))
     count = sum(bool(term.parents) for term in ontology.terms.values())
     learnt = None
     if count >= MIN_TERMS and not {*LEARNT, DISJOINT_PARENTS}.isdisjoint(kinds):
@@ -105,21 +115,56 @@ def find_faults(
         probabilities = CorrectionModels.shipped(stated, new).predict(stated, new)
         disjointness = Disjointness(inference.ontology)
         learnt = LearntFindings(ontology, disjointness, features, stated, new, probabilities)
-    found = [f for f in all_findings(scope, inference, encoder, learnt) if f.kind in kinds]
+    found = [f for f in all_findings(checked, inference, encoder, learnt) if f.kind in kinds]
     if count < MIN_TERMS and not set(LEARNT).isdisjoint(kinds):
         cause = f"check learns from terms that have a parent; it needs {MIN_TERMS}, and has {count}"
         if not found:
             raise LimitError(cause)
         logger.warning("%s, so only the logic and duplicates are checked", cause)
-    ranked = rank(found)
+    return Findings(ontology, _first(found, rejections, k), scope.prefixes)
+
+
+def _first(found: Iterable[Finding], rejections: Rejections, k: int | None) -> list[Finding]:
+    """The findings to show. Messages tell of those that are left out."""
+    ranked = rank(found if k else filter(_is_worth_a_look, found))
     shown = [finding for finding in ranked if finding not in rejections]
+    if not shown and not k:
+        logger.info("found nothing that is worth a look; %s gives unlikely faults too", option("k"))
+    k = k or MAX_FINDINGS
     if rejected := sum(finding in rejections for finding in ranked[:k]):
         logger.info("left out, as rejected before: %d", rejected)
     beyond = Counter(f.kind for f in shown[k:] if f.kind in (*LOGICAL, DEFINITION_MISMATCH))
     if beyond:
         counts = ", ".join(f"{kind} ({number})" for kind, number in beyond.most_common())
         logger.info("past the first %d are more of: %s; see %s", k, counts, option("only"))
-    return Findings(ontology, shown[:k], scope.prefixes)
+    return shown[:k]
+
+
+def _is_worth_a_look(finding: Finding) -> bool:
+    if finding.kind in (WRONG_PARENT, EXTRA_PARENT):
+        return finding.confidence >= MIN_REMOVAL_CONFIDENCE
+    return finding.kind not in LEARNT or finding.confidence >= MIN_ADDITION_CONFIDENCE
+
+
+def _home_prefixes(ontology: Ontology) -> list[str]:
+    """The prefix that an OBO ontology is named after, if it also holds other ontologies' terms.
+
+    A release has its imports merged in. Their edges are stated elsewhere, and such an excerpt is
+    so sparse that its terms look misplaced.
+    """
+    if not ontology.name.startswith(OBO):
+        return []
+    name = re.split(r"[/.-]", ontology.name.removeprefix(OBO))[0]
+    own = [id for id in ontology.terms if is_own(id, [name])]
+    if not own or len(own) == len(ontology.terms):
+        return []
+    prefix = prefix_of(own[0])
+    others = len(ontology.terms) - len(own)
+    logger.info(
+        "only %s terms are checked, and not the %d others; see %s",
+        *(prefix, others, option("prefixes")),
+    )
+    return [prefix]
 
 
 def all_findings(

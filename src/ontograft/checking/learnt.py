@@ -22,10 +22,16 @@ from ontograft.hierarchy.mentions import parent_evidence
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.ids import local_name
 from ontograft.text.meaning import contrast
+from ontograft.text.words import normalize_word
 
 SIBLINGS_AS_EVIDENCE = 2
 # A move needs somewhere to go: its removal counts for at most so many times its addition.
 MAX_REMOVAL_TO_ADDITION = 2
+# Privative modifiers: a "granule cell precursor" is no granule cell, though it has that name.
+_PRIVATIVE_WORDS = """precursor progenitor primordium primordia anlage presumptive future former
+    artificial imitation substitute analog analogue like"""
+_PRIVATIVE_MODIFIERS = frozenset(map(normalize_word, _PRIVATIVE_WORDS.split()))
+_PRIVATIVE_PREFIXES = ("pre", "pro", "post")
 
 
 class Choice(NamedTuple):
@@ -156,12 +162,22 @@ class LearntFindings:
     def _may_add(self, node: int, parent: int, instead_of: int | None = None) -> bool:
         """A parent must not contradict the term's label, nor be disjoint with its other parents."""
         kept = (p for p in self._taxonomy.parents[node] if p != instead_of)
-        if not self._is_named(parent):
+        if not self._is_named(parent) or self._is_privative(node, parent):
             return False
         if self._disjointness.find(self._term(p).id for p in (parent, *kept)):
             return False
         found = contrast(self._term(node).label, self._term(parent).label, self._ontology.language)
         return not (found and found.is_conflict)
+
+    def _is_privative(self, node: int, parent: int) -> bool:
+        """Whether a label is a parent's name with such a modifier, unless defined as its kind."""
+        features, words = self._features, self._taxonomy.word_sets
+        if parent in features.genus.get(node, ()):
+            return False
+        extra, missing = words[node] - words[parent], words[parent] - words[node]
+        if any(prefix + word in extra for prefix in _PRIVATIVE_PREFIXES for word in missing):
+            return True
+        return parent in features.contained.of[node] and not _PRIVATIVE_MODIFIERS.isdisjoint(extra)
 
     def _may_move(self, node: int, current: int, choice: Choice) -> bool:
         is_narrowing = current in self._taxonomy.above[choice.parent]

@@ -19,8 +19,10 @@ from ontograft.ranking.trees import BoostedTrees
 from ontograft.ranking.weights import WeightFile
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-# Of the edges that look planted in a real ontology, about so many are taken to be faults.
-FAULTY_SHARE = 1 / 3
+# In a well-kept ontology up to this share of the edges look planted, and curators keep them all.
+# Only the excess is taken for faults, though never fewer than the second share.
+USUAL_ODD_SHARE = 0.007
+MIN_FAULTY_SHARE = 0.0001
 # The estimate of how many look planted starts from so many of so many edges.
 _PRIOR_MISPLACED = 0.5
 _PRIOR_EDGES = 100
@@ -75,7 +77,7 @@ class CorrectionModels:
         """The probabilities for all the candidates of one ontology."""
         is_only_parent = stated.features["other_parents"] == 0
         log_ratios = self.log_odds("misplaced", stated)
-        prior = FAULTY_SHARE * mixture_share(log_ratios[is_only_parent])
+        prior = max(mixture_share(log_ratios[is_only_parent]) - USUAL_ODD_SHARE, MIN_FAULTY_SHARE)
         return EdgeProbabilities(
             removed=sigmoid(self.log_odds("removed", stated)) * _plain_share(stated),
             misplaced=sigmoid(log_ratios + logit(np.array(prior))) * is_only_parent,

@@ -44,6 +44,22 @@ class Finding:
     current: Term | None
     proposed: Term
 
+    @property
+    def fix(self) -> str:
+        """The change, in words.
+
+        >>> rum, fish, spirit = (Term(name, name) for name in ("rum", "fish", "spirit"))
+        >>> Finding(rum, EXTRA_PARENT, 0.2, "", fish, spirit).fix
+        'take out of fish, and keep under spirit'
+        """
+        if self.kind == DUPLICATE:
+            return f"merge into {self.proposed.label}"
+        if not self.current:
+            return f"also put under {self.proposed.label}"
+        if self.kind in REMOVALS:
+            return f"take out of {self.current.label}, and keep under {self.proposed.label}"
+        return f"move from {self.current.label} to {self.proposed.label}"
+
 
 class Findings(Suggestions[Finding]):
     """An ontology's findings, the likeliest first.

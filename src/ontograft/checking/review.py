@@ -12,9 +12,8 @@ from ontograft.core.state import ReviewState
 from ontograft.core.status import decision_status
 from ontograft.core.term_search import Hit
 from ontograft.decisions import Item, Option
+from ontograft.errors import OntograftError
 from ontograft.ontology import Ontology
-
-FINDING_COUNT = 100
 
 
 class CheckAssistant(Assistant):
@@ -29,9 +28,9 @@ class CheckAssistant(Assistant):
         workspace = self.workspace
         with workspace.current_state() as state:
             rejections = Rejections(judged_findings(state))
-        findings = find_faults(
-            workspace.scope, workspace.encoder, rejections, k=FINDING_COUNT, seed=workspace.seed
-        )
+        findings = find_faults(workspace.scope, workspace.encoder, rejections, seed=workspace.seed)
+        if not findings:
+            raise OntograftError("the check found nothing that is worth a look")
         return MadeSheet("findings.tsv", findings.columns, findings.rows())
 
     def live_options(self, item: Item, state: ReviewState) -> list[Option]:

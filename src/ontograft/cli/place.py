@@ -43,13 +43,8 @@ _REJECTED_HELP = (
     "Leave out the findings rejected in this sheet or file of decisions, besides those in "
     "NAME.decisions.sqlite. May be repeated."
 )
-_FINDING_COLUMNS = (
-    "term_label",
-    "finding",
-    "confidence",
-    "current_label",
-    "proposed_label",
-    "evidence",
+_COUNT_HELP = (
+    "Give so many findings, however unlikely. By default, up to 100 that are worth a look."
 )
 _PROPOSED = {"relations": "also", "equivalent_to": "equivalent to", "drafted_definition": "draft:"}
 
@@ -189,7 +184,7 @@ def check(
     ontology_file: OntologyFile,
     *,
     output: OutputOptions,
-    k: Annotated[int, Option("-k", min=1, help="How many findings to give.")] = 100,
+    k: Annotated[int | None, Option("-k", min=1, help=_COUNT_HELP)] = None,
     only: Annotated[list[str] | None, Option(metavar="KIND", help=_ONLY_HELP)] = None,
     decisions: Annotated[list[Path] | None, Option(metavar="FILE", help=_REJECTED_HELP)] = None,
     prefixes: Prefix = None,
@@ -222,7 +217,9 @@ def check(
         seed=seed,
     )
     if output.wants_view:
-        show_table(findings.columns, findings.rows(), only=_FINDING_COLUMNS)
+        rows = [(f.term.label, f.kind, f"{f.confidence:.0%}", f.fix, f.evidence) for f in findings]
+        if rows:
+            show_table(("term", "finding", "confidence", "fix", "evidence"), rows)
     else:
         findings.write(
             output.path, output.format, min_confidence=min_confidence, force=output.force

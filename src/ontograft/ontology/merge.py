@@ -32,7 +32,7 @@ def merge(given: list[OntologyDocument], imported: list[OntologyDocument]) -> On
     first = given[0]
     names = Namespaces(_shared_prefixes(documents))
     merged = OntologyDocument(first.source, first.format, prefixes=names.prefixes, base=first.base)
-    merged.skos, merged.version = first.skos, first.version
+    merged.skos, merged.version, merged.names = first.skos, first.version, first.names
     merged.table, merged.layout = first.table, first.layout
     for index, document in enumerate(documents):
         is_later = index > 0

@@ -64,6 +64,7 @@ class Ontology:
         relation: The id of the relation that `parents` follow; None for is-a.
         sources: Every file that was read, imports included.
         format: The format of the first file.
+        name: The IRI that the first file gives itself, if any.
         version: The release that the first file says it is, if it does.
         table: The table that it was read from, if any.
         layout: The roles of that table's columns.
@@ -97,6 +98,7 @@ class Ontology:
         self.sources: tuple[Path, ...] = ()
         self.format = ""
         self.encoding: str | None = None
+        self.name = ""
         self.version = ""
         self.table: Table | None = None
         self.layout: TableLayout | None = None
@@ -166,6 +168,7 @@ class Ontology:
             ontology.sources = paths
             ontology.format = document.format
             ontology.encoding = encoding
+            ontology.name = next(iter(document.names), "")
             ontology.version = document.version
             ontology.table, ontology.layout = document.table, document.layout
             ontology.collections = {
