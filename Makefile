@@ -4,7 +4,7 @@ EXAMPLE := src/ontograft/example
 DEMO := ontograft place $(EXAMPLE)/food.obo $(EXAMPLE)/new-terms.csv -k 2
 OLDEST := .venv/oldest
 
-.PHONY: demo oldest test
+.PHONY: demo docs oldest refresh-docs test
 
 demo: .venv/base
 	$(BIN)/$(DEMO)
@@ -14,12 +14,22 @@ demo: .venv/base
 	@echo "  $(BIN)/pip install -e '.[serve]'"
 	@echo "  $(BIN)/ontograft serve $(EXAMPLE)/food.obo"
 
-test: .venv/extras
+test: .venv/extras docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The manual as a site. A broken link fails the build, and so does anything loaded from elsewhere.
+docs: .venv/extras
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	! grep -rEo --include='*.html' '<(script|link|img|iframe)[^>]* (src|href)="(https?:)?//[^"]*' build/site
+
+# Rewrites the page of commands, and every output that the manual and the README show.
+refresh-docs: .venv/extras
+	$(BIN)/python scripts/command_reference.py > docs/reference/commands.md
+	REFRESH_DOCS=1 $(BIN)/pytest -q tests/test_docs.py
 
 # The demo in a base install with each dependency at its lower bound. Those have wheels for the
 # oldest supported Python, so PYTHON should name that one.
@@ -38,5 +48,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/extras: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,fit,llm,pandas,serve,train,test]'
+	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,docs,fit,llm,pandas,serve,train,test]'
 	touch $@ .venv/base

@@ -1,17 +1,28 @@
-"""The manual's examples run, and what it names exists.
+"""The manual's examples run, the output that it shows is true, and what it names exists.
 
-Examples run in a copy of the example folder, with the stand-in model for every encoder. Those that
-train, serve or call a server are only checked against the command's options or the signature. Of a
-block after a comment that starts "Not run", only the options and imports are checked.
+Each page's examples run in order, in a copy of the example folder. Those that train, serve or call
+a server are only checked against the command's options or the signature. A comment before a block
+can change how it runs:
+
+    <!-- Not run: WHY -->        Only its options and imports are checked.
+    <!-- Accepted: A, B -->      First, the first rows of A and B in review.xlsx are marked.
+    <!-- From: COMMAND -->       The block shows some of the entries that this command prints.
+
+A `console` block has commands after "$ ", each with its output below it. If that ends in "...", it
+is only the first lines. A page that shows output runs on the default encoder, and any other on the
+stand-in. `make refresh-docs` writes today's output into the pages.
 """
 
 import ast
-import inspect
 import json
+import math
+import os
 import pkgutil
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 from unittest.mock import create_autospec
@@ -25,15 +36,19 @@ import ontograft
 from ontograft import example
 from ontograft.audit.transfer import read_transfer
 from ontograft.cli.app import app
-from ontograft.encoding import encoder
+from ontograft.cli.groups import OutputOptions
+from ontograft.encoding import DEFAULT_MODEL, encoder
+from ontograft.encoding.model_files import find_model
 from ontograft.review import Workbench
 from ontograft.tables import read_table, write_table
 from ontograft.web import create_app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+GENERATED = DOCS / "reference" / "commands.md"
 # Their examples are on files or machines that a reader has and the repository does not.
-NOT_RUN = {"architecture", "cluster", "experiments", "figures", "ontologies", "tables"}
+NOT_RUN = {"architecture", "cluster", "commands", "figures", "ontologies", "tables"}
 SLOW_OR_REMOTE = re.compile(
     r"^(train|serve|sparql (serve|stats|purge)|dataset fetch) |://|--cluster"
 )
@@ -46,12 +61,20 @@ STUBBED = [
     "serving.run",
     "SparqlCache.serve",
 ]
-BLOCK = re.compile(r"(<!-- Not run.*\n)?```(\w*)\n((?s:.*?))```")
+BLOCK = re.compile(r"(<!-- (?:Not run|Accepted|From).*\n)?```(\w*)\n((?s:.*?))```")
+EXCHANGE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+ENTRY = re.compile(r"^\w.*\n(?:[^\w\n].*\n)*", re.MULTILINE)
+SCORE = re.compile(r"(\d+\.\d+|\d+%)")
+TOLERANCE = 0.1  # Processors round differently, and a refit of the shipped weights moves scores.
 COMMAND = typer.main.get_command(app)
 
 
+def name_of(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
+
+
 def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
+    return pytest.mark.parametrize("page", pages, ids=name_of)
 
 
 def read(page):
@@ -64,7 +87,7 @@ def spans(text):
 
 
 def command_lines(code):
-    lines = code.replace("\\\n", " ").splitlines()
+    lines = [line.removeprefix("$ ") for line in code.replace("\\\n", " ").splitlines()]
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ontograft ")]
 
 
@@ -91,13 +114,80 @@ def resolve(name):
     return pkgutil.resolve_name(f"ontograft.{name}")
 
 
-def mark_sheets():
-    """Accept the first row of each sheet, as the reader is told to."""
+def mark_sheets(subjects=()):
+    """Accept the first row of each of these subjects, or else of the sheet, as the reader does."""
     for path in (*Path().glob("review.*"), *Path().glob("sheet.*")):
         table = read_table(path, expected=["accept"])
         rows = [list(row) for row in table.rows]
-        rows[0][table.require("accept")] = "x"
+        firsts = [next(row for row in rows if subject in row) for subject in subjects]
+        for row in firsts or rows[:1]:
+            row[table.require("accept")] = "x"
         write_table(table.columns, rows, path)
+
+
+def run(words):
+    """What a terminal shows of an `ontograft` command."""
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == 0, (words, result.stderr)
+    return result.output
+
+
+def output_of(line, shown):
+    """The output of a console block's line, cut as short as the page has it."""
+    if line.startswith("ontograft "):
+        output = run(*command_lines(line))
+    else:
+        result = subprocess.run(line, shell=True, capture_output=True, encoding="utf-8")
+        assert not result.stderr, line  # Its status says nothing: that of `diff` is 1.
+        output = result.stdout
+    lines = [line.rstrip() for line in output.rstrip().splitlines()]
+    if shown.endswith("...\n"):
+        lines = [*lines[: shown.count("\n") - 1], "..."]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def excerpt_of(line, shown):
+    """The entries of a command's tree or outline that start with the same word as a shown one."""
+    wanted = {entry.split()[0] for entry in ENTRY.findall(shown)}
+    entries = ENTRY.findall(output_of(line, shown=""))
+    return "".join(entry for entry in entries if entry.split()[0] in wanted)
+
+
+def agree(shown, output):
+    """Whether two outputs have the same words and counts, and scores within the tolerance."""
+    old, new = SCORE.split(shown), SCORE.split(output)
+    if [text.split() for text in old[::2]] != [text.split() for text in new[::2]]:
+        return False
+    return all(
+        math.isclose(score(a), score(b), rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+        for a, b in zip(old[1::2], new[1::2], strict=True)
+    )
+
+
+def score(text):
+    return int(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def run_block(block, names):
+    """Run a block. Gives it back, with today's output if it shows output."""
+    comment, language, code = block.groups(default="")
+    if "Not run" in comment:
+        return block[0]
+    if accepted := re.fullmatch(r"<!-- Accepted: (.*) -->\n", comment):
+        mark_sheets(accepted[1].split(", "))
+    if source := re.fullmatch(r"<!-- From: (.*) -->\n", comment):
+        code = excerpt_of(source[1], code)
+    elif language == "console":
+        code = EXCHANGE.sub(lambda old: f"$ {old[1]}\n{output_of(*old.groups())}", code)
+    elif language == "python":
+        exec(code, names)
+    elif language == "sh":
+        for words in command_lines(code):
+            if not SLOW_OR_REMOTE.search(" ".join([*words, ""])):
+                run(words)
+                if "<!-- Accepted" not in block.string:
+                    mark_sheets()
+    return f"{comment}```{language}\n{code}```"
 
 
 @pytest.fixture
@@ -106,27 +196,60 @@ def in_example_folder(tmp_path, tiny_model, monkeypatch):
     monkeypatch.setattr(encoder, "find_model", lambda name: tiny_model)
 
 
+def as_the_reader_sees_it(monkeypatch, tiny_model):
+    """A terminal of 100 columns, and the default encoder in the precision that varies least."""
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setenv("ONTOGRAFT_PRECISION", "fp32")
+    wants_view = property(lambda output: output.path is None and output.format is None)
+    monkeypatch.setattr(OutputOptions, "wants_view", wants_view)
+    monkeypatch.setattr(
+        encoder,
+        "find_model",
+        lambda name: find_model(name) if name == DEFAULT_MODEL else tiny_model,
+    )
+
+
 @each([page for page in PAGES if page.stem not in NOT_RUN])
-def test_examples_run(page, in_example_folder, monkeypatch):
+def test_examples_run_and_give_the_output_shown(page, in_example_folder, tiny_model, monkeypatch):
     text, names = read(page), {}
-    if "cache clear" in text:
+    if "```console" in text or "<!-- From" in text:
+        as_the_reader_sees_it(monkeypatch, tiny_model)
+    if "ontograft cache clear" in text:
         monkeypatch.setenv("ONTOGRAFT_CACHE", "cache")  # The other tests' stays warm.
     for name in STUBBED:
         if f"{name.rpartition('.')[2]}(" in "".join(code for *_, code in BLOCK.findall(text)):
             monkeypatch.setattr(f"ontograft.{name}", create_autospec(resolve(name)))
-    for not_run, language, code in BLOCK.findall(text):
-        if not_run:
-            continue
-        if language == "python":
-            exec(code, names)
-        for words in command_lines(code):
-            if not SLOW_OR_REMOTE.search(" ".join([*words, ""])):
-                result = CliRunner().invoke(app, words, catch_exceptions=False)
-                assert result.exit_code == 0, (words, result.stderr)
-                mark_sheets()
+
+    today = BLOCK.sub(lambda block: run_block(block, names), text)
+    if os.environ.get("REFRESH_DOCS"):
+        page.write_text(today, encoding="utf-8")
+        return
+    for (*_, shown), (*_, output) in zip(BLOCK.findall(text), BLOCK.findall(today), strict=True):
+        assert agree(shown, output), f"Run `make refresh-docs`, if this is right:\n{output}"
 
 
-@each(PAGES)
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("pomelo   9% under citrus fruit (EX:4) 0.95", True),
+        ("pomelo 40% under citrus fruit (EX:4) 0.9", False),
+        ("pomelo 12% under citrus fruit (EX:4) 0.7", False),
+        ("pomelo 12% under citrus fruit (EX:5) 0.9", False),
+        ("pomelo 12% under fruit (EX:4) 0.9", False),
+        ("pomelo 12% under citrus fruit (EX:4)", False),
+    ],
+)
+def test_only_scores_and_spacing_may_differ(output, expected):
+    assert agree("pomelo 12% under citrus fruit (EX:4) 0.9", output) == expected
+
+
+def test_the_page_of_commands_is_what_the_help_says():
+    generated = subprocess.check_output([sys.executable, ROOT / "scripts" / "command_reference.py"])
+    assert read(GENERATED) == generated.decode(), "Run `make refresh-docs`."
+
+
+@each([page for page in PAGES if page != GENERATED])
 def test_commands_and_options_exist(page):
     text = read(page)
     for *_, code in BLOCK.findall(text):
@@ -174,29 +297,19 @@ def test_links_and_paths_lead_somewhere(page):
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-def test_the_readme_links_every_page():
-    assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in read(PAGES[0])] == []
+def test_the_contents_link_every_page():
+    linked = {DOCS / file for file in re.findall(r"\]\(([^)#]+)", read(DOCS / "index.md"))}
+    assert set(PAGES) - linked == {ROOT / "README.md", DOCS / "index.md"}
 
 
-def test_the_python_reference_has_every_command_and_true_signatures():
-    found = spans(read(ROOT / "docs" / "python.md"))
-    assert [name for name, _ in commands() if name not in found] == []
-    calls = dict(m.groups() for span in found if (m := re.fullmatch(r"([\w.]+)\((.*)\)", span)))
-    del calls["help"]
-    assert set(ontograft.__all__) - {name.partition(".")[0] for name in calls} <= {*found, "Term"}
-    for name, listed in calls.items():
-        parameters = inspect.signature(resolve(name)).parameters.values()
-        written = {
-            "*" * (p.kind == p.VAR_POSITIONAL) + p.name + "=" * (p.default is not p.empty)
-            for p in parameters
-            if p.name != "self" and p.kind != p.VAR_KEYWORD
-        }
-        required = {argument for argument in written if not argument.endswith("=")}
-        assert required <= set(listed.replace(",", "").split()) <= written, name
+def test_the_python_reference_has_a_call_for_every_command():
+    rows = re.findall(r"^\| (`.*) \| (.*) \|$", read(DOCS / "reference" / "python.md"), re.M)
+    assert {name for cell, _ in rows for name in spans(cell)} == dict(commands()).keys()
+    assert all(callable(resolve(name)) for _, cell in rows for name in spans(cell))
 
 
 def test_the_http_reference_has_every_route_and_its_request_is_answered(tiny_model):
-    text = read(ROOT / "docs" / "api.md")
+    text = read(DOCS / "reference" / "http.md")
     bench = Workbench(ontograft.Ontology.load(example.ONTOLOGY), tiny_model)
     application = create_app(bench, reconcile=True)
     paths = application.openapi()["paths"]
@@ -209,6 +322,6 @@ def test_the_http_reference_has_every_route_and_its_request_is_answered(tiny_mod
 
 
 def test_the_transfer_file_of_the_audit_page_is_read(in_example_folder):
-    [code] = [c for _, kind, c in BLOCK.findall(read(ROOT / "docs" / "audit.md")) if kind == "toml"]
+    [code] = [c for _, kind, c in BLOCK.findall(read(DOCS / "audit.md")) if kind == "toml"]
     Path("page.toml").write_text(code)
     assert len(read_transfer("page.toml")) == len(tomllib.loads(code))
