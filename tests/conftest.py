@@ -72,6 +72,12 @@ def empty_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture
+def index_everything(empty_cache, monkeypatch):
+    """Ontologies are indexed however small they are, in an empty cache."""
+    monkeypatch.setattr("ontograft.ontology.parsed.MIN_INDEXED_TERMS", 0)
+
+
 def _files_in_use():
     """Those that this process has open or mapped."""
     maps = Path("/proc/self/maps").read_text().splitlines()
@@ -104,7 +110,7 @@ def windows_files(monkeypatch):
 
         return checked
 
-    monkeypatch.setattr("ontograft.encoding.model_files.CAN_MAP", False)
+    monkeypatch.setattr("ontograft.runtime.mapped.CAN_MAP", False)
     monkeypatch.setattr(tempfile, "NamedTemporaryFile", tempfile.TemporaryFile)
     for name in ("rename", "replace", "unlink", "remove"):
         monkeypatch.setattr(os, name, refusing_files_in_use(getattr(os, name)))

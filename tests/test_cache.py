@@ -3,9 +3,10 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from ontograft import Encoder, Linker, OntograftError, Ontology, Placer, example
+from ontograft import Annotator, Encoder, OntograftError, Ontology, Placer, example
 from ontograft.cli.app import app
 from ontograft.cluster.pickling import ModelFiles
+from ontograft.encoding.vector_cache import VectorCache
 from ontograft.runtime import cache
 from ontograft.runtime.runner import run_tasks, shared_tasks
 from ontograft.tables.batches import RowJob, map_rows
@@ -28,10 +29,10 @@ def ask_servers():
     )
 
 
-def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model):
+def test_all_that_the_jobs_write_is_counted_and_cleared(root, tiny_model, index_everything):
     food, encoder = Ontology.load(example.ONTOLOGY), Encoder(tiny_model)
     Placer(food, encoder).place("pomelo")
-    Linker(food, encoder).link(["eggplants"])
+    Annotator(food, encoder).annotate(["eggplants"])
     job = RowJob("Copying", list, list, lambda *_: None, lambda *_: None, unsaved_batches=0)
     next(iter(map_rows(job, ["row"])))  # And stopped.
     sent = ModelFiles.from_folder(tiny_model)
@@ -66,6 +67,46 @@ def test_only_the_newest_graphs_are_kept(root):
         os.utime(cache.GRAPHS.path(cache.digest(number)), (number, number))
     cache.GRAPHS.keep_newest(1)
     assert files(root) == {cache.GRAPHS.path(cache.digest(2))}
+
+
+def fill(kind, name, used_at):
+    """An entry of a megabyte, which another process used at some time."""
+    path = kind.path(cache.digest(name), "label")
+    file = path / "file" if kind.template.endswith("/") else path
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(bytes(1_000_000))
+    os.utime(path, (used_at, used_at))
+    cache._entries_in_use.discard(path)
+    return file
+
+
+def test_past_its_bound_the_cache_drops_what_was_used_longest_ago(root, monkeypatch):
+    monkeypatch.setenv("ONTOGRAFT_CACHE_GB", "0.0045")
+    kinds = cache.WORDS, cache.MODELS, cache.VECTORS, cache.INDEXES, cache.RANKERS
+    old = [fill(kind, "old", used_at) for used_at, kind in enumerate(kinds)]
+    cache.WORDS.get(cache.digest("old"))
+    cache._entries_in_use.clear()
+    cache.INDEXES.put(cache.digest("new"), bytes(1_100_000))
+    assert [path.exists() for path in old] == [True, False, False, True, True]
+
+
+def test_the_bound_spares_what_servers_sent_and_what_this_run_uses(root, monkeypatch):
+    monkeypatch.setenv("ONTOGRAFT_CACHE_GB", "0")
+    kinds = cache.REPLIES, cache.TRIPLETS, cache.ONTOLOGIES, cache.OUTPUTS
+    kept = {fill(kind, "old", 0) for kind in kinds}
+    fill(cache.WORDS, "old", 0)
+    (mine := root / "words" / "mine.npz").write_text("mine")
+    VectorCache(cache.digest("model")).put({b"key": bytes(1_100_000)})
+    assert files(root) == {*kept, mine, cache.VECTORS.path(cache.digest("model"), "v1")}
+
+
+@pytest.mark.parametrize("bound", ["5GB", "-1", "nan", "inf"])
+def test_a_bound_that_is_no_size_is_refused(root, monkeypatch, bound):
+    monkeypatch.setenv("ONTOGRAFT_CACHE_GB", bound)
+    kept = fill(cache.WORDS, "old", 0)
+    with pytest.raises(OntograftError, match="ONTOGRAFT_CACHE_GB must be a number"):
+        cache.WORDS.put(cache.digest("new"), bytes(1_100_000))
+    assert kept.exists()
 
 
 def test_other_files_in_the_folder_stay(root):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ontograft.runtime.cache import CacheUsage
 
 logger = logging.getLogger(__name__)
-cache = CommandGroup(help="Show or clear the cache of vectors and rankers.", rich_markup_mode=None)
+cache = CommandGroup(help="Show or clear the cache of indexes and vectors.", rich_markup_mode=None)
 
 
 @cache.callback(invoke_without_command=True)
@@ -26,12 +26,13 @@ def show(
     output: OutputOptions,
 ) -> None:
     """Show where the cache is, and what it holds."""
-    from ontograft.runtime.cache import cache_root, cache_usage
+    from ontograft.runtime.cache import cache_root, cache_usage, size_bound
     from ontograft.tables import write_table
 
     output.check([])
     usage = cache_usage()
-    logger.info("The cache in %s holds %s", cache_root(), _amount(usage))
+    message = "The cache in %s holds %s; what can be computed again is kept within %g GB"
+    logger.info(message, cache_root(), _amount(usage), size_bound() / 1e9)
     if output.wants_view:
         rows = ((u.kind, f"{u.files:,}", f"{u.bytes / 1e6:,.1f}", u.holds) for u in usage)
         show_table(("kind", "files", "MB", "holds"), rows)

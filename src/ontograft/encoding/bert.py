@@ -13,9 +13,9 @@ import openvino as ov
 import openvino.opset13 as ops
 from safetensors import SafetensorError, safe_open
 
-from ontograft.encoding.model_files import file_bytes
 from ontograft.encoding.settings import first_position, read_json
 from ontograft.errors import InputError
+from ontograft.runtime.mapped import file_bytes
 
 _TYPES = {"F16": np.float16, "F32": np.float32, "F64": np.float64}
 _LENGTH_BYTES = 8

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 import openvino as ov
 
-from ontograft.encoding.model_files import file_bytes
 from ontograft.runtime.cache import GRAPHS, digest
+from ontograft.runtime.mapped import file_bytes
 from ontograft.runtime.parallel import cores
 
 _FORMAT_VERSION = 1

@@ -20,6 +20,7 @@ from ontograft.errors import (
     OutputError,
     option,
 )
+from ontograft.runtime import mapped
 
 
 def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
@@ -44,7 +45,7 @@ def load_transformer(folder: Path, trust_remote_code: bool = False) -> Any:
         raise untrusted or InputError(folder, cause)
     for name in report["missing_keys"]:
         model.get_parameter(name).data.zero_()
-    if not model_files.CAN_MAP:  # As loaded, the tensors are views of the mapped file.
+    if not mapped.CAN_MAP:  # As loaded, the tensors are views of the mapped file.
         for tensor in (*model.parameters(), *model.buffers()):
             tensor.data = tensor.data.clone()
     model.config.use_cache = False

@@ -22,6 +22,7 @@ from ontograft.encoding.settings import read_json
 from ontograft.encoding.source import ModelSource
 from ontograft.encoding.tokenizer import TokenizedText, batches_by_length
 from ontograft.errors import InputError
+from ontograft.runtime import mapped
 
 logger = logging.getLogger(__name__)
 _BATCH_TOKENS = 400
@@ -180,7 +181,7 @@ def _float_type(precision: str) -> str:
 def _read_graph(path: Path, folder: Path) -> ov.Model | None:
     """The graph in a file, unless it was exported for another task, such as generating text."""
     try:
-        graph = core().read_model(path, config={"ENABLE_MMAP": model_files.CAN_MAP})
+        graph = core().read_model(path, config={"ENABLE_MMAP": mapped.CAN_MAP})
     except RuntimeError as error:
         raise InputError(path, "the graph is damaged, or OpenVINO cannot read it") from error
     known_inputs = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}

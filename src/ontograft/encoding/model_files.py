@@ -6,14 +6,11 @@ the settings, the tokenizer and one copy of the weights are fetched.
 
 import hashlib
 import logging
-import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import Any
-
-import numpy as np
 
 from ontograft.encoding.settings import read_json
 from ontograft.errors import InputError, ModelError
@@ -30,9 +27,6 @@ TOKENIZER_FILES = ("*token*.json", "*.model", "vocab.*", "merges.txt")
 _BERTS = ("bert", "roberta", "xlm-roberta", "camembert")
 _MODEL_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _SETTINGS_FILES = ("*config*.json", "modules.json", "ontograft.json", "*.index.json")
-# Windows will not replace or delete a mapped file, nor move its folder. Training does all three
-# to a model that an encoder may have open.
-CAN_MAP = os.name != "nt"
 
 
 def is_bert(config: Mapping[str, Any]) -> bool:
@@ -90,11 +84,6 @@ def files_digest(files: Sequence[Path]) -> str:
             whole.update(hashlib.file_digest(stream, "sha256").digest())
     DIGESTS.put(key, whole.digest())
     return whole.hexdigest()
-
-
-def file_bytes(path: Path) -> np.ndarray:
-    """A file's bytes, memory-mapped where that is safe. They stay if the file is replaced."""
-    return np.asarray(np.memmap(path, np.uint8, "c")) if CAN_MAP else np.fromfile(path, np.uint8)
 
 
 def find_model(model: FilePath) -> Path:

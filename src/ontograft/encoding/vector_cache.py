@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from ontograft.runtime.cache import VECTORS
+from ontograft.runtime.cache import VECTORS, note_growth
 
 logger = logging.getLogger(__name__)
 _FORMAT_VERSION = 1
@@ -43,6 +43,7 @@ class VectorCache:
         rows = [(key, vector, _checksum(key, vector)) for key, vector in vectors.items()]
         with self._tolerating_errors(), self._database() as database, database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+        note_growth(sum(map(len, vectors.values())))
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:

@@ -148,7 +148,7 @@ class Changes:
 
     def applied_to(self, ontology: Ontology) -> Ontology:
         """A copy of the ontology with these changes made."""
-        terms = ontology.terms | self.new
+        terms = {**ontology.terms, **self.new}
         for child, deleted_parents in by_child(self.deleted).items():
             kept = tuple(parent for parent in terms[child].parents if parent not in deleted_parents)
             terms[child] = replace(terms[child], parents=kept)

@@ -3,10 +3,11 @@
 `Ontology.load` takes these steps, each in the module named:
 
     formats     detect a file's format, and call its reader, which gives an `OntologyDocument`
-    loading     find and read the files that it imports
+    loading     read the files that it imports, which `sources` finds
     merge       join the documents under one set of prefixes
     build       choose each term's label and definition for the wanted language
 
+`parsed` keeps the result in the cache, so that a later run takes none of these steps.
 An address is first fetched by `download`. For a table, `table_detection` gives the `TableLayout`
 by which `table_reader` reads it.
 """

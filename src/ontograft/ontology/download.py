@@ -18,7 +18,6 @@ import httpx2
 from ontograft.errors import InputError, option
 from ontograft.ontology.document import ColumnChoice, OntologyDocument
 from ontograft.ontology.formats import WEB_PAGE, as_document, detect_syntax, parse_content
-from ontograft.ontology.formats import read_document as read_file
 from ontograft.runtime.cache import ONTOLOGIES, digest
 from ontograft.runtime.files import MAX_BYTES, extension, unzipped, write_bytes
 from ontograft.runtime.http_client import ServiceError, download
@@ -46,10 +45,13 @@ class _Record:
     format_version: int = FORMAT_VERSION
 
 
-def read_address(
+def fetch_address(
     address: str, encoding: str | None, columns: ColumnChoice, *, refresh: bool
-) -> tuple[Path, OntologyDocument]:
-    """The cached copy of an ontology, which is downloaded first if need be, and what it states.
+) -> tuple[Path, str, OntologyDocument | None]:
+    """The cached copy of an ontology, which is downloaded first if need be.
+
+    Returns:
+        Its path, a note of where it is from and, if it is new, what it states.
 
     Raises:
         InputError: If the address is malformed, or the download fails or is no ontology.
@@ -67,12 +69,9 @@ def read_address(
             kept = f"; the copy of {cached.date} is kept" if cached else ""
             raise InputError(name, f"the download failed: {cause}{kept}") from None
     assert record is not None
-    path = folder / record.file
-    document = document or read_file(path, encoding, columns)
     version = f"version {record.version}, " if record.version else ""
     advice = "" if refresh or not cached else f"; {option('refresh')} updates it"
-    document.notes.insert(0, f"{name}: {version}downloaded on {record.date}{advice}")
-    return path, document
+    return folder / record.file, f"{name}: {version}downloaded on {record.date}{advice}", document
 
 
 def _urls(address: str) -> list[httpx2.URL]:

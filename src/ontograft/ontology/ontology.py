@@ -23,9 +23,13 @@ from ontograft.ontology.build import (
 )
 from ontograft.ontology.document import ColumnChoice
 from ontograft.ontology.ids import DEFAULT_BASE, Namespaces, local_name, prefix_of
+from ontograft.ontology.loading import LoadedFiles, given_file, load_files
 from ontograft.ontology.messages import commonest_first, count_warning, short_list
 from ontograft.ontology.model import Collection, Property, Term
-from ontograft.runtime.files import FilePath
+from ontograft.ontology.parsed import IndexEntry, ParsedOntology
+from ontograft.ontology.sources import ImportSearch
+from ontograft.runtime.files import FilePath, recorded_encoding_warnings
+from ontograft.runtime.index import stored_property, subkey
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.names import SameNameIndex
 from ontograft.text.tokens import clean_text
@@ -39,6 +43,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _IS_A = {"isa", "subclassof", "rdfssubclassof", "broader", "skosbroader"}
+_INDEXED_ATTRIBUTES = (
+    *("terms", "obsolete", "properties", "collections", "language", "skos"),
+    *("format", "name", "version", "notes", "left_out", "warnings"),
+)
 
 # One or more terms, by id or label, each with all that is below it. None is the whole ontology.
 Branches = str | Iterable[str] | None
@@ -72,6 +80,7 @@ class Ontology:
         notes: How each table was read, and where each download is from.
         left_out: How many statements of each kind the model has no place for.
         warnings: What loading found that may need attention.
+        index_key: Stands for its content in the cache; empty if nothing of it is kept there.
 
     Raises:
         OptionError: If two terms have one id.
@@ -106,6 +115,7 @@ class Ontology:
         self.notes: list[str] = []
         self.left_out: dict[str, int] = {}
         self.warnings: list[str] = []
+        self.index_key = ""
         self._names = Namespaces(prefixes or {}, base)
         self._is_a_original: Ontology | None = None
         self._set_terms(terms)
@@ -121,6 +131,8 @@ class Ontology:
         refresh: bool = False,
     ) -> Ontology:
         """Read a file in any supported format, with its local imports.
+
+        A large one is parsed once, and read from the cache until one of its files changes.
 
         Args:
             path: An ontology or a taxonomy table. Its content decides its format. A text such as
@@ -145,45 +157,79 @@ class Ontology:
         >>> Ontology.load(example.ONTOLOGY)
         <Ontology of 294 terms>
         """
-        from ontograft.ontology.loading import load_files
-
         language = (language or "").strip().lower().replace("_", "-")
         named = {
             role: [names] if isinstance(names, str) else list(names)
             for role, names in (taxonomy_columns or {}).items()
         }
-        with no_garbage_collection():
-            document, paths, import_warnings = load_files(
-                [path, *more_paths], encoding, ColumnChoice(named, language or "en"), refresh
-            )
-            language = language or own_language(document.terms)
-            ontology = cls(
-                (build_term(id, facts, language) for id, facts in document.terms.items()),
-                (build_property(id, facts, language) for id, facts in document.properties.items()),
-                prefixes=document.prefixes,
-                base=document.base,
-                language=language,
-                skos=document.skos,
-            )
-            ontology.sources = paths
-            ontology.format = document.format
-            ontology.encoding = encoding
-            ontology.name = next(iter(document.names), "")
-            ontology.version = document.version
-            ontology.table, ontology.layout = document.table, document.layout
-            ontology.collections = {
-                id: build_collection(id, facts, language)
-                for id, facts in sorted(document.collections.items())
-            }
-            ontology.notes = document.notes
-            ontology.left_out = commonest_first(document.left_out)
-            ontology.warnings = document.warnings + _load_warnings(ontology, import_warnings)
-            del document  # So that the collector, once it is back on, need not walk its facts.
+        columns = ColumnChoice(named, language or "en")
+        with no_garbage_collection(), recorded_encoding_warnings() as encoding_warnings:
+            files = [given_file(one, encoding, columns, refresh) for one in (path, *more_paths)]
+            downloads = [file.download_note for file in files if file.download_note]
+            entry = IndexEntry(files, language, encoding, columns)
+            if parsed := entry.load():
+                ontology = cls._from_parsed(parsed)
+                ontology.index_key = entry.index_key(parsed)
+            else:
+                loaded = load_files(files, encoding, columns)
+                ontology = cls._from_files(loaded, language)
+                parsed = ontology._to_parsed(loaded.searches, encoding_warnings)
+                if entry.accepts(parsed):
+                    ontology.index_key = entry.index_key(parsed)
+                    if not loaded.has_table:  # Its rows are kept with it, so it is read each time.
+                        entry.save(parsed)
+                del loaded
+            del files  # So that the collector, once it is back on, need not walk their facts.
+        ontology.encoding = encoding
+        ontology.notes = downloads + ontology.notes
         for note in ontology.notes:
             logger.info("%s", note)
         for warning in ontology.warnings:
             logger.warning("%s", warning)
         return ontology
+
+    @classmethod
+    def _from_files(cls, loaded: LoadedFiles, language: str) -> Ontology:
+        document = loaded.document
+        language = language or own_language(document.terms)
+        ontology = cls(
+            (build_term(id, facts, language) for id, facts in document.terms.items()),
+            (build_property(id, facts, language) for id, facts in document.properties.items()),
+            prefixes=document.prefixes,
+            base=document.base,
+            language=language,
+            skos=document.skos,
+        )
+        ontology.sources = loaded.paths
+        ontology.format = document.format
+        ontology.name = next(iter(document.names), "")
+        ontology.version = document.version
+        ontology.table, ontology.layout = document.table, document.layout
+        ontology.collections = {
+            id: build_collection(id, facts, language)
+            for id, facts in sorted(document.collections.items())
+        }
+        ontology.notes = document.notes
+        ontology.left_out = commonest_first(document.left_out)
+        ontology.warnings = document.warnings + _load_warnings(ontology, loaded.import_warnings)
+        return ontology
+
+    @classmethod
+    def _from_parsed(cls, parsed: ParsedOntology) -> Ontology:
+        ontology = cls((), prefixes=parsed.declared_prefixes, base=parsed.base)
+        vars(ontology).update({name: getattr(parsed, name) for name in _INDEXED_ATTRIBUTES})
+        ontology.sources = tuple(map(Path, parsed.sources))
+        return ontology
+
+    def _to_parsed(self, searches: list[ImportSearch], warnings: list[str]) -> ParsedOntology:
+        return ParsedOntology(
+            **{name: getattr(self, name) for name in _INDEXED_ATTRIBUTES},
+            declared_prefixes=self._names.prefixes,
+            base=self._names.base,
+            sources=list(map(str, self.sources)),
+            encoding_warnings=warnings,
+            searches=searches,
+        )
 
     def source_quads(self) -> tuple[list[Quad], dict[str, str]]:
         """Every statement and prefix of the first file, read again. It must be RDF or OWL."""
@@ -255,7 +301,7 @@ class Ontology:
         inside = (id for top in self.branch_roots(under) for id in (top, *self.descendants(top)))
         return list(dict.fromkeys(inside) or self.terms)
 
-    @cached_property
+    @stored_property
     def roots(self) -> tuple[str, ...]:
         """The ids of the terms that have no parent."""
         return tuple(id for id, term in self.terms.items() if not term.parents)
@@ -273,7 +319,7 @@ class Ontology:
         """The id that this ontology writes for an IRI. Any other text is returned as it is."""
         return self._names.id(iri)
 
-    @cached_property
+    @stored_property
     def prefixes(self) -> dict[str, str]:
         """The namespace of every prefix that is declared, or that a term or property uses."""
         terms = [*self.terms.values(), *self.obsolete.values()]
@@ -343,6 +389,7 @@ class Ontology:
             if not isinstance(getattr(Ontology, name, None), cached_property)
         }
         copy.warnings = list(self.warnings)
+        copy.index_key = ""
         given = list(terms)
         ids = {term.id for term in given}
         copy._set_terms([*given, *(t for t in self.obsolete.values() if t.id not in ids)])
@@ -378,9 +425,10 @@ class Ontology:
 
         copy = original.with_terms(map(reparented, original.terms.values()))
         copy.relation, copy._is_a_original = id, original
+        copy.index_key = subkey(original.index_key, "following", id)
         return copy
 
-    @cached_property
+    @stored_property
     def relations(self) -> dict[str, int]:
         """How many links between live terms each relation has, the commonest first."""
         counts = Counter(
@@ -450,40 +498,42 @@ class Ontology:
 
     def _set_terms(self, terms: Iterable[Term]) -> None:
         ordered = sorted(terms, key=lambda term: term.id)
-        self.terms = {term.id: term for term in ordered if not term.obsolete}
-        self.obsolete = {term.id: term for term in ordered if term.obsolete}
-        if len({*self.terms, *self.obsolete}) < len(ordered):
+        live = {term.id: term for term in ordered if not term.obsolete}
+        obsolete = {term.id: term for term in ordered if term.obsolete}
+        if len({*live, *obsolete}) < len(ordered):
             repeated = (id for id, n in Counter(term.id for term in ordered).items() if n > 1)
             raise OptionError(*count_warning("id", "given to more than one term", repeated))
-        live = self.terms
         for term in ordered:
             parents = term.parents
             # Most terms have one live parent, and need no work.
             plain = len(parents) == 1 and parents[0] in live and parents[0] != term.id
             if term.outside_parents or not plain:
-                self._partition_parents(term)
+                (obsolete if term.obsolete else live)[term.id] = _partition_parents(term, live)
+        self.terms: Mapping[str, Term] = live
+        self.obsolete: Mapping[str, Term] = obsolete
 
-    def _partition_parents(self, term: Term) -> None:
-        """Sort a term's stated parents into live ones and outside ones, without any self-loop."""
-        stated = sorted({*term.parents, *term.outside_parents} - {term.id})
-        inside = tuple(id for id in stated if id in self.terms)
-        outside = tuple(id for id in stated if id not in self.terms)
-        if (inside, outside) != (term.parents, term.outside_parents):
-            home = self.obsolete if term.obsolete else self.terms
-            home[term.id] = replace(term, parents=inside, outside_parents=outside)
-
-    @cached_property
-    def _children(self) -> dict[str, tuple[str, ...]]:
+    @stored_property
+    def _children(self) -> Mapping[str, tuple[str, ...]]:
         children = defaultdict(list)
         for term in self.terms.values():
             for parent in term.parents:
                 children[parent].append(term.id)
         return {parent: tuple(ids) for parent, ids in children.items()}
 
-    @cached_property
-    def _merged_into(self) -> dict[str, tuple[str]]:
+    @stored_property
+    def _merged_into(self) -> Mapping[str, tuple[str]]:
         terms = chain(self.obsolete.values(), self.terms.values())
         return {old: (term.id,) for term in terms for old in term.alt_ids}
+
+
+def _partition_parents(term: Term, live: Mapping[str, Term]) -> Term:
+    """A term with its stated parents sorted into live and outside ones, without any self-loop."""
+    stated = sorted({*term.parents, *term.outside_parents} - {term.id})
+    inside = tuple(id for id in stated if id in live)
+    outside = tuple(id for id in stated if id not in live)
+    if (inside, outside) == (term.parents, term.outside_parents):
+        return term
+    return replace(term, parents=inside, outside_parents=outside)
 
 
 def _load_warnings(ontology: Ontology, import_warnings: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from ontograft.ontology.ids import prefix_of
 from ontograft.ontology.messages import commonest_first
 from ontograft.ontology.ontology import Ontology
+from ontograft.runtime.index import stored, subkey
 
 
 def summarise(ontology: Ontology) -> dict[str, Any]:
@@ -22,6 +23,16 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
     >>> summarise(Ontology([Term("a", "tea"), Term("b", "oolong", parents=("a",))]))["edges"]
     1
     """
+    return {
+        **stored(subkey(ontology.index_key, "summary"), dict, lambda: _counts(ontology)),
+        "left_out": ontology.left_out,
+        "sources": list(map(str, ontology.sources)),
+        "notes": ontology.notes,
+        "warnings": ontology.warnings,
+    }
+
+
+def _counts(ontology: Ontology) -> dict[str, Any]:
     terms = ontology.terms.values()
     languages = (tag for t in terms for tag in {label.language for label in t.labels} if tag)
     return {
@@ -49,10 +60,6 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
         "relations": {
             _relation_name(ontology, id): count for id, count in ontology.relations.items()
         },
-        "left_out": ontology.left_out,
-        "sources": list(map(str, ontology.sources)),
-        "notes": ontology.notes,
-        "warnings": ontology.warnings,
     }
 
 

@@ -1,6 +1,7 @@
 """The cache on disk: a folder for each kind of entry, with files named by a hash of their inputs.
 
 An entry that is missing or damaged is computed again, and one that cannot be saved is a warning.
+Past a bound on its size, the entries that were used longest ago go, unless a server sent them.
 """
 
 import functools
@@ -14,21 +15,29 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
-import numpy as np
 from platformdirs import user_cache_path
 
 from ontograft.errors import OntograftError, OptionError
 from ontograft.runtime.files import FilePath, atomic_path, write_bytes
 
+if TYPE_CHECKING:
+    import numpy as np
+
 logger = logging.getLogger(__name__)
-Arrays = Mapping[str, np.ndarray]
+Arrays = Mapping[str, "np.ndarray"]
 
 _KEY_LENGTH = 32
 _SHARD_LENGTH = 2
 _HEX_DIGIT = "[0-9a-f]"
+SIZE_VARIABLE = "ONTOGRAFT_CACHE_GB"
+DEFAULT_GIGABYTES = 20
+# The cache is measured whenever this much more has been written.
+_BYTES_BETWEEN_TRIMS = 1 << 20
+_untrimmed_bytes = _BYTES_BETWEEN_TRIMS
+_entries_in_use: set[Path] = set()
 _temporary_roots: dict[Path, tempfile.TemporaryDirectory[str]] = {}
 _temporary_roots_lock = threading.Lock()
 _folders_warned_of: set[Path] = set()
@@ -82,9 +91,14 @@ class Cache:
         return folder
 
     def path(self, key: str, label: str = "") -> Path:
-        """Where an entry is, or would be."""
+        """Where an entry is, or would be. Asking counts as a use of it."""
         shard, rest = key[:_SHARD_LENGTH], key[_SHARD_LENGTH:]
-        return self.folder() / self.template.format(key=key, label=label, shard=shard, rest=rest)
+        path = self.folder() / self.template.format(key=key, label=label, shard=shard, rest=rest)
+        if self.free:
+            _entries_in_use.add(path)
+            with suppress(OSError):
+                os.utime(path)
+        return path
 
     def get(self, key: str) -> bytes | None:
         try:
@@ -93,7 +107,7 @@ class Cache:
             return None
 
     def put(self, key: str, data: bytes) -> None:
-        with self._saving(key) as path:
+        with self.saving(key) as path:
             write_bytes(path, data)
 
     def get_json(self, key: str) -> Any:
@@ -109,7 +123,7 @@ class Cache:
         return load_arrays(self.path(key))
 
     def put_arrays(self, key: str, arrays: Arrays) -> None:
-        with self._saving(key) as path:
+        with self.saving(key) as path:
             save_arrays(path, arrays)
 
     def arrays(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
@@ -120,17 +134,22 @@ class Cache:
             self.put_arrays(key, arrays)
         return arrays
 
-    def files(self) -> list[Path]:
-        """The files of all its entries."""
+    def entries(self) -> dict[Path, list[Path]]:
+        """The path of each entry, with its files."""
         pattern = self.template.format(
             key=_HEX_DIGIT * _KEY_LENGTH,
             label="*",
             shard=_HEX_DIGIT * _SHARD_LENGTH,
             rest=_HEX_DIGIT * (_KEY_LENGTH - _SHARD_LENGTH),
         )
+        found = (cache_root() / self.kind).glob(pattern)
         if pattern.endswith("/"):
-            pattern += "**/*"
-        return [path for path in (cache_root() / self.kind).glob(pattern) if path.is_file()]
+            return {path: list(filter(Path.is_file, path.rglob("*"))) for path in found}
+        return {path: [path] for path in found if path.is_file()}
+
+    def files(self) -> list[Path]:
+        """The files of all its entries."""
+        return [file for files in self.entries().values() for file in files]
 
     def usage(self) -> CacheUsage:
         sizes = []
@@ -153,22 +172,30 @@ class Cache:
                 path.unlink()
 
     @contextmanager
-    def _saving(self, key: str) -> Iterator[Path]:
-        """The disk may be full or, on Windows, another thread may have the same file open."""
+    def saving(self, key: str) -> Iterator[Path]:
+        """The path to write an entry to. A failure is only a warning.
+
+        The disk may be full or, on Windows, another thread may have the same file open.
+        """
         try:
             path = self.path(key)
             path.parent.mkdir(parents=True, exist_ok=True)
             yield path
+            size = path.stat().st_size
         except (OntograftError, OSError) as error:
             if (folder := cache_root() / self.kind) not in _folders_warned_of:
                 _folders_warned_of.add(folder)
                 logger.warning("%s; the next run may have to repeat this work", error)
+        else:
+            if self is not OUTPUTS:
+                note_growth(size)
 
 
 VECTORS = Cache("vectors", "Encoded texts", "{key}.{label}.sqlite")
 GRAPHS = Cache("graphs", "Compiled encoders", "{key}{label}.blob")
 TOKENIZERS = Cache("tokenizers", "Converted tokenizers", "{key}.json")
 DIGESTS = Cache("digests", "Digests of model files", "{key}")
+INDEXES = Cache("indexes", "Parsed and indexed ontologies", "{key}.index")
 RANKERS = Cache("rankers", "Placement rankers, and indexed ontologies", "{key}.npz")
 LINKERS = Cache("linkers", "Fitted linking rankers", "{key}.npz")
 WORDS = Cache("words", "Word vectors for linking", "{key}.npz")
@@ -187,6 +214,7 @@ CACHES = (
     GRAPHS,
     TOKENIZERS,
     DIGESTS,
+    INDEXES,
     RANKERS,
     LINKERS,
     WORDS,
@@ -239,6 +267,49 @@ def clear_cache(*kinds: str) -> list[CacheUsage]:
         raise OptionError(f"the cache has no {unknown[0]!r}; it has {', '.join(known)}")
     chosen = kinds or [cache.kind for cache in CACHES if cache.free]
     return [known[kind].clear() for kind in dict.fromkeys(chosen)]
+
+
+def size_bound() -> int:
+    """The most bytes that the entries which can be computed again may take.
+
+    Raises:
+        OptionError: `ONTOGRAFT_CACHE_GB` is no number of gigabytes.
+    """
+    given = os.environ.get(SIZE_VARIABLE) or str(DEFAULT_GIGABYTES)
+    with suppress(ValueError, OverflowError):
+        if (size := round(float(given) * 1e9)) >= 0:
+            return size
+    raise OptionError(f"{SIZE_VARIABLE} must be a number of gigabytes, such as 2.5, not {given!r}")
+
+
+def note_growth(size: int) -> None:
+    """Say that so many bytes were added to the cache, which is then kept within its bound."""
+    global _untrimmed_bytes
+    _untrimmed_bytes += size
+    if _untrimmed_bytes >= _BYTES_BETWEEN_TRIMS:
+        _untrimmed_bytes = 0
+        _trim(size_bound())
+
+
+def _trim(bound: int) -> None:
+    """Delete the least recently used entries, but none that this process has used.
+
+    The notes of outputs stay too: they take no room, and nothing can compute them again.
+    """
+    entries = []
+    for cache in CACHES:
+        if cache.free and cache is not OUTPUTS:
+            for path, files in cache.entries().items():
+                with suppress(OSError):  # Another process may be trimming too.
+                    size = sum(file.stat().st_size for file in files)
+                    entries.append((path.stat().st_mtime_ns, path, size, files))
+    excess = sum(size for _, _, size, _ in entries) - bound
+    for _, path, size, files in sorted(entries):
+        if excess > 0 and path not in _entries_in_use:
+            with suppress(OSError):
+                for file in files:
+                    file.unlink(missing_ok=True)
+                excess -= size
 
 
 def _temporary_root(cause: str) -> Path:
@@ -301,6 +372,8 @@ def _size_and_time(path: FilePath) -> bytes:
 
 def load_arrays(path: Path) -> Arrays | None:
     """The arrays in a file, or None if it is missing or fails its checksums."""
+    import numpy as np
+
     try:
         with np.load(path, allow_pickle=False) as stored:
             return dict(stored)
@@ -310,5 +383,7 @@ def load_arrays(path: Path) -> Arrays | None:
 
 def save_arrays(path: Path, arrays: Arrays) -> None:
     """Write arrays as one `.npz` file, whole or not at all."""
+    import numpy as np
+
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
         np.savez(stream, allow_pickle=False, **arrays)

@@ -13,6 +13,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -35,6 +36,7 @@ _ZIPPED = re.compile(rb"\x1f\x8b|BZh[1-9]1AY&SY")
 _SQLITE_OPENING = b"SQLite format 3\0"
 _UTF_16 = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _OPENING_FENCE = re.compile(rb"((?:\xef\xbb\xbf)?\s*)```+[\w-]*[ \t]*(?=[\r\n])")
+_recorded: ContextVar[list[str]] = ContextVar("recorded")
 
 
 def source_name(path: FilePath) -> str:
@@ -166,9 +168,26 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     if not encoding and not data.startswith(_UTF_16) and (first := re.search("[^\0-\x7f]", text)):
         # Most bytes are letters in every code page, so only the user can tell.
         sample = text[max(first.start() - 10, 0) : first.end() + 10]
-        message = "%s: read as Windows-1252, as in %r; if that is garbled, use %s"
-        logger.warning(message, source, " ".join(sample.split()), keyword)
+        shown = " ".join(sample.split())
+        warn_of_encoding(
+            f"{source}: read as Windows-1252, as in {shown!r}; if that is garbled, use {keyword}"
+        )
     return text.removeprefix("\ufeff")
+
+
+def warn_of_encoding(message: str) -> None:
+    logger.warning("%s", message)
+    _recorded.get([]).append(message)
+
+
+@contextmanager
+def recorded_encoding_warnings() -> Iterator[list[str]]:
+    """The warnings that `decode` logs within the block, for a reader that keeps its result."""
+    token = _recorded.set([])
+    try:
+        yield _recorded.get()
+    finally:
+        _recorded.reset(token)
 
 
 @contextmanager
