@@ -6,7 +6,7 @@ use_directory_urls: false  # So that the pages also open without a server.
 theme:
   name: material
   font: false  # The theme would load its fonts from Google.
-  features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections]
+  features: [navigation.footer, navigation.tabs, navigation.sections]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}

@@ -3,12 +3,15 @@
 The names are added while the site is built, so that the page's source reads as plain Markdown.
 """
 
+import re
+
 import griffe
 
 import ontograft
 from ontograft import training
 
 PAGE = "reference/python.md"
+BARE_DOCTEST = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
 SECTIONS = {
     "The package": ontograft.__all__,
     "Training": [f"training.{name}" for name in training.__all__],
@@ -37,11 +40,12 @@ SECTIONS = {
 
 
 class DoctestSections(griffe.Extension):
-    """Griffe reads a docstring's doctests as code only under "Examples:", in the plural."""
+    """Shows every doctest as code. Griffe alone does so only under "Examples:", in the plural."""
 
     def on_instance(self, *, obj: griffe.Object, **_) -> None:
         if obj.docstring:
-            obj.docstring.value = obj.docstring.value.replace("\nExample:\n", "\nExamples:\n")
+            text = obj.docstring.value.replace("\nExample:\n", "\nExamples:\n")
+            obj.docstring.value = BARE_DOCTEST.sub(r"```pycon\n\g<0>\n```", text)
 
 
 def on_page_markdown(markdown: str, page, **_) -> str:
