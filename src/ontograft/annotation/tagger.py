@@ -23,6 +23,7 @@ from ontograft.grounding.mentions import (
     mention_candidates,
 )
 from ontograft.grounding.names import NameIndex
+from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.sentences import Window, windows
 
 _WINDOWS_AT_ONCE = 1024
@@ -64,9 +65,11 @@ class MentionTagger:
         documents = DocumentContexts(texts.__getitem__, docs, self._dictionary)
         mentions: list[Mention] = []
         for batch in self._batches(texts, documents):
-            for piece, candidates in zip(batch, self._candidates(batch), strict=True):
-                if candidates:
-                    mentions += self._mentions(piece, candidates)
+            with no_garbage_collection():
+                pairs = zip(batch, self._candidates(batch), strict=True)
+                found = [self._mentions(piece, own) if own else [] for piece, own in pairs]
+            for piece, own in zip(batch, found, strict=True):
+                mentions += own
                 if piece.ends_text:
                     yield mentions
                     mentions = []

@@ -7,7 +7,8 @@ candidates then get the features that depend on its context, beside those of the
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+from operator import contains
 
 import numpy as np
 
@@ -78,7 +79,6 @@ class Matcher:
         self.dictionary = Dictionary(self.names)
         self.index = SearchIndex(self.names, encoder, cache_key)
         self.finder = CandidateFinder(self.index, ontology)
-        self._root_shares = lru_cache(1 << 16)(self._compute_root_shares)
         self._rejected: dict[Words, set[str]] = {}
         for text, term in rejected:
             self._rejected.setdefault(self.names.phrase(text).key, set()).add(term)
@@ -126,8 +126,7 @@ class Matcher:
                 self._add_as_written(lists, row, found, row_of[query.text])
             if rejected := self.rejected_terms(query):
                 features["rejected"][row] = self.belong_to(lists.names[row, None], [rejected])[0]
-            if query.document:
-                self._add_document_features(lists, row, texts[row], query.context, query.document)
+        self._add_document_features(lists, texts, queries)
         self._add_topics(lists, queries)
         return lists
 
@@ -215,34 +214,40 @@ class Matcher:
             lists.features["only_written"][row, last] = 1
 
     def _add_document_features(
-        self, lists: Shortlists, row: int, text: str, context: str, document: DocumentContext
+        self, lists: Shortlists, texts: Sequence[str], queries: Sequence[PhraseQuery]
     ) -> None:
         """Whether the other words of a name or of its label, or its term, are near the phrase."""
-        in_text, in_context, in_document = roots(text), roots(context), document.roots
-        is_listed = lists.names[row] >= 0
-        names = lists.names[row][is_listed]
-        labels = self.index.labels[self.index.term_of[names]]
-        # For each name, its words that the phrase lacks and the document supplies.
-        supplied = [
-            [(r, share) for r, share in own if r in in_document and r not in in_text]
-            for own in map(self._root_shares, names.tolist())
-        ]
-        features = {
-            "in_document": [sum(share for _, share in own) for own in supplied],
-            "in_context": [sum(share for r, share in own if r in in_context) for own in supplied],
-            "label_in_document": [
-                sum(share for r, share in own if r in in_text or r in in_document)
-                for own in map(self._root_shares, labels.tolist())
-            ],
-            "mentioned": [self.names.names[n].term in document.mentioned for n in names.tolist()],
-        }
-        for feature, values in features.items():
-            lists.features[feature][row, is_listed] = values
+        has_document = np.array([query.document is not None for query in queries])
+        listed = rows, _ = np.nonzero((lists.names >= 0) & has_document[:, None])
+        if not len(rows):
+            return
+        in_text = list(map(roots, texts))
+        in_context = [roots(query.context) for query in queries]
+        in_document = [query.document.roots if query.document else () for query in queries]
+        mentioned = [query.document.mentioned if query.document else () for query in queries]
+        words, names, features = self.index.words, lists.names[listed], lists.features
+        terms = self.index.term_of[names]
 
-    def _compute_root_shares(self, name: int) -> list[tuple[str, float]]:
-        """The root of each word of a name, with the word's share of the name's weight."""
-        weight, total = self.index.thesaurus.weight, self.index.words.total_weight[name]
-        return [(root(word), float(weight(word) / total)) for word in self.names.phrases[name].key]
+        def read(names: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """For each word of the names: its candidate, its root, and its share of the name."""
+            pair, place = words.places_of(names)
+            share = words.weight[place] / words.total_weight[names[pair]]
+            return pair, self._word_roots[words.word[place]], share
+
+        pair, own, share = read(names)
+        share *= _is_in(own, rows[pair], in_document) & ~_is_in(own, rows[pair], in_text)
+        features["in_document"][listed] = np.bincount(pair, share, len(rows))
+        share *= _is_in(own, rows[pair], in_context)
+        features["in_context"][listed] = np.bincount(pair, share, len(rows))
+        pair, own, share = read(self.index.labels[terms])
+        share *= _is_in(own, rows[pair], in_document) | _is_in(own, rows[pair], in_text)
+        features["label_in_document"][listed] = np.bincount(pair, share, len(rows))
+        ids = np.array([self.finder.terms[term] for term in terms.tolist()], object)
+        features["mentioned"][listed] = _is_in(ids, rows, mentioned)
+
+    @cached_property
+    def _word_roots(self) -> np.ndarray:
+        return np.array(list(map(root, self.index.thesaurus.words)), object)
 
     def _add_topics(self, lists: Shortlists, queries: Sequence[PhraseQuery]) -> None:
         """Where several terms have the same name, how near each one's meaning is to the context."""
@@ -261,3 +266,9 @@ class Matcher:
         cosines = (encode(meanings) * encode(contexts)).sum(axis=1)
         means = np.bincount(rows, cosines)[rows] / np.bincount(rows)[rows]
         lists.features["topic"][rows, columns] = cosines - means
+
+
+def _is_in(values: np.ndarray, rows: np.ndarray, sets: Sequence[Collection[str]]) -> np.ndarray:
+    """Whether each value is in the set of its row."""
+    own_sets = map(sets.__getitem__, rows.tolist())
+    return np.fromiter(map(contains, own_sets, values.tolist()), bool, len(values))

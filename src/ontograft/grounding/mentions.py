@@ -109,11 +109,12 @@ def _candidates(
 ) -> MentionCandidates:
     if span.names:
         # A name means one of the terms that have it, and the ranker only chooses among those.
-        has_name = np.isin(term_of[names], term_of[span.names])
+        has_name = (term_of[names, None] == term_of[span.names]).any(axis=1)
         shares = shares * (has_name & (names >= 0))
         divided = NAME_PROBABILITY * shares / (shares.sum() + 1e-30)
         probabilities = np.where(has_name, divided, probabilities / 10)
-    order = [column for column in np.argsort(-probabilities, kind="stable") if names[column] >= 0]
+    order = (-probabilities).argsort(kind="stable")
+    order = order[names[order] >= 0]
     return MentionCandidates(span, names[order].tolist(), probabilities[order].tolist())
 
 
@@ -310,13 +311,15 @@ def _phrase_runs(passage: Passage, exact: Sequence[WordSpan]) -> Iterator[Places
         if word not in FUNCTION_WORDS:
             runs += _runs_from(passage, first)
     named = [set(span.places) for span in exact]
+    in_names = set().union(*named)
+    full_words = {at for at in range(len(words)) if _is_full_word(passage, at)}
     for places in dict.fromkeys(runs):
         ends = words[places[0]], words[places[-1]]
         if (
             FUNCTION_WORDS.isdisjoint(ends)
-            and any(_is_full_word(passage, at) for at in places)
+            and not full_words.isdisjoint(places)
             and passage.is_whole(places)
-            and not any(name.issuperset(places) for name in named)
+            and not (places[0] in in_names and any(name.issuperset(places) for name in named))
         ):
             yield places
 

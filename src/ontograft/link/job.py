@@ -241,8 +241,8 @@ class Linker(Grounder, RankingJob[Link]):
                 for (text, context, doc), row in new.items()
             ]
             with no_garbage_collection():
-                links = self._link_cells(queries, request)
-                values.update(zip(new, map(_encode, links), strict=True))
+                links = map(_encode, self._link_cells(queries, request))
+                values.update(zip(new, links, strict=True))
             yield from (values[rows[row]] for row in part)
 
 

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 
 MAX_LEAVES = 32
-_ALL_LEAVES = np.uint32(2**MAX_LEAVES - 1)
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 1024
 _REPEATABLE = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "seed": 0}
 
 
@@ -48,24 +47,30 @@ class BoostedTrees:
         first_leaves = np.arange(len(self.leaf_values)) * MAX_LEAVES
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             block = rows[start : start + _ROWS_AT_ONCE]
-            reachable = np.full((len(block), len(self.leaf_values)), _ALL_LEAVES)
-            for column, (thresholds, leaves) in self._reachable_leaves.items():
-                reachable &= leaves[np.searchsorted(thresholds, block[:, column])]
+            reachable = self._all_leaves(len(block))
+            for column, thresholds, leaves in self._reachable_leaves:
+                reachable &= leaves.take(thresholds.searchsorted(block[:, column]), axis=0)
             lowest_bit = np.bitwise_count(~reachable & (reachable - 1))
             values = self.leaf_values.take(first_leaves + lowest_bit)
             scores[start : start + len(block)] = values.sum(axis=1)
         return scores.reshape(features.shape[:-1])
 
+    def _all_leaves(self, rows: int) -> np.ndarray:
+        """Rows with a word of set bits for each tree. Small trees get short words, for speed."""
+        word = np.uint16 if self.left_leaves.max(initial=0) < 1 << 15 else np.uint32
+        return np.full((rows, len(self.leaf_values)), np.iinfo(word).max, word)
+
     @cached_property
-    def _reachable_leaves(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """By column: its sorted thresholds, and each tree's leaves left after passing n of them."""
-        tables = {}
+    def _reachable_leaves(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
+        """Each column, its sorted thresholds, and each tree's leaves left after passing n."""
+        tables = []
         for column in np.unique(self.feature).tolist():
             splits = self.feature == column
             thresholds, rank = np.unique(self.threshold[splits], return_inverse=True)
-            leaves = np.full((len(thresholds) + 1, len(self.leaf_values)), _ALL_LEAVES)
-            np.bitwise_and.at(leaves, (rank + 1, self.tree[splits]), ~self.left_leaves[splits])
-            tables[column] = thresholds, np.bitwise_and.accumulate(leaves, axis=0)
+            leaves = self._all_leaves(len(thresholds) + 1)
+            kept = ~self.left_leaves[splits].astype(leaves.dtype)
+            np.bitwise_and.at(leaves, (rank + 1, self.tree[splits]), kept)
+            tables.append((column, thresholds, np.bitwise_and.accumulate(leaves, 0, leaves.dtype)))
         return tables
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:

@@ -80,7 +80,10 @@ class MinimalPairs:
             columns = np.unique(contexts, return_inverse=True)[1]
             return incidence_matrix([word, columns], size, len(word))
 
-        self._frames = words_by(in_ontology)
+        frames = words_by(in_ontology)
+        self._frame_counts = frames.sum(axis=1)
+        # Most frames have one word, and so are shared by no pair.
+        self._frames = frames[:, np.flatnonzero(frames.sum(axis=0) > 1)].sorted_indices()
         by_term = words_by(in_term)
         self.swaps = (by_term @ by_term.T).tocsr().sorted_indices()
 
@@ -96,5 +99,6 @@ class MinimalPairs:
         for part in np.array_split(distinct, len(distinct) // _PAIRS_AT_ONCE + 1):
             rows, columns = np.divmod(part, size)
             shared_frames = self._frames[rows].multiply(self._frames[columns]).sum(axis=1)
+            shared_frames = np.where(rows == columns, self._frame_counts[rows], shared_frames)
             counts.append(np.maximum(shared_frames - self.synonymous(rows, columns), 0))
         return np.concatenate(counts)[which]

@@ -25,7 +25,14 @@ from ontograft.text.names import (
 from ontograft.text.opposites import axes, is_neighbour, negated_roots
 from ontograft.text.tokens import fold, humanize
 from ontograft.text.typos import are_lookalikes
-from ontograft.text.words import FUNCTION_WORDS, POLARITIES, WORD, is_sign, normalize_word, root
+from ontograft.text.words import (
+    FUNCTION_WORDS,
+    POLARITIES,
+    is_sign,
+    normalize_word,
+    root,
+    written_words,
+)
 
 
 class ContrastKind(Enum):
@@ -224,7 +231,7 @@ def _read(text: str, language: str) -> _Reading:
     text = humanize(text[:MAX_CHARACTERS])
     for shorthand, reading in _RESPELLINGS:
         text = shorthand.sub(reading, text)
-    pairs = list(_words(WORD.findall(text), language, text.isupper()))
+    pairs = list(_words(written_words(text), language, text.isupper()))
     words = tuple(word for word, _ in pairs)
     signs = {
         at: _COMPARISONS.get(word, word)

@@ -90,7 +90,9 @@ class NormalizedName(NamedTuple):
 
     def unspaced(self) -> list[str]:
         """It without its spaces, as written and as normalised. Two numbers keep theirs."""
-        forms = [_SPACE_NOT_BETWEEN_DIGITS.sub("", self.text[:MAX_CHARACTERS].lower())]
+        text = self.text[:MAX_CHARACTERS].lower()
+        letters = text.replace(" ", "")
+        forms = [letters if letters.isalpha() else _SPACE_NOT_BETWEEN_DIGITS.sub("", text)]
         if (joined := "".join(self.words)).isalpha():
             forms.append(joined)
         return [form for form in forms if len(form) >= _MIN_UNSPACED_LETTERS]

@@ -13,12 +13,14 @@ from ontograft.text.languages import AFTER_SUSPENDED_HYPHEN, ENGLISH, word_set
 from ontograft.text.tokens import fold, singular, stem
 
 _PREFIXES = "|".join(sorted(ENGLISH.prefixes))
+_LONGEST_PREFIX = max(map(len, ENGLISH.prefixes))
 _COORDINATORS = "|".join(sorted(frozenset().union(*AFTER_SUSPENDED_HYPHEN.values())))
 # Each sign is matched before what stands in front of it is looked at, which is much quicker. So the
-# last `.` of a look-behind is the sign itself.
+# last `.` of a look-behind is the sign itself. Likewise a prefix is tried only before a hyphen.
 WORD = re.compile(
     rf"""(
-    (?:(?i:{_PREFIXES})[-\u2010\u2011])?                # pre-eclampsia
+    (?:(?=\w{{1,{_LONGEST_PREFIX}}}+[-\u2010\u2011])
+       (?i:{_PREFIXES})[-\u2010\u2011])?                # pre-eclampsia
       [^\W\d_]+(?:[\u0300-\u036f]+[^\W\d_]*)*           # letters, with their accents
       (?:['\u2019][sS]\b)?                              # Crohn's
     | \d+(?:st|nd|rd|th)?
@@ -105,6 +107,7 @@ def normalize_word(word: str) -> str:
     return word
 
 
+@lru_cache(maxsize=1 << 16)
 def is_sign(word: str) -> bool:
     """Whether a match of `WORD`, as it is written, is a sign."""
     return not any(map(str.isalnum, word))
@@ -132,7 +135,12 @@ def normalized_words(text: str) -> list[str]:
     >>> normalized_words("CD4+ B- and T-cells")
     ['cd', '4', 'positive', 'b', 'and', 't', 'cell']
     """
-    return list(map(normalize_word, WORD.findall(text)))
+    return list(map(normalize_word, written_words(text)))
+
+
+def written_words(text: str) -> list[str]:
+    """The matches of `WORD`. Most names are only letters and spaces, and need no pattern."""
+    return text.split() if text.replace(" ", "").isalpha() else WORD.findall(text)
 
 
 def is_mark(word: str) -> bool:
