@@ -203,3 +203,10 @@ def test_a_sheet_of_links_gives_what_the_page_gives(
     assert [synonym.text for synonym in changes.synonyms] == names
     assert caplog.text.count("as sentences") == 2
     assert caplog.text.count("outside prefixes=: EX:0000232") == (0 if names else 2)
+
+
+def test_the_command_says_what_it_wrote_from_a_file_of_decisions(placing, store, tmp_path):
+    placing.accept("pomelo")
+    words = ["export", example.ONTOLOGY, store.path, "-o", tmp_path / "a.kgcl"]
+    run = CliRunner().invoke(app, [*map(str, words), "--new-ids", "EX:0001000-EX:0001999"])
+    assert run.exit_code == 0 and "(new terms: 1)" in run.stderr

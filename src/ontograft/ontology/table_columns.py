@@ -134,8 +134,9 @@ class Column:
         words: The words of that name, in lower case.
     """
 
-    def __init__(self, table: Table, index: int) -> None:
+    def __init__(self, table: Table, index: int, *, has_directives: bool) -> None:
         self._table = table
+        self._has_directives = has_directives
         self.index = index
         name, self.language = _split_language(_PREFIX.sub("", table.columns[index][:200]))
         self.key = column_key(name)
@@ -169,7 +170,7 @@ class Column:
     def cells(self) -> list[str]:
         """Each row's text, which is empty where the value is missing."""
         texts = [row[self.index].strip() for row in self._table.rows]
-        if self._table.has_directives:
+        if self._has_directives:
             texts[0] = ""
         missing = {text for text in set(texts) if len(text) < 5 and is_missing(text)}
         return ["" if text in missing else plain_id(text) for text in texts]
@@ -185,7 +186,7 @@ class Column:
     @property
     def fill(self) -> float:
         """The share of rows that have a value."""
-        return len(self.values) / max(len(self.cells) - self._table.has_directives, 1)
+        return len(self.values) / max(len(self.cells) - self._has_directives, 1)
 
     @property
     def uniqueness(self) -> float:

@@ -37,7 +37,11 @@ class RoleAssignment:
     def __init__(self, table: Table, language: str) -> None:
         self.table = table
         self.language = language
-        self.columns = [Column(table, index) for index in range(len(table.columns))]
+        has_directives = table.has_directives  # Asked once, since it reads a whole row.
+        self.columns = [
+            Column(table, index, has_directives=has_directives)
+            for index in range(len(table.columns))
+        ]
         self.layout = TableLayout()
         self.settled: set[str] = set()
 

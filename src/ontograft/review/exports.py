@@ -188,13 +188,15 @@ class StoredDecisions:
             decided, sheet=lambda: Upload.of_batch(batch, self.store.sheet(batch.id)).output_table()
         )
 
-    def write(self, path: FilePath | None, format: str | None, new_ids: str | None = None) -> None:
-        """Write a file that has been checked, or to standard output."""
+    def write(
+        self, path: FilePath | None, format: str | None, new_ids: str | None = None
+    ) -> Changes:
+        """Write a file that has been checked, or to standard output, and give its changes."""
         if str(format).lower() == OWN_SHEET:
             self._write_sheet(path)
-        else:
-            decided = self.for_format(export_format(path, format))
-            ExportPlan(path or "-", format, new_ids=new_ids).carry_out(decided)
+            return Changes()
+        decided = self.for_format(export_format(path, format))
+        return ExportPlan(path or "-", format, new_ids=new_ids).carry_out(decided)
 
     def download(self, format: str, new_ids: str | None = None) -> Upload:
         """The file for the page, named after its batch."""
@@ -257,7 +259,7 @@ def export_decisions(
     prefixes: Sequence[str] = (),
     target: Ontology | None = None,
     force: bool = False,
-) -> None:
+) -> Changes:
     """Write the decisions in the file that `serve` keeps. Stale and released ones are left out.
 
     Args:
@@ -273,6 +275,9 @@ def export_decisions(
         target: The ontology that mappings lead to, to find those that are stale.
         force: Replace an output that holds marks, decisions or an ontology.
 
+    Returns:
+        The changes that were written; none for mappings, records or a sheet.
+
     Raises:
         InputError: The file is not one of decisions, or is of a later version.
         DecisionError: The decisions cannot be carried out together.
@@ -285,9 +290,10 @@ def export_decisions(
         stored = StoredDecisions(load_state(scope, store), store, batch)
         if merged is not None:
             only_merged = ExportPlan(merged=merged, new_ids=new_ids, force=force)
-            only_merged.carry_out(stored.for_format(next(iter(CHANGE_FORMATS))))
+            changes = only_merged.carry_out(stored.for_format(next(iter(CHANGE_FORMATS))))
         if merged is None or plan.has_output:
-            stored.write(output, format, new_ids)
+            written = stored.write(output, format, new_ids)
+    return written if merged is None else changes
 
 
 def download_formats(kind: Kind[Any], ontology: Ontology) -> list[str]:
