@@ -171,6 +171,7 @@ def test_placeholders_and_denials_in_other_words():
     cells = "#N/A", "Healthy donor 3", "not collected", "unbekannt", "WT", "lung cancer control"
     cells += ("mock-treated",)
     denials = "cancer-free", "AML: no", "AML negative", "no evidence of lung tumour"
+    denials += "lung cancer - no", "lung cancer (no)", "(-) lung cancer", "Lung cancer? No."
     links = linker(DISEASES).link([*cells, *denials])
     assert {(link.status, link.confidence) for link in links} == {("no match", 0)}
 

@@ -96,6 +96,7 @@ ALIKE = """
     E. coli | Escherichia coli
     type II diabetes | diabetes mellitus type 2
     leucocyte count | leukocyte count
+    nitric oxide (NO) | nitric oxide
     opthalmic artery | ophthalmic artery
     trisomy 21 | Down syndrome
     non-functional kidney | kidney that is not functional

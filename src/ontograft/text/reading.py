@@ -80,7 +80,8 @@ _DENIAL = re.compile(
     | \Anon[-_\ ]?+[^\W\d_]{4,}+\W*+\Z
     | [-_\ :(](?:free|negative|neg|absent|excluded|ruled\ out
         |not\ (?:found|detected|present))\W{0,3}\Z
-    | [:=]\ ?no(?:ne)?\W{0,3}\Z""",
+    | \A\(-\)\ (?=[^\W\d]{3})
+    | (?:[:=?]\ ?|\ [-\u2013]\ |\((?!(?-i:NO)))(?:no|none|nil|false|nein|non|nee|нет)\W{0,3}\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MIN_NEGATED_LETTERS = 3
