@@ -1,9 +1,10 @@
-"""Fit the networks that `discover` ships with, and write `discovery/weights.json` and `.npz`.
+"""Fit the models that `discover` ships with, and write `discovery/weights.json` and `.npz`.
 
     python scripts/fit_discover.py ONTOLOGY...
 
 Each ontology gives lists of several sizes, with and without definitions, and with some terms
-missing, so that a confidence means the same in any list. It takes about two minutes.
+missing, so that a confidence means the same in any list. Many small lists
+have no true edge. It takes about four minutes.
 """
 
 import random
@@ -18,7 +19,9 @@ from ontograft.discovery.evaluate import named_part
 from ontograft.discovery.ranker import ROUNDS, WEIGHTS_FILE, ScoringRound
 from ontograft.discovery.term_list import TermListFeatures
 from ontograft.encoding import DEFAULT_MODEL
+from ontograft.ranking.calibration import softmax
 from ontograft.ranking.mlp import MLP, PADDING, MLPSettings, listwise_gradient
+from ontograft.ranking.trees import BoostedTrees
 from ontograft.ranking.weights import ModelWeights, WeightFile
 from ontograft.runtime.parallel import thread_map
 
@@ -27,7 +30,13 @@ from ontograft.runtime.parallel import thread_map
 LISTS = [(1, 1800, 1, 0), (1, 400, 1, 1), (1, 150, 0.8, 0.5), (1, 100, 0.6, 0), (4, 12, 0.8, 0)]
 LISTS += [(1, 12, 0.8, 0), (1, 12, 0.8, 1), (3, 4, 1, 0), (3, 3, 1, 1), (2, 2, 1, 0.5)] * 3
 LISTS += [(3, 1, 1, 1), (5, 1, 1, 0), (8, 1, 1, 0.5)] * 4 + [(30, 1, 1, 0)]
-SETTINGS = MLPSettings(hidden=(32,), epochs=4, decay=1.0)
+# The same for lists of siblings: the number of families, and the most children from each.
+SIBLING_LISTS = [(1, 3, 1, 0), (1, 5, 1, 0), (1, 10, 1, 0), (1, 20, 1, 0), (1, 8, 1, 1)] * 4
+SIBLING_LISTS += [(2, 5, 1, 0), (4, 4, 1, 0), (3, 4, 1, 1)] * 2
+SETTINGS = MLPSettings(hidden=(48,), epochs=3, decay=0.5)
+TREES = 300
+TREE_SETTINGS = {"num_leaves": 31, "learning_rate": 0.08, "feature_fraction": 0.25, "max_bin": 31}
+TREE_SETTINGS |= {"min_data_in_leaf": 100, "lambda_l2": 10}
 DESCRIPTIONS = [
     "Each candidate parent's score, from the texts alone.",
     "The same, given the first round's predictions for every term.",
@@ -51,10 +60,18 @@ def branches(ontology, count, size, rng):
     return list(dict.fromkeys(ids + [other for id in ids for other in above(id)]))
 
 
+def siblings(ontology, count, size, rng):
+    """Some children of each of a few terms, as in "cat, dog, horse"."""
+    families = [ontology.children(id) for id in ontology.terms if len(ontology.children(id)) > 2]
+    chosen = rng.sample(families, min(count, len(families)))
+    return [id for family in chosen for id in rng.sample(family, min(size, len(family)))]
+
+
 def lists(ontology, rng):
     """Lists of terms whose parents are their nearest ancestors in the list."""
-    for count, size, kept, defined in LISTS:
-        ids = {id for id in branches(ontology, count, size, rng) if rng.random() < kept}
+    plans = [(branches, *plan) for plan in LISTS] + [(siblings, *plan) for plan in SIBLING_LISTS]
+    for draw, count, size, kept, defined in plans:
+        ids = {id for id in draw(ontology, count, size, rng) if rng.random() < kept}
         terms = []
         for term in sorted(map(ontology.terms.get, sorted(ids)), key=lambda term: term.label):
             above = ids & ontology.ancestors(term.id)
@@ -86,6 +103,27 @@ def fit(samples, rounds):
     return MLP.average(list(thread_map(fit_member, range(3))))
 
 
+def fit_reranker(samples, rounds, network):
+    """Trees that correct the network's scores of each term's finalists, by a softmax loss."""
+    features, right = [], []
+    for terms, round in zip(samples, rounds, strict=True):
+        slots, own = map(
+            np.concatenate, zip(*(f for _, f in round.finalists(network)), strict=True)
+        )
+        is_right = np.take_along_axis(targets(terms, round), slots, axis=1) > 0
+        features.append(own[is_right.any(axis=1)])
+        right.append(is_right[is_right.any(axis=1)])
+    features, right = np.concatenate(features), np.concatenate(right)
+    wanted = right / right.sum(axis=1, keepdims=True)
+
+    def objective(corrections, _):
+        shares = softmax(features[..., -1] + corrections.reshape(wanted.shape))
+        return (shares - wanted).ravel(), np.maximum(shares * (1 - shares), 1e-6).ravel()
+
+    rows, settings = features.reshape(right.size, -1), TREE_SETTINGS | {"objective": objective}
+    return BoostedTrees.fit(rows, right.ravel(), trees=TREES, settings=settings)
+
+
 def main(paths):
     encoder = Encoder()
     ontologies = (named_part(Ontology.load(path)) for path in paths)
@@ -101,8 +139,12 @@ def main(paths):
         )
         if number + 1 < ROUNDS:
             rounds = [round.next(networks[name]) for round in rounds]
+    networks["reranker"] = fit_reranker(samples, rounds, networks[name])
+    inputs = [*rounds[0].feature_names(), "log_probability"]
+    description = "What is added to the last round's score of each term's best candidates."
+    models["reranker"] = ModelWeights(description, "fitted", inputs=inputs)
     command = "python scripts/fit_discover.py ONTOLOGY..."
-    data = [Path(path).name for path in paths]
+    data = ["/".join(Path(path).parts[-2:]) for path in paths]
     WeightFile(WEIGHTS_FILE, command, data, DEFAULT_MODEL, models).save(networks)
 
 

@@ -58,6 +58,37 @@ def test_meaning_links_labels_that_share_no_word_and_unrelated_ones_stay_apart(e
     assert named_edges(discover(unrelated, encoder).ontology) == set()
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["cat", "dog", "horse"],
+        ["iron", "copper", "zinc", "nickel"],
+        ["violin", "cello", "flute", "oboe", "trumpet"],
+        ["non-woody stem", "woody stem"],
+    ],
+)
+def test_siblings_get_no_parent(encoder, labels):
+    assert named_edges(discover(labels, encoder).ontology) == set()
+
+
+@pytest.mark.parametrize("numbered", ["omega-3", "7 Up", "E 330"])
+def test_a_numbered_term_is_no_parent_of_unrelated_ones(encoder, numbered):
+    edges = named_edges(discover([*LABELS, numbered], encoder).ontology)
+    assert {edge for edge in edges if edge[0] != numbered} == EDGES
+
+
+def test_a_numbered_term_is_the_parent_of_those_that_name_it(encoder):
+    cobalamin = Term("", "methylcobalamin", "A vitamin B12 that has a methyl group.")
+    found = discover([*LABELS, "vitamin B12", cobalamin], encoder)
+    assert ("methylcobalamin", "vitamin B12") in named_edges(found.ontology)
+
+
+def test_columns_that_are_left_out_are_named(tiny_model, tmp_path, caplog):
+    (tmp_path / "terms.csv").write_text("label,requester\nbread,Ann\nrye bread,Bo\n")
+    discover(tmp_path / "terms.csv", tiny_model)
+    assert "left out: requester" in caplog.text
+
+
 def test_definitions_that_go_round_make_no_cycle(encoder):
     names = ["wug", "dax", "fep"]
     terms = [Term("", name, f"A {names[n - 1]} that is small.") for n, name in enumerate(names)]

@@ -1,27 +1,19 @@
 """Named features of a pair of terms, for scoring the second as the parent of the first.
 
-`pair_features` reads the two terms' own texts. `CollectiveFeatures` adds what the previous round
-predicted for all the other terms, as in iterative collective classification.
-
-Each feature is an array by child and by parent on that child's shortlist.
+They read only the two terms' own texts. Each is an array by child and by parent on that child's
+shortlist.
 """
 
 import numpy as np
-from scipy import sparse
 
 from ontograft.discovery.term_list import (
     NO_WORD,
-    SHORTLIST,
     WORD_GENERALITY,
+    LabelWords,
     TermListFeatures,
-    group_members,
     named,
-    square_matrix,
-    unit_vectors,
 )
-from ontograft.hierarchy.arrays import rank_in_group
 from ontograft.hierarchy.mentions import MENTION_FEATURES
-from ontograft.ranking.topk import top_k
 
 Features = dict[str, np.ndarray]
 
@@ -56,9 +48,6 @@ _WITH_GAPS = (
     "mentions_gloss_early",
     "mentions_label_ends",
 )
-# So many of a term's best parents count as its prediction, and so many stay on its shortlist.
-_PREDICTED_PARENTS = 4
-_KEPT_PARENTS = 21
 
 
 def pair_features(terms: TermListFeatures, rows: np.ndarray, parents: np.ndarray) -> Features:
@@ -74,7 +63,7 @@ def pair_features(terms: TermListFeatures, rows: np.ndarray, parents: np.ndarray
     features |= {f"mentioned_{role}": by_parent[role] for role in _REVERSE_MENTIONS}
     for child_field, parent_field in _VIEWS:
         vectors = terms.vectors[child_field][rows], terms.vectors[parent_field][parents]
-        features[f"cosine_{child_field}_{parent_field}"] = _cosines(*vectors)
+        features[f"cosine_{child_field}_{parent_field}"] = row_cosines(*vectors)
     is_other = parents != children
     for name in _WITH_GAPS:
         best = features[name].max(axis=1, keepdims=True, where=is_other, initial=-1)
@@ -84,7 +73,7 @@ def pair_features(terms: TermListFeatures, rows: np.ndarray, parents: np.ndarray
     return features
 
 
-def _cosines(children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def row_cosines(children: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """Between each child's vector and those of the parents on its shortlist."""
     return (parents @ children[:, :, None])[..., 0]
 
@@ -145,6 +134,13 @@ def _word_overlap(terms: TermListFeatures, child: np.ndarray, parent: np.ndarray
     }
 
 
+def rarest_word(labels: LabelWords, words: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Along the last axis, the rarest of the words that are `among` those wanted."""
+    place = np.where(among, labels.frequency[words], np.inf).argmin(axis=-1)
+    words = np.broadcast_to(words, among.shape)
+    return np.take_along_axis(words, place[..., None], axis=-1)[..., 0]
+
+
 def _word_substitution(
     terms: TermListFeatures,
     child_words: np.ndarray,
@@ -157,14 +153,8 @@ def _word_substitution(
 
     A parallel parent ends in the child's last word, and has a word of its own.
     """
-
-    def rarest(words: np.ndarray, among: np.ndarray) -> np.ndarray:
-        place = np.where(among, terms.labels.frequency[words], np.inf).argmin(axis=-1)
-        words = np.broadcast_to(words, among.shape)
-        return np.take_along_axis(words, place[..., None], axis=-1)[..., 0]
-
-    old_word = rarest(child_words, is_extra)
-    new_word = rarest(parent_words, is_missing)
+    old_word = rarest_word(terms.labels, child_words, is_extra)
+    new_word = rarest_word(terms.labels, parent_words, is_missing)
     has_new = is_missing.any(axis=-1)
     has_both = has_new & is_extra.any(axis=-1)
     of_new = np.moveaxis(terms.word_generality[new_word], -1, 0)
@@ -211,126 +201,3 @@ def _word_similarity(terms: TermListFeatures, rows: np.ndarray, parents: np.ndar
 def _trailing_matches(matches: np.ndarray) -> np.ndarray:
     """How many entries in a row are true at the end of the last axis."""
     return np.cumprod(matches[..., ::-1], axis=-1).sum(axis=-1)
-
-
-class CollectiveFeatures:
-    """One round's predictions for every term, as a soft graph that the next round can read.
-
-    Args:
-        terms: The list.
-        shortlists: Each term's candidate parents. The first column stands for having none.
-        probabilities: The round's probability for each of those.
-    """
-
-    def __init__(
-        self, terms: TermListFeatures, shortlists: np.ndarray, probabilities: np.ndarray
-    ) -> None:
-        self._terms = terms
-        self._root_probability = probabilities[:, 0]
-        best = top_k(probabilities[:, 1:], _KEPT_PARENTS) + 1
-        self._kept = np.take_along_axis(shortlists, best, axis=1)
-        self._predicted = self._kept[:, :_PREDICTED_PARENTS]
-        self._confidence = np.take_along_axis(probabilities, best[:, :_PREDICTED_PARENTS], axis=1)
-
-        # These matrices go from a term, in the row, to what is likely above it.
-        self._parents = square_matrix(self._predicted, self._confidence)
-        self._grandparents = self._parents @ self._parents
-        neighbours = square_matrix(terms.neighbours, terms.neighbour_weights)
-        self._neighbours_parents = neighbours @ self._parents
-        self._neighbours_grandparents = neighbours @ self._grandparents
-        # And these from a word to the parents of the terms that have it there.
-        self._parents_by_head = group_members(terms.labels.head) @ self._parents
-        self._parents_by_first = group_members(terms.labels.first) @ self._parents
-
-        self._child_count = self._parents.sum(axis=0)
-        self._descendant_count = self._child_count + self._grandparents.sum(axis=0)
-        self._child_vector_sums = self._parents.T @ terms.vectors["full"]
-
-    def shortlists(self) -> np.ndarray:
-        """The next round's candidates: the best parents so far, and those of similar terms."""
-        size, head = self._terms.size, self._terms.labels.head
-        popular = np.tile(top_k(self._descendant_count[None], _PREDICTED_PARENTS), (size, 1))
-        by_head = self._parents_by_head
-        shares_by_head = sparse.diags_array(1 / (by_head.sum(axis=1) + 1)) @ by_head
-        family_parents, family_shares = _top_entries(shares_by_head, _PREDICTED_PARENTS)
-        votes = (
-            self._neighbours_parents
-            + 0.5 * self._neighbours_grandparents
-            + 0.5 * self._grandparents
-        )
-        votes += square_matrix(family_parents[head], family_shares[head])
-        votes += square_matrix(popular, np.full(popular.shape, 0.02))
-        is_kept = square_matrix(self._kept, np.ones(self._kept.shape)).sign()
-        votes -= votes * is_kept
-        added, added_votes = _top_entries(votes, SHORTLIST - _KEPT_PARENTS)
-        itself = np.arange(size)[:, None]
-        return np.hstack([self._kept, np.where(added_votes > 0, added, itself)])
-
-    def features(self, rows: np.ndarray, parents: np.ndarray) -> Features:
-        """The features for each of `rows` and the `parents` on its shortlist."""
-        labels = self._terms.labels
-        child = np.broadcast_to(rows[:, None], parents.shape)
-        edge = _entries(self._parents, child, parents)
-        # The term's own vote is taken out, so that an edge is not its own evidence.
-        vectors = self._terms.vectors["full"][rows]
-        own_vote = edge[..., None] * vectors[:, None]
-        sibling_centroids = unit_vectors(self._child_vector_sums[parents] - own_vote)
-        siblings = np.maximum(self._child_count[parents] - edge, 0)
-        is_same = self._predicted[child][..., :, None] == self._predicted[parents][..., None, :]
-        joint = self._confidence[child][..., :, None] * self._confidence[parents][..., None, :]
-
-        def root_at(matrix: sparse.csr_array, below: np.ndarray, above: np.ndarray) -> np.ndarray:
-            return np.sqrt(_entries(matrix, below, above))
-
-        def siblings_by_word(name: str, word: np.ndarray, votes: sparse.csr_array) -> Features:
-            count = np.maximum(_entries(votes, word[child], parents) - edge, 0)
-            share = count / np.bincount(word)[word[child]]
-            return {f"siblings_with_{name}": np.log1p(count), f"share_with_{name}": share}
-
-        modifier, parents_modifier = labels.modifier[child], labels.modifier[parents]
-        have_modifiers = (modifier != child) & (parents_modifier != parents)
-        core = labels.core[child]
-        descendants = self._descendant_count
-        return {
-            "edge": np.sqrt(edge),
-            "reverse_edge": root_at(self._parents, parents, child),
-            "reverse_grandparent": root_at(self._grandparents, parents, child),
-            "reverse_neighbours_parent": root_at(self._neighbours_parents, parents, child),
-            "grandparent": root_at(self._grandparents, child, parents),
-            "neighbours_parent": root_at(self._neighbours_parents, child, parents),
-            "neighbours_grandparent": root_at(self._neighbours_grandparents, child, parents),
-            "same_parent": np.sqrt((is_same * joint).sum(axis=(-1, -2))),
-            "siblings": np.log(siblings + 0.1),
-            "parents_descendants": np.log1p(descendants[parents]),
-            "children": np.log(self._child_count[child] + 0.1),
-            "descendants": np.log1p(descendants[child]),
-            "parent_is_root": self._root_probability[parents],
-            "parents_confidence": self._confidence[parents, 0],
-            "confidence": self._confidence[child, 0],
-            "sibling_cosine": _cosines(vectors, sibling_centroids) * siblings / (siblings + 0.3),
-            **siblings_by_word("head", labels.head, self._parents_by_head),
-            **siblings_by_word("first_word", labels.first, self._parents_by_first),
-            # If a petal is a phyllome, a petal base is likely to be a phyllome base.
-            "modifier_edge": root_at(self._parents, modifier, parents_modifier) * have_modifiers,
-            "below_parents_modifier": np.log1p(descendants[parents_modifier]) * have_modifiers,
-            "below_modifier": np.log1p(descendants[modifier]) * have_modifiers,
-            "core_edge": root_at(self._parents, core, parents) * (core != child),
-        }
-
-
-def _entries(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return matrix[rows.ravel(), columns.ravel()].reshape(rows.shape)
-
-
-def _top_entries(matrix: sparse.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The columns and values of each row's `k` highest entries; zeros where it has fewer."""
-    entries = matrix.tocoo()
-    order = np.lexsort((entries.col, -entries.data, entries.row))
-    rank = rank_in_group(entries.row[order])
-    kept = order[rank < k]
-    cells = entries.row[kept], rank[rank < k]
-    columns = np.zeros((matrix.shape[0], k), int)
-    values = np.zeros((matrix.shape[0], k))
-    columns[cells] = entries.col[kept]
-    values[cells] = entries.data[kept]
-    return columns, values

@@ -65,6 +65,8 @@ def discover(
         ('bread',)
     """
     given, inputs = as_terms(Path(terms) if isinstance(terms, str) else terms, columns)
+    if inputs.request_columns:
+        logger.warning("columns that are left out: %s", short_list(inputs.request_columns))
     numbering = None
     if new_ids:
         numbering = Numbering(IdRange.parse(new_ids), decisions or DECISIONS, source="discover")

@@ -1,28 +1,50 @@
 """Scoring every term's candidate parents in rounds, and decoding the scores into a graph.
 
 Each round is a listwise multi-layer perceptron that also sees the previous round's predictions.
+Boosted trees then correct the scores of each term's best few candidates.
 Decoding is greedy: first a forest, then further parents that close no cycle and are not implied.
 """
 
 from collections.abc import Iterator, KeysView
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ontograft.discovery.features import CollectiveFeatures, Features, pair_features
-from ontograft.discovery.term_list import SHORTLIST, TermListFeatures
+from ontograft.discovery.collective import CollectiveFeatures
+from ontograft.discovery.features import Features, pair_features
+from ontograft.discovery.term_list import NO_WORD, SHORTLIST, TermListFeatures
 from ontograft.hierarchy.graph import NO_TERM
 from ontograft.hierarchy.ranking import PositionRanking, without_cycles
 from ontograft.ontology.graph import reachable
 from ontograft.ranking.calibration import softmax
 from ontograft.ranking.mlp import MLP
+from ontograft.ranking.topk import top_k
+from ontograft.ranking.trees import BoostedTrees
 from ontograft.ranking.weights import WeightFile
+from ontograft.text.meaning import contrast
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 ROUNDS = 2
 # A term's probabilities add up to 1, so each of two true parents has at most half.
 MIN_SECOND_PARENT_PROBABILITY = 0.2
+RERANKED = 7
+# A candidate that is less likely than this is not worth testing against the rules.
+_MIN_COMPARED_PROBABILITY = 0.02
+_MIN_PROBABILITY = 1e-12
 _ROWS_AT_ONCE = 64
+
+
+class Finalists(NamedTuple):
+    """Each term's `RERANKED` best candidates.
+
+    Attributes:
+        slots: Their places on its shortlist.
+        features: Their features, of which the last is the network's log probability.
+    """
+
+    slots: np.ndarray
+    features: np.ndarray
 
 
 class ScoringRound:
@@ -86,6 +108,32 @@ class ScoringRound:
         scores = np.vstack([network(features) for features in blocks])
         return softmax(np.where(self.allowed, scores, -np.inf))
 
+    def finalists(self, network: MLP) -> Iterator[tuple[np.ndarray, Finalists]]:
+        """A network's probabilities and its best candidates, for a few terms at a time."""
+        start = 0
+        for features in self.features(np.arange(self.terms.size)):
+            allowed = self.allowed[start : start + len(features)]
+            start += len(features)
+            probabilities = softmax(np.where(allowed, network(features), -np.inf))
+            slots = top_k(probabilities, RERANKED)
+            logs = np.log(np.maximum(probabilities, _MIN_PROBABILITY))
+            with_logs = np.concatenate([features, logs[..., None]], axis=-1, dtype=np.float32)
+            yield (
+                probabilities,
+                Finalists(slots, np.take_along_axis(with_logs, slots[..., None], 1)),
+            )
+
+    def reranked(self, network: MLP, trees: BoostedTrees) -> np.ndarray:
+        """The probabilities once trees have shared the finalists' total out anew."""
+        blocks = []
+        for probabilities, (slots, features) in self.finalists(network):
+            before = np.take_along_axis(probabilities, slots, axis=1)
+            after = before * np.exp(trees.score(features))
+            after *= before.sum(axis=1, keepdims=True) / after.sum(axis=1, keepdims=True)
+            np.put_along_axis(probabilities, slots, after, axis=1)
+            blocks.append(probabilities)
+        return np.vstack(blocks)
+
     def next(self, network: MLP) -> "ScoringRound":
         """The round that follows once a network has scored this one."""
         predictions = CollectiveFeatures(self.terms, self.shortlists, self.probabilities(network))
@@ -98,8 +146,40 @@ def score_parents(terms: TermListFeatures) -> tuple[np.ndarray, np.ndarray]:
     scoring = ScoringRound(terms)
     for number in range(ROUNDS - 1):
         scoring = scoring.next(shipped.mlp(f"round{number}", scoring.feature_names()))
-    network = shipped.mlp(f"round{ROUNDS - 1}", scoring.feature_names())
-    return scoring.shortlists, scoring.probabilities(network)
+    names = scoring.feature_names()
+    network = shipped.mlp(f"round{ROUNDS - 1}", names)
+    trees = shipped.trees("reranker", [*names, "log_probability"])
+    probabilities = scoring.reranked(network, trees)
+    return scoring.shortlists, _without_ruled_out(terms, scoring.shortlists, probabilities)
+
+
+def _without_ruled_out(
+    terms: TermListFeatures, shortlists: np.ndarray, probabilities: np.ndarray
+) -> np.ndarray:
+    """The probabilities, shared out among the parents that no rule forbids."""
+    kept = probabilities.copy()
+    is_compared = probabilities >= _MIN_COMPARED_PROBABILITY
+    is_compared[:, 0] = False
+    for row, slot in np.argwhere(is_compared).tolist():
+        if _is_ruled_out(terms, row, int(shortlists[row, slot])):
+            kept[row, slot] = 0
+    kept[:, 0] += _MIN_PROBABILITY
+    return kept / kept.sum(axis=1, keepdims=True)
+
+
+def _is_ruled_out(terms: TermListFeatures, child: int, parent: int) -> bool:
+    """No term is below one that its label contradicts, as "non-woody stem" does "woody stem".
+
+    Nor is it below a numbered term, such as "omega-3", unless it names it or shares a word with it.
+    """
+    found = contrast(terms.texts[child], terms.texts[parent])
+    if found and found.is_conflict:
+        return True
+    if not any(map(str.isdigit, terms.texts[parent])):
+        return False
+    shared = np.intersect1d(terms.labels.words[child], terms.labels.words[parent])
+    is_named = terms.mentions.lookup(np.array([parent]), np.array([child])).any()
+    return not is_named and not (shared != NO_WORD).any()
 
 
 def choose_parents(

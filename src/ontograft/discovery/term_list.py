@@ -160,6 +160,7 @@ class TermListFeatures:
     """What is known of each term in a list before any parent is chosen.
 
     Attributes:
+        texts: The labels.
         labels: The labels' words.
         vectors: Centred vectors by field: those of `TermFeatures`, the label's "last" word, and
             the mean label of the term's "neighbours" and of the "family" that shares its head.
@@ -172,6 +173,7 @@ class TermListFeatures:
 
     def __init__(self, terms: Sequence[Term], encoder: TextEncoder) -> None:
         self.size = len(terms)
+        self.texts = [term.label for term in terms]
         features = TermFeatures(terms, EncoderPair(encoder))
         probes = GeneralityProbes(encoder)
         self.vectors = {field: probes.centred(rows) for field, rows in features.vectors.items()}
@@ -257,7 +259,6 @@ class TermListFeatures:
         np.add.at(mention_sums, self.mentions.nodes, self.mentions.values)
         log_mentions = dict(zip(MENTION_FEATURES, np.log1p(mention_sums).T, strict=True))
         log_frequencies = np.log(labels.frequency[labels.words]) * is_word
-        texts = [term.label for term in features.terms]
         spelt = features.label_tokens.words
         last_words = [label[-1] if label else "" for label in spelt]
         length_names = ("label", "label_opening", "gloss", "gloss_opening")
@@ -266,7 +267,7 @@ class TermListFeatures:
             "list_size": np.full(self.size, np.log(min(self.size, _LONG_LIST))),
             **named("words_in", length_names, features.length_features.T),
             "has_definition": features.gloss_tokens.lengths > 0,
-            "letters": np.log1p([len(text) for text in texts]),
+            "letters": np.log1p([len(text) for text in self.texts]),
             "family_size": np.log(family_size),
             "first_word_frequency": np.log(labels.frequency[labels.first]),
             "same_start_count": np.log(labels.same_start_count + 1),
@@ -290,7 +291,7 @@ class TermListFeatures:
             "ends_in_a_term": labels.core != itself,
             "starts_with_a_term": labels.modifier != itself,
             "is_plural": np.array([singular(word) != word for word in last_words]),
-            "has_digit": np.array([any(map(str.isdigit, text)) for text in texts]),
+            "has_digit": np.array([any(map(str.isdigit, text)) for text in self.texts]),
             "has_conjunction": np.array(["and" in label or "or" in label for label in spelt]),
         }
 
