@@ -1,4 +1,4 @@
-"""`link` on one machine against `link --cluster` on the same cores, and where scaling stops.
+"""`link` on Parquet: in one process, with local workers, and on a cluster of the same cores.
 
     python -m benchmarks.cluster ONTOLOGY ROWS
 
@@ -12,8 +12,6 @@ the scheduler is too small to see in that, and comes from idle tasks of about th
 """
 
 import argparse
-import csv
-import filecmp
 import json
 import os
 import random
@@ -27,13 +25,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ontograft import Ontology
 from ontograft.cluster import Cluster
 from ontograft.runtime.runner import BatchTask, run_tasks
 
-COMMAND = sys.executable, "-c", "from ontograft.cli.app import main; main()"
-IDLE_TASKS, TASK_BYTES, RESULT_BYTES = 200, 200_000, 1_000_000
+MAIN = "from ontograft.cli.app import main; main()"
+NO_WORKERS = "from ontograft.runtime import local_workers as w; w.may_start_workers.set(False); "
+IDLE_TASKS, TASK_BYTES, RESULT_BYTES = 200, 200_000, 500_000
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
@@ -63,8 +64,7 @@ def distinct_phrases(ontology, count):
 
 
 def write_phrases(path, phrases):
-    with path.open("w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream).writerows([text] for text in ["text", *phrases])
+    pq.write_table(pa.table({"text": phrases}), path)
 
 
 def environment(folder, name):
@@ -85,9 +85,10 @@ def processor_seconds(process):
 
 def link(arguments, folder, name, texts, *more):
     model = ["--model", arguments.model] if arguments.model else []
-    files = arguments.ontology, folder / texts, "-o", folder / f"{name}.tsv"
+    files = arguments.ontology, folder / texts, "-o", folder / f"{name}.parquet"
     variables, start, peak = environment(folder, name), time.perf_counter(), 0
-    process = subprocess.Popen([*COMMAND, "link", *files, *model, *more], env=variables)
+    command = sys.executable, "-c", NO_WORKERS + MAIN if name == "alone" else MAIN
+    process = subprocess.Popen([*command, "link", *files, *model, *more], env=variables)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak = max(peak, peak_megabytes(process.pid))
         time.sleep(0.05)
@@ -151,32 +152,35 @@ def scheduler_cost(cluster, scheduler):
 def compare(arguments, folder):
     cores, rows = sorted(os.sched_getaffinity(0)), arguments.rows
     phrases = distinct_phrases(Ontology.load(arguments.ontology), rows + 10)
-    write_phrases(folder / "few.csv", phrases[rows:])
-    write_phrases(folder / "all.csv", phrases[:rows])
+    write_phrases(folder / "few.parquet", phrases[rows:])
+    write_phrases(folder / "all.parquet", phrases[:rows])
     del phrases
-    link(arguments, folder, "warm", "few.csv")
-    local = link(arguments, folder, "local", "all.csv")
+    link(arguments, folder, "warm", "few.parquet")
+    alone = link(arguments, folder, "alone", "all.parquet")
+    local = link(arguments, folder, "local", "all.parquet")
     with started_cluster(folder, cores) as (cluster, processes):
-        on_cluster(arguments, folder, cluster, processes, "few.csv")  # Workers import our code.
-        client, spent = on_cluster(arguments, folder, cluster, processes, "all.csv")
+        on_cluster(arguments, folder, cluster, processes, "few.parquet")  # Workers import our code.
+        client, spent = on_cluster(arguments, folder, cluster, processes, "all.parquet")
         peaks = [peak_megabytes(process.pid) for process in processes]
-        is_equal = filecmp.cmp(folder / "local.tsv", folder / "cluster.tsv", shallow=False)
-        small, fixed = on_cluster(arguments, folder, cluster, processes, "few.csv")
+        outputs = {(folder / f"{n}.parquet").read_bytes() for n in ("alone", "local", "cluster")}
+        is_equal = len(outputs) == 1
+        small, fixed = on_cluster(arguments, folder, cluster, processes, "few.parquet")
         scheduling = scheduler_cost(cluster, processes[0])
 
     print(f"{rows:,} distinct phrases on {len(cores)} cores; the same bytes: {is_equal}")
-    for name, usage in ("local", local), ("cluster", client):
+    for name, usage in ("one process", alone), ("local workers", local), ("cluster", client):
         speed = f"{usage.wall:.1f} s, {rows / usage.wall:,.0f} rows a second"
-        print(f"{name}: {speed}, peak {usage.megabytes:,.0f} MB in the command")
-    print(f"cluster over local: {local.wall / client.wall:.0%}")
+        gain = f"{alone.wall / usage.wall:.2f} times one process"
+        print(f"{name}: {speed}, {gain}, peak {usage.megabytes:,.0f} MB in the command")
     total = client.processor + sum(spent[1:])
-    print(f"processor time: local {local.processor:,.1f} s, cluster {total:,.1f} s in all")
+    times = (f"{seconds:,.1f} s" for seconds in (alone.processor, local.processor, total))
+    print("processor time in all, in that order:", ", ".join(times))
     print(f"peak: scheduler {peaks[0]:,.0f} MB, largest worker {max(peaks[1:]):,.0f} MB")
     tasks = spent[0]
     worker = (sum(spent[2:]) - sum(fixed[2:])) / tasks
     costs = {
         "scheduler": scheduling,
-        "client": (client.processor - small.processor) / tasks,
+        "command": (client.processor - small.processor) / tasks,
     }
     print(f"{tasks} tasks of {rows / tasks:,.0f} rows; each costs a worker {worker * 1000:,.0f} ms")
     for name, cost in costs.items():
@@ -184,7 +188,8 @@ def compare(arguments, folder):
             print(f"the {name}'s cost is lost in the noise; use more rows")
             continue
         limit = f"{worker / cost:,.0f} workers, or {rows / tasks / cost:,.0f} rows a second"
-        print(f"the {name} spends {cost * 1000:,.1f} ms a task: it is full at about {limit}")
+        spends = f"{cost * 1000:,.1f} ms a task, {cost / worker:.3f} of a worker's"
+        print(f"the {name} spends {spends}: it is full at about {limit}")
     return is_equal
 
 

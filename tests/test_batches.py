@@ -1,6 +1,7 @@
 """Rows in batches: laziness, results on disk, resuming, and failures."""
 
 import pickle
+import random
 from dataclasses import dataclass
 
 import pytest
@@ -8,8 +9,9 @@ import pytest
 from ontograft import Linker, ModelError, OntograftError, Ontology, Term, example
 from ontograft.core.job import RankingJob
 from ontograft.link import LabelledText, Tag
+from ontograft.link.results import Links
 from ontograft.runtime.runner import Checkpoint
-from ontograft.tables import batches
+from ontograft.tables import arrow_batches, batches, parquet
 from ontograft.tables.batches import RowJob, map_rows
 
 WORDS = [f"word {number}" for number in range(100)]
@@ -38,21 +40,21 @@ class Upper:
             "Shouting",
             work=self.work,
             fingerprint=lambda: [setting],
-            decode=lambda row, value: (row, value),
-            on_failure=lambda row, cause: (row, cause),
+            decode=lambda text, value: (text, value),
+            on_failure=lambda text, cause: (text, cause),
         )
         return map_rows(job, texts)
 
 
 def expected(texts):
-    return [(row, text.upper()) for row, text in enumerate(texts)]
+    return [(text, text.upper()) for text in texts]
 
 
 def test_lazy_results_do_only_the_batch_that_is_read():
     upper = Upper()
     results = upper(WORDS)
     assert (len(results), upper.asked) == (100, [])
-    assert next(iter(results)) == (0, "WORD 0")
+    assert next(iter(results)) == ("word 0", "WORD 0")
     assert upper.asked == WORDS[:10]
 
 
@@ -94,8 +96,8 @@ def test_what_a_linker_learns_is_not_undone_by_a_stopped_run(empty_cache, tiny_m
 
 def test_a_bad_row_is_named_and_keeps_its_place(caplog):
     results = Upper(["word 13"])(WORDS).compute()
-    assert results.pop(13) == (13, "ValueError: a bad text")
-    assert results == [result for result in expected(WORDS) if result[0] != 13]
+    assert results.pop(13) == ("word 13", "ValueError: a bad text")
+    assert results == [result for result in expected(WORDS) if result[0] != "word 13"]
     assert "row 14: ValueError: a bad text" in caplog.text
 
 
@@ -132,3 +134,43 @@ def test_a_new_job_is_batched_and_resumed_with_typed_results(empty_cache, tiny_m
         speller.suggest(WORDS)
     speller.stop_at = "word 55"  # Its batch is saved, so it is not asked again.
     assert speller.suggest({"text": WORDS}) == [Letters(word, tuple(word)) for word in WORDS]
+
+
+@pytest.mark.parametrize("given", ["list", "contexts", "frame", "named column"])
+@pytest.mark.parametrize("output", ["links.parquet", "parts/"])
+def test_parquet_that_batches_make_is_what_rows_give(
+    tiny_model, tmp_path, monkeypatch, caplog, given, output
+):
+    monkeypatch.setattr(batches, "_DEDUPLICATED_LOAD", 25)
+    for module in parquet, arrow_batches:
+        monkeypatch.setattr(module, "GROUP_ROWS", 16)
+    monkeypatch.setattr(parquet, "_GROUPS_IN_PART", 3)
+    odd = ["", "?", "lemon; butter", "bad", "bad", *["lemons"] * 30]
+    texts = random.Random(0).choices([*WORDS[:50], *odd], k=150)
+    notes = [f"note {row % 2}" * (row % 3) for row in range(len(texts))]
+    inputs, options = {
+        "list": (texts, {}),
+        "contexts": (texts, {"contexts": notes}),
+        "frame": ({"status": notes, "text": texts}, {}),
+        "named column": ({"a": texts, "n": range(len(texts))}, {"columns": {"text": "a"}}),
+    }[given]
+    linker = Linker(Ontology.load(example.ONTOLOGY), tiny_model)
+    link_values = linker._link_values
+
+    def failing(request, rows):
+        if any(text == "bad" for text, _, _ in rows):
+            raise ValueError("a bad text")
+        return link_values(request, rows)
+
+    def written(lazy):
+        (folder := tmp_path / str(lazy)).mkdir()
+        caplog.clear()
+        linker.link(inputs, 2, lazy=lazy, **options).write(f"{folder}/{output}")
+        files = sorted(folder.rglob("*.parquet"))
+        return [(file.name, file.read_bytes()) for file in files], caplog.messages
+
+    monkeypatch.setattr(linker, "_link_values", failing)
+    by_rows = written(lazy=False)
+    monkeypatch.setattr(Links, "rows", None)
+    assert written(lazy=True) == by_rows
+    assert len(by_rows[1]) == texts.count("bad") > 0

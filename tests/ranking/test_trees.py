@@ -15,7 +15,7 @@ def examples(seed, rows=900):
     return features, features[:, 0] * features[:, 1] + (features[:, 3] == 1)
 
 
-@pytest.mark.parametrize("leaves", [2, 7, 32])
+@pytest.mark.parametrize("leaves", [2, 7, 16, 17, 32])
 def test_scores_equal_lightgbm_s(leaves):
     settings = {"num_leaves": leaves, "min_data_in_leaf": 3, "verbose": -1, "num_threads": 1}
     booster = lightgbm.train(settings, lightgbm.Dataset(*examples(0)), 20)

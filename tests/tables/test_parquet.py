@@ -19,7 +19,7 @@ def read(path, **options):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr("ontograft.tables.parquet._GROUP_ROWS", 2)
+    monkeypatch.setattr("ontograft.tables.parquet.GROUP_ROWS", 2)
     monkeypatch.setattr("ontograft.tables.parquet._GROUPS_IN_PART", 2)
 
 

@@ -121,8 +121,8 @@ class Annotator(RankingJob[list[Mention]]):
             "Annotating",
             work=self._mention_values,
             fingerprint=lambda: [self.name, *self.fingerprint()],
-            decode=lambda _row, mentions: [Mention(*mention) for mention in mentions],
-            on_failure=lambda _row, _cause: [],
+            decode=lambda _text, mentions: [Mention(*mention) for mention in mentions],
+            on_failure=lambda _text, _cause: [],
         )
         return map_rows(job, inputs.texts, docs=inputs.docs, cluster=cluster)
 

@@ -69,8 +69,8 @@ class RankingJob(ABC, Generic[Result]):
             f"Running {self.name}",
             work=self._json_values,
             fingerprint=lambda: [self.name, *self.fingerprint()],
-            decode=lambda _row, value: codec.validate_json(value),
-            on_failure=lambda row, cause: self.failed_result(given.texts[row], cause),
+            decode=lambda _text, value: codec.validate_json(value),
+            on_failure=self.failed_result,
         )
         results = map_rows(job, given.texts, cluster=cluster).compute()
         return Suggestions(self.ontology, results, inputs=given, job=self.name)

@@ -19,6 +19,7 @@ from ontograft.decisions import Decision, Item, Option, Origin, Subject
 from ontograft.errors import InputError, OntograftError
 from ontograft.ontology import Ontology, Term
 from ontograft.tables import BULK_COLUMN, Cell, Table, is_yes, read_fraction, read_mark
+from ontograft.tables.parquet import ArrowRows
 from ontograft.text.tokens import clean_text
 
 logger = logging.getLogger(__name__)
@@ -204,6 +205,10 @@ class Sheet(ABC, Generic[Result]):
         ending = scope.cells() if self.states_scope else ()
         for position, result in enumerate(results):
             yield from ([*cells, *ending] for cells in self.cells(result, position))
+
+    def arrow_rows(self, results: Sequence[Result], inputs: Inputs | None) -> ArrowRows | None:
+        """The same rows for Parquet, if workers can make them; see `tables.arrow_batches`."""
+        return None
 
     @property
     def frame_columns(self) -> list[str]:

@@ -18,7 +18,8 @@ from ontograft.errors import MissingExtraError
 from ontograft.export import Changes, change_format, check_outputs, write_changes, write_merged
 from ontograft.ontology import Ontology
 from ontograft.runtime.files import FilePath, check_output_paths
-from ontograft.tables import Cell, write_table
+from ontograft.tables import Cell, table_format, write_table
+from ontograft.tables.formats import write_arrow
 
 if TYPE_CHECKING:
     import pandas
@@ -279,6 +280,10 @@ class Suggestions(Sequence[Result]):
         if self.kind.changes_ontology and change_format(path, format):
             changes = changes or self.changes(min_confidence=min_confidence)
             write_changes(changes, self.ontology, path, format)
+        elif table_format(path, format) == "parquet" and (
+            rows := self._sheet.arrow_rows(self._results, self.inputs)
+        ):
+            write_arrow(rows, path)
         else:
             write_table(self.columns, self.rows(), path, format)
 

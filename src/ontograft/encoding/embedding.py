@@ -154,8 +154,8 @@ def embed(
         "Embedding",
         work=partial(_base64_vectors, encoder, role),
         fingerprint=lambda: ["embed", encoder.fingerprint, encoder.settings, role],
-        decode=lambda _row, value: np.frombuffer(b64decode(value), np.float32),
-        on_failure=lambda _row, _cause: np.zeros(encoder.dimension, np.float32),
+        decode=lambda _text, value: np.frombuffer(b64decode(value), np.float32),
+        on_failure=lambda _text, _cause: np.zeros(encoder.dimension, np.float32),
         # Without a cluster, the encoder's own cache holds all that a stopped run had done.
         unsaved_batches=math.inf,
     )

@@ -176,8 +176,8 @@ class Linker(Grounder, RankingJob[Link]):
             "Linking",
             work=partial(self._link_values, request),
             fingerprint=lambda: [self.name, k, min_confidence, learnt, *self.fingerprint()],
-            decode=lambda row, value: _decode(texts[row], value),
-            on_failure=lambda row, cause: Link(texts[row], "error", (), reason=cause),
+            decode=_decode,
+            on_failure=lambda text, cause: Link(text, "error", (), reason=cause),
             weight=math.ceil(k / _DEFAULT_K),
         )
         return map_rows(job, texts, contexts=inputs.contexts, docs=inputs.docs, cluster=cluster)

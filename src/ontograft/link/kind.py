@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from types import MappingProxyType
 
 from ontograft.core.edits import AddSynonym, Edit
@@ -27,6 +28,8 @@ from ontograft.grounding.examples import LabelledText, Tag, read_examples
 from ontograft.grounding.kind import TextKind, name_evidence, write_text_mappings
 from ontograft.link.results import Link
 from ontograft.tables import TEXT_COLUMNS, Cell, Table, column_key, read_fraction
+from ontograft.tables.arrow_batches import tabulate
+from ontograft.tables.parquet import ArrowRows
 from ontograft.text.sentences import is_sentence
 
 # The package offers the three names of labelled texts as its own, by way of this module.
@@ -83,19 +86,18 @@ class LinkSheet(Sheet[Link]):
     def rows(
         self, results: Iterable[Link], scope: Scope, inputs: Inputs | None
     ) -> Iterator[list[Cell]]:
-        table_cells = iter(inputs.table.rows) if inputs and inputs.table else None
-        given = list(_given_columns(inputs).values())
-        repeats_text = bool(inputs and inputs.is_ambiguous)
+        given = _input_cells(inputs) if inputs else None
         for position, link in enumerate(results):
-            start: list[Cell] = [position + 1]
-            if table_cells is None:
-                start += [link.text, *(column[position] for column in given)]
-            else:
-                start += next(table_cells)
-                if repeats_text:
-                    start.append(link.text)
+            start: list[Cell] = [position + 1, *(next(given) if given else [link.text])]
             for cells in self.cells(link, position):
                 yield start + cells
+
+    def arrow_rows(self, results: Sequence[Link], inputs: Inputs | None) -> ArrowRows | None:
+        if not inputs:
+            return None
+        types = [{"rank": int, "confidence": float}.get(name, str) for name in self.columns]
+        cells = partial(self.cells, position=0)
+        return tabulate(results, self.header(inputs), _input_cells(inputs), cells, types)
 
     @property
     def frame_columns(self) -> list[str]:
@@ -233,6 +235,15 @@ def _given_columns(inputs: Inputs | None) -> dict[str, Sequence[str]]:
     """The contexts and docs, by the name of their column, if the job had any."""
     columns = {"context": inputs.contexts, "doc": inputs.docs} if inputs else {}
     return {name: column for name, column in columns.items() if column is not None}
+
+
+def _input_cells(inputs: Inputs) -> Iterator[Sequence[str]]:
+    """What the sheet repeats of each input, between `row` and its own columns."""
+    if not inputs.table:
+        return zip(inputs.texts, *_given_columns(inputs).values(), strict=True)
+    if inputs.is_ambiguous:
+        return ([*row, text] for row, text in zip(inputs.table.rows, inputs.texts, strict=True))
+    return iter(inputs.table.rows)
 
 
 def _text_column(table: Table, named: str) -> int:

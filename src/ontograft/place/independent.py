@@ -41,18 +41,18 @@ def place_independently(
     def find(id: str | None) -> Term | None:
         return None if id is None else ontology.terms.get(id) or ontology.obsolete.get(id)
 
-    def decode(row: int, value: Any) -> Placement:
+    def decode(term: Term, value: Any) -> Placement:
         status, match, positions, proposals = value
         return Placement(
-            sheet[row],
+            term,
             status,
             new_terms[match] if status == DUPLICATE else find(match),
             [Position(find(parent), find(child), *rest) for parent, child, *rest in positions],
             tuple(TermProposal(*proposal) for proposal in proposals),
         )
 
-    def on_failure(row: int, cause: str) -> Placement:
-        return Placement(sheet[row], ERROR, None, [Position(None, None, 0.0, cause)])
+    def on_failure(term: Term, cause: str) -> Placement:
+        return Placement(term, ERROR, None, [Position(None, None, 0.0, cause)])
 
     job = RowJob(
         "Placing",
@@ -63,7 +63,7 @@ def place_independently(
         weight=math.ceil(k / _USUAL_POSITIONS),
     )
     values = partial(run_batches, job, _batches(sheet), len(sheet), cluster)
-    return RowResults(job, len(sheet), values).compute()
+    return RowResults(job, sheet, values).compute()
 
 
 def _batches(sheet: Sequence[Term]) -> Iterator[RowBatch]:

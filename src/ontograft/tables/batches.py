@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 from ontograft.errors import MissingExtraError, ModelError, OntograftError, OptionError
@@ -47,8 +48,8 @@ class RowJob(Generic[Result]):
         description: For the progress bar, such as "Linking".
         work: Gives a JSON value other than a dictionary for each row. Workers are sent it.
         fingerprint: Gives all that the values depend on, besides the rows and the code.
-        decode: Gives the result for a row's position and its value.
-        on_failure: Gives the result for a failed row's position and the cause.
+        decode: Gives the result for a row's subject, which is its text or term, and its value.
+        on_failure: Gives the result for a failed row's subject and the cause.
         weight: Multiplies the load of every row, as when each has many candidates.
         unsaved_batches: Without a cluster, so many batches get no checkpoint. They take seconds,
             and a small input is spared the cost.
@@ -57,15 +58,34 @@ class RowJob(Generic[Result]):
     description: str
     work: Work
     fingerprint: Callable[[], Sequence[object]]
-    decode: Callable[[int, Any], Result]
-    on_failure: Callable[[int, str], Result]
+    decode: Callable[[Any, Any], Result]
+    on_failure: Callable[[Any, str], Result]
     weight: int = 1
     unsaved_batches: float = 4
 
-    def result(self, row: int, value: Any) -> Result:
-        if isinstance(value, dict):
-            return self.on_failure(row, value[_FAILURE])
-        return self.decode(row, value)
+    def result(self, subject: Any, value: Any) -> Result:
+        cause = failure_cause(value)
+        return self.decode(subject, value) if cause is None else self.on_failure(subject, cause)
+
+
+def failure_cause(value: Any) -> str | None:
+    """Why the row with this value failed, if it did."""
+    return value[_FAILURE] if isinstance(value, dict) else None
+
+
+class FailedRows:
+    """Warns of each row that failed. Not all may."""
+
+    def __init__(self) -> None:
+        self._count, self._last = 0, ""
+
+    def add(self, row: int, cause: str) -> None:
+        self._count, self._last = self._count + 1, f"row {row + 1}: {cause}"
+        logger.warning("Failed on %s", self._last)
+
+    def refuse_if_all(self, row_count: int) -> None:
+        if self._count and self._count == row_count:
+            raise OntograftError(f"every row failed; {self._last}")
 
 
 @dataclass
@@ -83,67 +103,103 @@ class RowBatch:
     restarts: bool = True
 
 
+@dataclass(frozen=True)
+class TextRows:
+    """Rows of text, context and doc, and where to work on them."""
+
+    texts: Sequence[str]
+    contexts: Sequence[str] | None = None
+    docs: Sequence[str] | None = None
+    cluster: WorkerPool | None = None
+
+    def values(self, job: RowJob[Any]) -> Iterator[tuple[int, Any]]:
+        """Run a job, and give each row's position and value, in any order."""
+        if not self.docs:
+            batches = self.batches(job)
+        else:
+            huge_documents, groups = _rows_by_document(self.docs)
+            for rows in huge_documents:  # Their values would not fit in one batch, so they stream.
+                yield from zip(rows, job.work(list(map(self._cells, rows))), strict=True)
+            read = (zip(rows, map(self._cells, rows), strict=True) for rows in groups)
+            batches = _batches(read, job.weight)
+        yield from run_batches(job, batches, len(self.texts), self.cluster)
+
+    def batches(self, job: RowJob[Any]) -> Iterator[RowBatch]:
+        """Batches of consecutive rows, which is right only if they have no docs."""
+        contexts = map(str, self.contexts) if self.contexts else repeat("")
+        rows = enumerate(zip(map(str, self.texts), contexts, repeat(""), strict=False))
+        return _batches(((row,) for row in rows), job.weight)
+
+    def _cells(self, row: int) -> Cells:
+        columns = self.texts, self.contexts, self.docs
+        return tuple(str(column[row]) if column else "" for column in columns)
+
+
 class RowResults(Sequence[Result]):
     """A result for each row. Until `compute` is called, each iteration runs the job and keeps none.
 
     Args:
+        subjects: Each row's text or term.
         values: Starts a run, which yields each row's position and value, in any order.
+        pending: The rows that `values` works on, if they are texts. It is None once it has run.
     """
 
     def __init__(
-        self, job: RowJob[Result], count: int, values: Callable[[], Iterable[tuple[int, Any]]]
+        self,
+        job: RowJob[Result],
+        subjects: Sequence[Any],
+        values: Callable[[], Iterable[tuple[int, Any]]],
+        pending: TextRows | None = None,
     ) -> None:
-        self._job, self._count, self._values = job, count, values
+        self.job, self.pending = job, pending
+        self._subjects, self._values = subjects, values
         self._in_memory: list[Result] | None = None
         self._on_disk: list[Any] | None = None
 
     def compute(self) -> Sequence[Result]:
         """Run the job now, if it has not run, and keep its results: on disk, if they are many."""
         if self._in_memory is None and self._on_disk is None:
-            if self._count * self._job.weight <= _MOST_RESULTS_IN_MEMORY:
+            if len(self) * self.job.weight <= _MOST_RESULTS_IN_MEMORY:
                 values = list(self._run())
                 with no_garbage_collection():
-                    self._in_memory = list(map(self._job.result, range(self._count), values))
+                    self._in_memory = list(map(self.job.result, self._subjects, values))
             else:
                 values = spool()
                 values.extend(self._run())
                 self._on_disk = values
+            self.pending = None
         return self if self._in_memory is None else self._in_memory
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._subjects)
 
     def __iter__(self) -> Iterator[Result]:
         if self._in_memory is not None:
             return iter(self._in_memory)
         values = self._run() if self._on_disk is None else self._on_disk
-        return (self._job.result(row, value) for row, value in enumerate(values))
+        rows = zip(self._subjects, values, strict=True)  # Being strict, it lets the run end.
+        return (self.job.result(subject, value) for subject, value in rows)
 
     def __getitem__(self, index: Any) -> Any:
         results = self.compute()
         if self._on_disk is None:
             return results[index]
         if isinstance(index, slice):
-            return [self[row] for row in range(self._count)[index]]
-        row = range(self._count)[index]
-        return self._job.result(row, self._on_disk[row])
+            return [self[row] for row in range(len(self))[index]]
+        return self.job.result(self._subjects[index], self._on_disk[index])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a plain list, which holds neither the job nor a temporary file."""
         return list, (list(self),)
 
     def _run(self) -> Iterator[Any]:
-        """Every row's value in order, with a warning for each that failed. Not all may fail."""
-        any_succeeded, last_failure = False, ""
-        for number, value in enumerate(_in_order(self._values()), 1):
-            if isinstance(value, dict):
-                last_failure = f"row {number}: {value[_FAILURE]}"
-                logger.warning("Failed on %s", last_failure)
-            else:
-                any_succeeded = True
+        """Every row's value, in order."""
+        failed = FailedRows()
+        for row, value in enumerate(_in_order(self._values())):
+            if (cause := failure_cause(value)) is not None:
+                failed.add(row, cause)
             yield value
-        if last_failure and not any_succeeded:
-            raise OntograftError(f"every row failed; {last_failure}")
+        failed.refuse_if_all(len(self))
 
 
 def map_rows(
@@ -159,27 +215,34 @@ def map_rows(
     Example:
         >>> def lengths(rows):
         ...     return [len(text) for text, _context, _doc in rows]
-        >>> job = RowJob("Measuring", lengths, list, lambda row, n: n, lambda row, cause: 0)
+        >>> job = RowJob("Measuring", lengths, list, lambda text, n: n, lambda text, cause: 0)
         >>> list(map_rows(job, ["tea", "cocoa", "tea"]))
         [3, 5, 3]
     """
-
-    def cells(row: int) -> Cells:
-        return tuple(str(column[row]) if column else "" for column in (texts, contexts, docs))
-
-    def values() -> Iterator[tuple[int, Any]]:
-        huge_documents, groups = _rows_by_document(len(texts), docs)
-        for rows in huge_documents:  # Their values would not fit in one batch, so they stream.
-            yield from zip(rows, job.work(list(map(cells, rows))), strict=True)
-        yield from run_batches(job, _batches(groups, cells, job.weight), len(texts), cluster)
-
-    return RowResults(job, len(texts), values)
+    rows = TextRows(texts, contexts, docs, cluster)
+    return RowResults(job, texts, partial(rows.values, job), rows)
 
 
 def run_batches(
     job: RowJob[Any], batches: Iterable[RowBatch], row_count: int, cluster: WorkerPool | None
 ) -> Iterator[tuple[int, Any]]:
-    """The position and value of each row that the batches answer. A stopped run resumes."""
+    """The position and value of each row that the batches answer."""
+    values: list[Any] = []
+    for batch, own in batch_results(job, batches, row_count, cluster):
+        if batch.restarts:
+            values = []
+        values += own
+        yield from ((row, values[at]) for row, at in batch.answers.items())
+
+
+def batch_results(
+    job: RowJob[Any],
+    batches: Iterable[RowBatch],
+    row_count: int,
+    cluster: WorkerPool | None,
+    pack: Callable[[Sequence[Any], list[Any]], Any] = lambda _rows, values: values,
+) -> Iterator[tuple[RowBatch, Any]]:
+    """Each batch with its values, or the JSON that `pack` makes of them. A stopped run resumes."""
     started: deque[RowBatch] = deque()
     checkpoints: list[Checkpoint] = []
     rows_left, batch_size = row_count, 1
@@ -200,8 +263,11 @@ def run_batches(
             started.append(batch)
             yield BatchTask(name, batch.rows, checkpoint)
 
-    work = partial(_work_around_failures, job.work, row_count)
-    values: list[Any] = []
+    job_work = job.work  # Workers are sent no more of the job than this.
+
+    def work(rows: Sequence[Any]) -> Any:
+        return pack(rows, _work_around_failures(job_work, row_count, rows))
+
     is_resumed = False
     pool = cluster or LocalWorkers(lambda: rows_left / batch_size)
     with closing(run_tasks(work, tasks(), pool, in_order=True)) as outcomes, ExitStack() as bar:
@@ -211,10 +277,7 @@ def run_batches(
                 logger.info("Resuming a run that was stopped")
                 is_resumed = True
             batch = started.popleft()
-            if batch.restarts:
-                values = []
-            values += outcome.result
-            yield from ((row, values[at]) for row, at in batch.answers.items())
+            yield batch, outcome.result
             # The first batch may show bars of its own. Only a longer run needs one for the whole.
             if len(batch.answers) < row_count:
                 advance = advance or bar.enter_context(progress(job.description, row_count))
@@ -225,12 +288,8 @@ def run_batches(
         checkpoint.path.unlink(missing_ok=True)
 
 
-def _rows_by_document(
-    count: int, docs: Sequence[str] | None
-) -> tuple[list[Sequence[int]], Iterable[Sequence[int]]]:
+def _rows_by_document(docs: Sequence[str]) -> tuple[list[Sequence[int]], Iterable[Sequence[int]]]:
     """The rows of each huge document; and those of the others, each where its first row is."""
-    if not docs:
-        return [], ((row,) for row in range(count))
     rows: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
     for row, doc in enumerate(docs):
         if doc:
@@ -240,16 +299,14 @@ def _rows_by_document(
     return [rows.pop(doc) for doc in huge], others
 
 
-def _batches(
-    groups: Iterable[Sequence[int]], cells: Callable[[int], Cells], weight: int
-) -> Iterator[RowBatch]:
+def _batches(groups: Iterable[Iterable[tuple[int, Cells]]], weight: int) -> Iterator[RowBatch]:
     """Batches of distinct rows, each of about `BATCH_LOAD`, that split no group."""
     seen: dict[Cells, int] = {}
     batch, load, seen_load = RowBatch(), 0, 0
     for group in groups:
-        for row in group:
-            text, context, _ = content = cells(row)
+        for row, content in group:
             if content not in seen:
+                text, context, _ = content
                 seen[content] = len(seen)
                 batch.rows.append(content)
                 load += weight * (1 + (len(text) + len(context)) // 100)

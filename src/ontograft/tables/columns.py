@@ -4,9 +4,10 @@ pandas, Polars and Arrow are optional, so none is imported: each is known by its
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
+from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
@@ -32,6 +33,9 @@ class ColumnView(Sequence[str]):
         if isinstance(index, slice):
             return [row[self._column] for row in self._rows[index]]
         return self._rows[index][self._column]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(itemgetter(self._column), self._rows)
 
 
 class _FrameRows(Sequence[list[str]]):

@@ -279,6 +279,14 @@ def write_table(
     _write(head, rows, path)
 
 
+def write_arrow(rows: parquet.ArrowRows, path: FilePath | None) -> None:
+    """Like `write_table` in Parquet, for rows that are in Arrow's form already."""
+    if path and parquet.is_folder_output(path):
+        parquet.write_folder(rows, path)
+    else:
+        write_output(path, parquet.encode_arrow(rows))
+
+
 def save_table(table: Table, path: FilePath) -> None:
     """Write a table that was read, with its own titles, separator, line ends and types of value."""
     name = table_format(path)
@@ -325,6 +333,6 @@ def typed_values(column: Sequence[str]) -> list[object]:
 
 def _write(head: Table, rows: Rows, path: FilePath | None) -> None:
     if head.format == "parquet" and path and parquet.is_folder_output(path):
-        parquet.write_folder(head.columns, rows, path)
+        parquet.write_folder(parquet.staged_rows(head.columns, rows), path)
     else:
         write_output(path, TABLE_FORMATS[head.format].encode(head, rows))

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 from urllib.parse import unquote
 
 from ontograft.errors import InputError, MissingExtraError, OntograftError, OutputError
@@ -29,7 +29,7 @@ from ontograft.tables.cells import cell_text
 from ontograft.tables.table import Table, TableReadOptions, check_cells, spool
 
 _MAGIC = b"PAR1"
-_GROUP_ROWS = 50_000
+GROUP_ROWS = 50_000
 _GROUPS_IN_PART = 20
 _READ_ROWS = 1024
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -93,12 +93,14 @@ def read_parquet(content: bytes | Sequence[Path], options: TableReadOptions) -> 
                 size += batch_size
                 if not on_disk:
                     check_size(size, table.source, MAX_BYTES)
-                for row in rows:
-                    number += 1
-                    if keep_empty or "".join(row).strip():
-                        table.rows.append(list(map(str, row) if on_disk else row))
-                        if not keep_empty:
-                            table.lines.append(number)
+                cells = [list(map(str, row) if on_disk else row) for row in rows]
+                numbers = range(number + 1, number + 1 + len(cells))
+                number += len(cells)
+                if not keep_empty:
+                    is_filled = [bool("".join(row).strip()) for row in cells]
+                    cells = list(compress(cells, is_filled))
+                    table.lines.extend(compress(numbers, is_filled))
+                table.rows.extend(cells)
     if keep_empty:  # No row is skipped, and a range takes no memory.
         table.lines = cast(list[int], range(1, number + 1))
     return table
@@ -179,13 +181,46 @@ def _value_text(value: object) -> str:
     return cell_text(value)
 
 
+class ArrowRows(NamedTuple):
+    """Rows to write: a schema, and tables of any size that have it. Those are read once."""
+
+    schema: Any
+    tables: Iterable[Any]
+
+
 def encode_parquet(head: Table, rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
     """One Parquet file, piece by piece."""
-    staged = _StagedRows(head.columns, rows)
+    yield from encode_arrow(staged_rows(head.columns, rows))
+
+
+def encode_arrow(rows: ArrowRows) -> Iterator[bytes]:
+    """Likewise, for rows whose types are known."""
     with tempfile.TemporaryFile() as file:
-        staged.write(file, range(staged.group_count))
+        _write_groups(file, rows.schema, _row_groups(rows.tables))
         file.seek(0)
         yield from iter(partial(file.read, 1 << 20), b"")
+
+
+def _row_groups(tables: Iterable[Any]) -> Iterator[Any]:
+    """The same rows in groups of one size, so that the bytes do not depend on how they came."""
+    import pyarrow as pa
+
+    waiting = None
+    for table in tables:
+        waiting = pa.concat_tables([waiting, table]) if waiting else table
+        while len(waiting) >= GROUP_ROWS:
+            yield waiting[:GROUP_ROWS].combine_chunks()
+            waiting = waiting[GROUP_ROWS:]
+    if waiting:
+        yield waiting.combine_chunks()
+
+
+def _write_groups(file: IO[bytes], schema: Any, groups: Iterable[Any]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    with ParquetWriter(file, schema) as writer:
+        for group in groups:
+            writer.write_table(group)
 
 
 def is_folder_output(path: FilePath | None) -> bool:
@@ -205,13 +240,17 @@ def check_folder(path: FilePath) -> None:
             )
 
 
-def write_folder(columns: Sequence[str], rows: Iterable[Sequence[object]], path: FilePath) -> None:
+def write_folder(rows: ArrowRows, path: FilePath) -> None:
     """Parts of a million rows. They replace an earlier output's parts once all are written."""
     folder = Path(path)
-    staged = _StagedRows(columns, rows)
-    groups = range(staged.group_count)
-    starts = range(0, len(groups) or 1, _GROUPS_IN_PART)
-    names = [f"part-{number:05}{PART_SUFFIX}" for number in range(len(starts))]
+    names: list[str] = []
+
+    def write_parts(scratch: Path) -> None:
+        groups = _row_groups(rows.tables)
+        while (first := list(islice(groups, 1))) or not names:
+            names.append(f"part-{len(names):05}{PART_SUFFIX}")
+            with (scratch / names[-1]).open("wb") as file:
+                _write_groups(file, rows.schema, chain(first, islice(groups, _GROUPS_IN_PART - 1)))
 
     def move_in(scratch: Path) -> None:
         for part in sorted(scratch.iterdir()):
@@ -226,9 +265,7 @@ def write_folder(columns: Sequence[str], rows: Iterable[Sequence[object]], path:
         with tempfile.TemporaryDirectory(prefix=".", dir=parent) as hidden:
             scratch = Path(hidden, "parts")
             scratch.mkdir()
-            for name, start in zip(names, starts, strict=True):
-                with (scratch / name).open("wb") as file:
-                    staged.write(file, groups[start : start + _GROUPS_IN_PART])
+            write_parts(scratch)
             if not exists:
                 scratch.rename(folder)
                 return
@@ -241,32 +278,28 @@ def write_folder(columns: Sequence[str], rows: Iterable[Sequence[object]], path:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-class _StagedRows:
-    """Groups of rows that wait on disk, and the schema that all their values fit."""
+def staged_rows(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> ArrowRows:
+    """Rows with the schema that all their values fit. They wait on disk until that is known."""
+    import pyarrow as pa
 
-    def __init__(self, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        import pyarrow as pa
+    groups = spool()
+    types_seen: list[set[type]] = [set() for _ in columns]
+    remaining = iter(rows)
+    while group := list(islice(remaining, GROUP_ROWS)):
+        values = [list(map(_plain_value, column)) for column in zip(*group, strict=True)]
+        for seen, column in zip(types_seen, values, strict=True):
+            seen.update(map(type, column))
+        groups.append(values)
+    schema = pa.schema(zip(columns, map(_arrow_type, types_seen), strict=True))
+    arrays = (list(map(_arrow_array, values, schema.types)) for values in groups)
+    return ArrowRows(schema, (pa.table(own, schema=schema) for own in arrays))
 
-        self._groups = spool()
-        types_seen: list[set[type]] = [set() for _ in columns]
-        remaining = iter(rows)
-        while group := list(islice(remaining, _GROUP_ROWS)):
-            values = [list(map(_plain_value, column)) for column in zip(*group, strict=True)]
-            for seen, column in zip(types_seen, values, strict=True):
-                seen.update(map(type, column))
-            self._groups.append(values)
-        self._schema = pa.schema(zip(columns, map(_arrow_type, types_seen), strict=True))
-        self.group_count = len(self._groups)
 
-    def write(self, file: IO[bytes], groups: Iterable[int]) -> None:
-        """Write the groups with these numbers as one Parquet file."""
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetWriter
+def arrow_schema(columns: Sequence[str], types: Iterable[type]) -> Any:
+    """The schema of columns whose values have these built-in types."""
+    import pyarrow as pa
 
-        with ParquetWriter(file, self._schema) as writer:
-            for number in groups:
-                arrays = list(map(_arrow_array, self._groups[number], self._schema.types))
-                writer.write_batch(pa.record_batch(arrays, schema=self._schema))
+    return pa.schema(zip(columns, (_arrow_type({kind}) for kind in types), strict=True))
 
 
 def _arrow_type(types: set[type]) -> Any:

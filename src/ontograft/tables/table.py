@@ -8,8 +8,10 @@ import re
 import tempfile
 import weakref
 from array import array
-from collections.abc import Iterator, Mapping, MutableSequence, Set
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Set
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import add
 from threading import Lock
 from typing import Any, cast
 from unicodedata import normalize
@@ -23,6 +25,8 @@ BULK_COLUMN = "accepted_in_bulk"
 NEW_ROW = 0
 """The line of a row that was added to a table after it was read."""
 MAX_CELLS = 50_000_000
+_RUN_ITEMS = 256
+_RUN_BYTES = 1 << 20
 _IGNORED_IN_NAMES = re.compile(r"[\s_*\-\u200b\ufeff]+|\((?:optional|required)\)")
 
 
@@ -125,6 +129,8 @@ class Table:
 
     def require_text(self, *columns: int | None) -> None:
         """Refuse nested records in these columns, whose JSON would be taken for words."""
+        if isinstance(self.rows, _DiskList):  # Its cells are plain text.
+            return
         for at in columns:
             if at is None or self.format not in ("json", "jsonl", "parquet"):
                 continue
@@ -209,7 +215,30 @@ class _DiskList(MutableSequence[Any]):
             return marshal.loads(self._file.read(self._sizes[index]))
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
+        return chain.from_iterable(self._runs())
+
+    def _runs(self) -> Iterator[list[Any]]:
+        """All items, with one read for each run of small ones that lie together in the file."""
+        at = 0
+        while at < len(self):
+            starts, sizes = self._starts[at : at + _RUN_ITEMS], self._sizes[at : at + _RUN_ITEMS]
+            first = min(starts)
+            length = max(map(add, starts, sizes)) - first
+            if length > _RUN_BYTES:
+                yield from ([self[index]] for index in range(at, at + len(starts)))
+            else:
+                with self._lock:
+                    self._at_end = False
+                    self._file.seek(first)
+                    data = memoryview(self._file.read(length))
+                yield [marshal.loads(data[start - first :]) for start in starts]
+            at += len(starts)
+
+    def extend(self, items: Iterable[Any]) -> None:
+        for item in items:
+            start, size = self._write(item)
+            self._starts.append(start)
+            self._sizes.append(size)
 
     def __setitem__(self, index: Any, item: Any) -> None:
         self._starts[index], self._sizes[index] = self._write(item)
