@@ -58,10 +58,13 @@ def test_arrays_keep_their_type_and_order_and_the_file_is_never_changed():
     assert index.load_part(digest(repr(part)), Part).arrays["rows"][0, 0] == 0
 
 
-def test_an_attribute_is_never_lost_in_silence():
+def test_an_attribute_with_no_annotation_keeps_its_type_or_is_refused():
     part = Part({}, sparse.csr_array((1, 1)), [], set())
-    part.extra = 1
-    with pytest.raises(TypeError, match=r"Part\.extra"):
+    part.number, part.matrices = np.float32(1), {"by column": part.matrix.tocsc()}
+    found = reopened(part, Part)
+    assert (repr(found.number), found.matrices["by column"].format) == (repr(part.number), "csc")
+    part.pair = [1, 2]
+    with pytest.raises(TypeError, match="a list is stored only if"):
         reopened(part, Part)
 
 

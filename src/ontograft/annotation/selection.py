@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence, Set
 from ontograft.grounding.mentions import MentionCandidates
 from ontograft.grounding.names import NameIndex
 from ontograft.ontology import Ontology
+from ontograft.runtime.index import stored, subkey
 
 # The probability is that of the exact span, so it errs low. The threshold was set directly.
 _MIN_PARAPHRASE_PROBABILITY = 0.2
@@ -40,7 +41,11 @@ class MentionSelector:
     def __init__(self, names: NameIndex, ontology: Ontology, ignored: Set[int]) -> None:
         self._names = names
         self._ontology = ontology
-        self._ignored = {*ignored, *_vague_names(names, ontology)}
+        key = subkey(names.index_key, "vague names")
+        self._ignored = {
+            *ignored,
+            *stored(key, set[int], lambda: set(_vague_names(names, ontology))),
+        }
 
     def select(
         self, candidates: Sequence[MentionCandidates], *, keep_nested: bool

@@ -6,7 +6,6 @@ each one's mentions are selected, checked for negation, and given their offsets 
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from ontograft.annotation.negation import REACH, negated
@@ -22,7 +21,6 @@ from ontograft.grounding.mentions import (
     exact_spans,
     mention_candidates,
 )
-from ontograft.grounding.names import NameIndex
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.sentences import Window, windows
 
@@ -54,7 +52,7 @@ class MentionTagger:
         self._fast = fast
         self._nested = nested
         if fast:
-            self._dictionary = Dictionary(NameIndex(grounder.names, grounder.ontology.language))
+            self._dictionary = Dictionary(grounder.name_index)
         else:
             self._dictionary = grounder.matcher.dictionary
         self._names = self._dictionary.names
@@ -106,14 +104,10 @@ class MentionTagger:
 
         def preference(index: int) -> tuple[int, ...]:
             name = self._names.names[index]
-            return name.uses, -name.kind, self._name_counts[name.term]
+            return name.uses, -name.kind, self._names.counts[index]
 
         best = max(span.names, key=preference)
         return MentionCandidates(span, [best], [NAME_PROBABILITY / len(span.names)])
-
-    @cached_property
-    def _name_counts(self) -> Counter[str]:
-        return Counter(name.term for name in self._names.names)
 
     def _mentions(self, piece: _TextWindow, candidates: list[MentionCandidates]) -> list[Mention]:
         passage, window = piece.passage, piece.window

@@ -233,7 +233,7 @@ class Dictionary:
 
     def __init__(self, names: NameIndex) -> None:
         self.names = names
-        self._words = {word for key in names.by_key for word in key}
+        self._words = set(names.words)
 
     def find(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
         """The places of each run of words that is a name, with the names that it is."""

@@ -4,7 +4,7 @@ An abbreviation that the document does not define is guessed at from the initial
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from ontograft.grounding.dictionary import Dictionary, Passage
 from ontograft.grounding.index import SearchIndex
 from ontograft.ranking.calibration import softmax
+from ontograft.runtime.index import stored_attributes
 from ontograft.text.abbreviations import find_abbreviations, short_forms
 from ontograft.text.sentences import windows
 from ontograft.text.tokens import encoder_input
@@ -124,16 +125,21 @@ class InitialsChoice(NamedTuple):
 class InitialsIndex:
     """Names by their initials, with and without their last word: "ESC", and "ES" for "ES cell"."""
 
+    _names: Mapping[str, list[int]]
+
     def __init__(self, index: SearchIndex) -> None:
         self._index = index
+        stored_attributes(self, index.names.index_key, self._index_initials)
+
+    def _index_initials(self) -> None:
         # A term with many names is likely to be one that people write about.
-        counts = Counter(name.term for name in index.names.names)
-        self._log_prior = np.log([counts[name.term] for name in index.names.names])
-        self._names: dict[str, list[int]] = defaultdict(list)
-        for name, phrase in enumerate(index.names.phrases):
+        self._log_prior = np.log(self._index.names.counts)
+        names = defaultdict(list)
+        for name, phrase in enumerate(self._index.names.phrases):
             letters = "".join(w[0] for w in phrase.words if w not in FUNCTION_WORDS).upper()
             for initials in (letters, letters[:-1]):
-                self._names[initials].append(name)
+                names[initials].append(name)
+        self._names = names
 
     def votes(
         self, sentences: Sequence[str], defined: Sequence[Collection[str]]

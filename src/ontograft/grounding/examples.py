@@ -7,7 +7,7 @@ import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -303,24 +303,35 @@ def load_examples(examples: Examples, ontology: Ontology) -> list[LabelledText]:
     return resolve_examples(given or (), ontology)
 
 
-def known_names(
-    ontology: Ontology,
-    under: Branches,
-    examples: Sequence[LabelledText],
-    prefixes: Sequence[str] = (),
-) -> list[Name]:
-    """The names of the terms in some branches, or of all, with the texts labelled with them.
+def candidate_terms(
+    ontology: Ontology, under: Branches, prefixes: Sequence[str] = ()
+) -> dict[str, None]:
+    """The ids of the terms in some branches, or of all, as a set in order of id.
 
     With `prefixes`, only the terms whose ids have one of them count.
     """
-    if not (terms := set(ontology.branches(under))):
+    if not (terms := ontology.branches(under)):
         raise InputError("the ontology", "it has no terms to link to")
     prefixes = [prefixes] if isinstance(prefixes, str) else prefixes
-    if not (own := {id for id in terms if is_own(id, prefixes)}):
+    if not (own := [id for id in terms if is_own(id, prefixes)]):
         cause = f"no term to link to has the prefix {' or '.join(prefixes)}; one id is {min(terms)}"
         raise InputError("the ontology", cause)
-    from_examples = (name for name in _example_names(examples) if name.term in own)
-    return [*ontology_names(ontology, dict.fromkeys(sorted(own))), *from_examples]
+    return dict.fromkeys(sorted(own))
+
+
+def known_names(
+    ontology: Ontology, under: Branches, examples: Sequence[LabelledText]
+) -> list[Name]:
+    """The names of the terms in some branches, or of all, with the texts labelled with them."""
+    return term_names(ontology, candidate_terms(ontology, under), examples)
+
+
+def term_names(
+    ontology: Ontology, terms: Collection[str], examples: Sequence[LabelledText]
+) -> list[Name]:
+    """The names of some terms, with the texts that are labelled with them."""
+    from_examples = (name for name in _example_names(examples) if name.term in terms)
+    return [*ontology_names(ontology, terms), *from_examples]
 
 
 def _example_names(examples: Sequence[LabelledText]) -> Iterator[Name]:

@@ -4,7 +4,7 @@ The search gives names. A quick score picks each term's best name and then each 
 and only those get the costlier features.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from ontograft.grounding.names import NameKind
 from ontograft.grounding.thesaurus import baseline_cosine
 from ontograft.ontology import Ontology
 from ontograft.ranking.topk import top_k_by_group
+from ontograft.runtime.index import stored_attributes
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.names import NormalizedName, order_changes_meaning
 
@@ -112,26 +113,39 @@ class CandidateFinder:
         parent_roots: The same for its parents' names.
     """
 
+    terms: Sequence[str]
+    _spellings: Sequence[str]
+    _roots: Mapping[str, int]
+
     def __init__(self, index: SearchIndex, ontology: Ontology) -> None:
         self.index = index
-        names = index.names.names
+        self.term_of = index.term_of
+        self._root = index.names.forms.root
+        stored_attributes(self, index.index_key, lambda: self._index_terms(ontology))
+
+    def _index_terms(self, ontology: Ontology) -> None:
+        index = self.index
+        names = list(index.names.names)
         self.terms = [names[label].term for label in index.labels.tolist()]
         number = {id: n for n, id in enumerate(self.terms)}
-        self.term_of = index.term_of
         self._kind = np.array([name.kind for name in names])
         self._uses = np.array([name.uses for name in names], np.float32)
         self._is_short = np.array(index.names.is_short)
-        self._keys = _keys(index.names.phrases)
+        self._keys = self._key_numbers(index.names.phrases)
         self._spellings = _spellings(index.names.phrases)
         self._baseline = baseline_cosine(index.vectors)
         terms = [ontology.terms[id] for id in self.terms]
         parents = [[number[id] for id in term.parents if id in number] for term in terms]
         self.parents = _incidence(parents, len(terms))
-        self._roots: dict[str, int] = {}
-        self._root = index.names.forms.root
-        own = [self._root_ids(phrase.key) for phrase in index.names.phrases]
-        defined = [self._root_ids(index.names.forms.words(term.definition)) for term in terms]
-        width = len(self._roots) + 1
+        roots: dict[str, int] = {}
+
+        def root_ids(words: Sequence[str]) -> set[int]:
+            """Number the words' roots from 1. Column 0 stays empty, for a query's unknown roots."""
+            return {roots.setdefault(self._root(word), len(roots) + 1) for word in words}
+
+        own = [root_ids(phrase.key) for phrase in index.names.phrases]
+        defined = [root_ids(index.names.forms.words(term.definition)) for term in terms]
+        self._roots, width = roots, len(roots) + 1
         self.name_roots = (index.members @ _incidence(own, width)).sign()
         self.definition_roots = _incidence(defined, width)
         self.parent_roots = (self.parents @ self.name_roots).sign()
@@ -144,9 +158,10 @@ class CandidateFinder:
             "term_uses": np.log1p(np.bincount(self.term_of, self._uses)),
         }
 
-    def _root_ids(self, words: Sequence[str]) -> set[int]:
-        """Number the words' roots from 1. Column 0 stays empty, for a query's unknown roots."""
-        return {self._roots.setdefault(self._root(word), len(self._roots) + 1) for word in words}
+    def _key_numbers(self, phrases: Sequence[NormalizedName]) -> np.ndarray:
+        """For each phrase the first name that has the same words, in any order; or else -1."""
+        by_key = self.index.names.by_key
+        return np.array([by_key.get(phrase.key, [-1])[0] for phrase in phrases])
 
     def root_columns(self, words: Iterable[str]) -> np.ndarray:
         """Each word's column in the matrices of roots; the empty column 0 if it has none."""
@@ -182,7 +197,8 @@ class CandidateFinder:
         rank = np.arange(len(best)) - np.searchsorted(query[best], query[best])
         query, name = query[best], name[best]
         columns = {feature: values[best] for feature, values in pairs.items()}
-        spellings = _spellings(queries.phrases)[query], self._spellings[name]
+        texts = _spellings(queries.phrases)
+        spellings = [texts[q] for q in query.tolist()], [self._spellings[n] for n in name.tolist()]
         columns["spelling"] = cpdist(*spellings, scorer=Indel.normalized_similarity)
         columns |= self._term_features(queries, vectors, query, self.term_of[name])
         columns["best_cosine"] = np.maximum(nearest, columns["label_cosine"])
@@ -237,7 +253,7 @@ class CandidateFinder:
         """Which pairs are the same name; and which have its words, but name something else."""
         names = self.index.names
         same, swapped = np.zeros((2, len(query)), bool)
-        for at in np.flatnonzero(_keys(phrases)[query] == self._keys[name]).tolist():
+        for at in np.flatnonzero(self._key_numbers(phrases)[query] == self._keys[name]).tolist():
             phrase = phrases[query[at]]
             if names.is_same(phrase, name[at]):
                 same[at] = True
@@ -281,12 +297,8 @@ class CandidateFinder:
         }
 
 
-def _keys(phrases: Sequence[NormalizedName]) -> np.ndarray:
-    return np.array([" ".join(phrase.key) for phrase in phrases], object)
-
-
-def _spellings(phrases: Sequence[NormalizedName]) -> np.ndarray:
-    return np.array([" ".join(phrase.words) for phrase in phrases], object)
+def _spellings(phrases: Sequence[NormalizedName]) -> list[str]:
+    return [" ".join(phrase.words) for phrase in phrases]
 
 
 def _coverage(

@@ -6,8 +6,8 @@ the encoder's vectors of the names. That costs a small part of encoding the phra
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from ontograft.grounding.names import NameIndex
 from ontograft.grounding.thesaurus import WordSimilarity
 from ontograft.ranking.topk import top_k, top_k_unordered
 from ontograft.runtime.cache import WORDS, Arrays, digest
+from ontograft.runtime.index import stored_attributes, stored_property, subkey
 from ontograft.text.lexical import expand_ranges
 from ontograft.text.names import NormalizedName
 from ontograft.text.tokens import encoder_input
@@ -142,11 +143,22 @@ class SearchIndex:
         labels: For each term, its first name.
         members: A row for each term, which marks its names.
         centroids: For each term, the mean direction of its names.
+        index_key: Stands for the names, their ontology and the encoder.
     """
+
+    words: WordArrays
+    _word_similarity: Any
 
     def __init__(self, names: NameIndex, encoder: TextEncoder, cache_key: str = "") -> None:
         self.names = names
         self.encoder = encoder
+        self.index_key = cache_key and subkey(names.index_key, cache_key)
+        self.thesaurus = WordSimilarity(names, encoder, self.index_key)
+        stored_attributes(self, self.index_key, lambda: self._index_names(cache_key))
+        self.thesaurus.known_similarity = self._word_similarity
+
+    def _index_names(self, cache_key: str) -> None:
+        names, encoder = self.names, self.encoder
         self.vectors = encoder.encode([encoder_input(phrase.text) for phrase in names.phrases])
         terms = [name.term for name in names.names]
         self.labels = np.flatnonzero([a != b for a, b in pairwise(["", *terms])])
@@ -154,10 +166,10 @@ class SearchIndex:
         entries = np.ones(len(terms), np.float32), (self.term_of, np.arange(len(terms)))
         self.members = sparse.csr_array(entries)
         self.centroids = compose(self.vectors, self.members)
-        self.thesaurus = WordSimilarity(names, encoder)
         self.words = WordArrays(names.phrases, self.thesaurus.ids, self.thesaurus)
         self._postings = self.words.matrix().T.tocsr()
-        self._word_vectors = self._load_words(cache_key) if cache_key else self._distil_words()
+        words = self._load_words(cache_key) if cache_key else (self._distil_words(), None)
+        self._word_vectors, self._word_similarity = words
 
     def _distil_words(self) -> np.ndarray:
         """Each name aims halfway to its term's centroid, which draws synonyms' words together."""
@@ -165,8 +177,8 @@ class SearchIndex:
         targets /= np.linalg.norm(targets, axis=1, keepdims=True)
         return distil(self.thesaurus.vectors, self.words.matrix(), targets)
 
-    def _load_words(self, cache_key: str) -> np.ndarray:
-        """The distilled vectors from the cache, which also gives the thesaurus its similarities."""
+    def _load_words(self, cache_key: str) -> tuple[np.ndarray, sparse.csr_array]:
+        """The distilled vectors, and the similarity of each word to the others, from the cache."""
         words = self.thesaurus.words
 
         def compute() -> Arrays:
@@ -180,8 +192,7 @@ class SearchIndex:
 
         stored = WORDS.arrays(digest(cache_key, words), compute)
         entries = stored["values"], stored["columns"], stored["starts"]
-        self.thesaurus.remember(words, sparse.csr_array(entries, shape=(len(words), len(words))))
-        return stored["vectors"]
+        return stored["vectors"], sparse.csr_array(entries, shape=(len(words), len(words)))
 
     def query_vectors(self, queries: QueryBatch, composed: bool) -> np.ndarray:
         """A name's own vector, or one `composed` from the words'. A long text is always encoded."""
@@ -205,13 +216,13 @@ class SearchIndex:
             vectors[to_encode] = self.encoder.encode(texts)
         return vectors
 
-    @cached_property
-    def _projection(self) -> tuple[np.ndarray, np.ndarray]:
-        """The names' principal axes, which are enough to find candidates, and the names on them."""
+    @stored_property
+    def _projection(self) -> dict[str, np.ndarray]:
+        """The names' principal "axes", which are enough to find candidates, and "names" on them."""
         if len(self.vectors) <= _FEW_NAMES:  # Finding the axes would cost more than it saves.
-            return np.eye(self.vectors.shape[1], dtype=np.float32), self.vectors
-        axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1][:, -_PRINCIPAL_AXES:]
-        return axes, self.vectors @ axes
+            return {"axes": np.eye(self.vectors.shape[1], dtype=np.float32), "names": self.vectors}
+        axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1][:, -_PRINCIPAL_AXES:].copy()
+        return {"axes": axes, "names": self.vectors @ axes}
 
     def search(self, queries: QueryBatch, vectors: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """Pairs of a query and a name, in order. Each query gets names of at least `k` terms."""
@@ -232,8 +243,9 @@ class SearchIndex:
 
         has_near_name = np.bincount(query, score >= _NEAR_BY_WORDS, query_count) > 0
         far = np.flatnonzero(has_too_few_terms(pairs) | ~has_near_name)
-        axes, projected = self._projection
-        cosines = vectors[far] @ axes @ projected.T
+        if not len(far):
+            return np.divmod(np.unique(pairs), name_count)
+        cosines = vectors[far] @ self._projection["axes"] @ self._projection["names"].T
         row, name = np.divmod(top_k_unordered(cosines, _DENSE_NAMES), name_count)
         pairs = np.concatenate([pairs, far[row] * name_count + name])
 

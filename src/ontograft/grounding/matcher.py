@@ -55,7 +55,7 @@ class Matcher:
 
     Args:
         ontology: The terms that the names lead to.
-        names: The names to search.
+        names: The names to search, or their index.
         encoder: Gives the vectors of names and words.
         rejected: Pairs of a text and a term that is wrong for it.
         cache_key: Stands for the names and the encoder; see `SearchIndex`.
@@ -67,14 +67,14 @@ class Matcher:
     def __init__(
         self,
         ontology: Ontology,
-        names: Iterable[Name],
+        names: Iterable[Name] | NameIndex,
         encoder: TextEncoder,
         rejected: Iterable[tuple[str, str]] = (),
         cache_key: str = "",
     ) -> None:
         self.ontology = ontology
-        self.names = NameIndex(names, ontology.language)
-        if not any(self.names.by_key):
+        self.names = names if isinstance(names, NameIndex) else NameIndex(names, ontology.language)
+        if not self.names.words:
             raise InputError("the ontology", "no name in it has a word")
         self.dictionary = Dictionary(self.names)
         self.index = SearchIndex(self.names, encoder, cache_key)

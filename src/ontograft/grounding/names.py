@@ -5,14 +5,16 @@ The names are labels, synonyms, the names of obsolete terms, and labelled exampl
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import tee
 from zlib import crc32
 
 from ontograft.ontology import Ontology, Synonym, Term
 from ontograft.ontology.ids import local_name
+from ontograft.runtime.index import stored_attributes, stored_property
 from ontograft.text.abbreviations import is_short_form
 from ontograft.text.forms import word_forms
 from ontograft.text.languages import ENGLISH
@@ -104,26 +106,47 @@ class NameIndex:
 
     The names of one term that have the same words, in any order, are one entry.
 
+    Args:
+        names: The names, which are not read if they have been indexed already.
+        language: Their language.
+        index_key: Stands for the names, their ontology and the language.
+
     Attributes:
         names: For each entry, its most trusted name.
         phrases: For each entry, the name that reads best, normalised.
         is_short: For each entry, whether it is an abbreviation, whose capitals matter.
+        counts: For each entry, how many its term has.
+        words: The names' distinct words, sorted.
         by_key: The entries that have some sorted words.
         with_article: The keys of the names that have a "the".
         forms: Gives words the forms that they have in these names, in their language.
         phrase: Normalises any text as the names were, and remembers the last ones.
     """
 
-    def __init__(self, names: Iterable[Name], language: str = "en") -> None:
-        given = [name for name in names if name.kind != NameKind.ID]
-        self.forms = word_forms(language, (name.text for name in given))
-        self.with_article: set[Words] = set()
+    names: Sequence[Name]
+    phrases: Sequence[NormalizedName]
+    is_short: list[bool]
+    counts: list[int]
+    words: list[str]
+    by_key: Mapping[Words, list[int]]
+    with_article: Mapping[Words, None]
+    _other_spellings: Sequence[tuple[NormalizedName, ...]]
+
+    def __init__(self, names: Iterable[Name], language: str = "en", index_key: str = "") -> None:
+        self.index_key = index_key
+        for_forms, for_entries = tee(name for name in names if name.kind != NameKind.ID)
+        self.forms = word_forms(language, (name.text for name in for_forms), index_key)
+        stored_attributes(self, index_key, lambda: self._make_entries(for_entries))
+        self.phrase = lru_cache(1 << 14)(self._read_phrase)
+
+    def _make_entries(self, given: Iterable[Name]) -> None:
+        with_article = []
         groups: dict[tuple[str, Words], list[_Spelling]] = defaultdict(list)
         for name in given:
             words = self.forms.name_words(name.text)
             phrase = self.forms.name(name.text, words)
             if "the" in words:
-                self.with_article.add(phrase.key)
+                with_article.append(phrase.key)
             if phrase.key or name.kind == NameKind.LABEL:
                 groups[name.term, phrase.key].append((name, phrase))
 
@@ -131,15 +154,18 @@ class NameIndex:
         self.names = [name for name, _, _ in entries]
         self.phrases = [phrase for _, phrase, _ in entries]
         self._other_spellings = [others for _, _, others in entries]
-        self.by_key: dict[Words, list[int]] = {}
+        by_key: dict[Words, list[int]] = {}
         for index, phrase in enumerate(self.phrases):
-            self.by_key.setdefault(phrase.key, []).append(index)
+            by_key.setdefault(phrase.key, []).append(index)
+        self.by_key, self.with_article = by_key, dict.fromkeys(with_article)
+        self.words = sorted(set().union(*by_key))
+        counts = Counter(name.term for name in self.names)
+        self.counts = [counts[name.term] for name in self.names]
 
         # In a taxonomy that is all in capitals, they do not mark abbreviations.
         is_upper = Counter(n.text.isupper() for n in self.names if n.kind == NameKind.LABEL)
         is_all_capitals = is_upper[True] > is_upper[False]
         self.is_short = [not is_all_capitals and _is_short(name.text) for name in self.names]
-        self.phrase = lru_cache(1 << 14)(self._read_phrase)
 
     def spellings(self, index: int) -> tuple[NormalizedName, ...]:
         """All the names that an entry stands for."""
@@ -188,13 +214,13 @@ class NameIndex:
         phrase = self.forms.name(text)
         if phrase.key not in self.by_key:
             for unspaced in phrase.unspaced():
-                if name := self._by_unspaced.get(unspaced):
-                    return name._replace(text=text)
+                if (index := self._by_unspaced.get(unspaced)) is not None:
+                    return self.phrases[index]._replace(text=text)
         return phrase
 
-    @cached_property
-    def _by_unspaced(self) -> dict[str, NormalizedName]:
-        return {unspaced: phrase for phrase in self.phrases for unspaced in phrase.unspaced()}
+    @stored_property
+    def _by_unspaced(self) -> Mapping[str, int]:
+        return {form: at for at, phrase in enumerate(self.phrases) for form in phrase.unspaced()}
 
 
 _Spelling = tuple[Name, NormalizedName]

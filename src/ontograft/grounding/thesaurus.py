@@ -6,7 +6,7 @@ words with its root, or of those that it may be a typo for.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, pairwise
 from threading import Lock
 
@@ -18,6 +18,7 @@ from scipy import sparse
 from ontograft.encoding import Encoder, TextEncoder
 from ontograft.grounding.names import NameIndex, NameKind
 from ontograft.ranking.topk import top_k_unordered
+from ontograft.runtime.index import stored_attributes
 from ontograft.runtime.parallel import thread_map
 from ontograft.text.contrasts import MinimalPairs, TermName
 from ontograft.text.forms import InflectedForms
@@ -55,22 +56,22 @@ class WordSimilarity:
         ids: Each word's place in `words`.
         vectors: The encoder's vector for each.
         max_weight: The weight of a word that only one term has.
+        known_similarity: What `look_up` gives for `words`, if that has been computed already.
     """
 
-    def __init__(self, names: NameIndex, encoder: TextEncoder) -> None:
+    minimal_pairs: MinimalPairs
+    _by_root: Mapping[str, list[int]]
+
+    def __init__(self, names: NameIndex, encoder: TextEncoder, index_key: str = "") -> None:
         self._encoder = encoder
         self._root = names.forms.root
         self._cosine_weight = (
             _FOREIGN_COSINE_WEIGHT if isinstance(names.forms, InflectedForms) else 1
         )
-        self.words = sorted({word for phrase in names.phrases for word in phrase.key})
+        self.words = names.words
         self.ids = {word: index for index, word in enumerate(self.words)}
-        self.vectors = encoder.encode(self.words)
-        self._baseline = baseline_cosine(self.vectors)
-        self._by_root: dict[str, list[int]] = defaultdict(list)
-        for index, word in enumerate(self.words):
-            self._by_root[self._root(word)].append(index)
-        self._count_uses(names)
+        self.known_similarity: sparse.csr_array | None = None
+        stored_attributes(self, index_key, lambda: self._index_words(names))
         # The caches are all that linking changes, so they alone need the lock.
         self._lock = Lock()
         self._similar: dict[str, tuple[np.ndarray, np.ndarray]] = {}
@@ -82,6 +83,15 @@ class WordSimilarity:
         with self._lock:
             caches = "_similar", "_out_of_vocabulary", "_corrections"
             return vars(self) | {name: vars(self)[name].copy() for name in caches}
+
+    def _index_words(self, names: NameIndex) -> None:
+        self.vectors = self._encoder.encode(self.words)
+        self._baseline = baseline_cosine(self.vectors)
+        by_root = defaultdict(list)
+        for index, word in enumerate(self.words):
+            by_root[self._root(word)].append(index)
+        self._by_root = by_root
+        self._count_uses(names)
 
     def _count_uses(self, names: NameIndex) -> None:
         term_ids: dict[str, int] = {}
@@ -125,6 +135,10 @@ class WordSimilarity:
             self._clear()
         new = [word for word in words if word not in self._similar]
         unknown = [word for word in new if word not in self.ids]
+        if self.known_similarity is not None and len(unknown) < len(new):
+            known = [word for word in new if word in self.ids]
+            self._remember(known, self.known_similarity[[self.ids[word] for word in known]])
+            new = unknown
         for word in unknown:
             if self._root(word) not in self._by_root:
                 self._corrections[word] = typo_corrections(word, self.words, self.ids, self.is_word)
@@ -137,7 +151,7 @@ class WordSimilarity:
             new[start : start + _WORDS_AT_ONCE] for start in range(0, len(new), _WORDS_AT_ONCE)
         ]
         for part, similarity in zip(parts, thread_map(self._compare, parts), strict=True):
-            self.remember(part, similarity)
+            self._remember(part, similarity)
 
     def is_word(self, word: str) -> bool:
         """A model in training cannot say, so with one, nothing is taken for a typo."""
@@ -164,7 +178,7 @@ class WordSimilarity:
         while self._out_of_vocabulary:
             self._similar.pop(self._out_of_vocabulary.popitem()[0], None)
 
-    def remember(self, words: Sequence[str], similarity: sparse.csr_array) -> None:
+    def _remember(self, words: Sequence[str], similarity: sparse.csr_array) -> None:
         """Cache some words' rows of similarities."""
         for word, (start, end) in zip(words, pairwise(similarity.indptr.tolist()), strict=True):
             self._similar[word] = similarity.data[start:end], similarity.indices[start:end]

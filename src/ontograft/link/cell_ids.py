@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from string import digits
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 
 from ontograft.ontology import Ontology
 from ontograft.ontology.ids import IdResolver, is_iri, local_name, prefix_of
+from ontograft.runtime.index import stored_property
 
 # A number of one or two digits is more often a count or a score than an id.
 _MIN_DIGITS = 3
@@ -38,6 +40,7 @@ class CellIds:
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
+        self.index_key = ontology.index_key
 
     def read(self, text: str) -> CellId | None:
         """None if a cell has nothing that looks like an id."""
@@ -83,7 +86,7 @@ class CellIds:
         has to be written in full.
         """
         code = _CODE.fullmatch(text)
-        ids = self._codes.get(code[1].lower(), {}).get(int(code[2]), []) if code else []
+        ids = self._codes.get(_code_key(code), []) if code else []
         if not code or len(ids) != 1:
             return ""
         is_in_full = len(code[2]) >= _MIN_DIGITS and ids[0][len(ids[0].rstrip(digits)) :] == code[2]
@@ -91,21 +94,30 @@ class CellIds:
 
     def _has_own_prefix(self, text: str) -> bool:
         code = _CODE.fullmatch(text)
-        return bool(code and code[1].lower() in self._codes and (":" in text or "_" in text))
+        return bool(code and code[1].lower() in self._prefixes and (":" in text or "_" in text))
 
     @cached_property
     def _ids(self) -> list[str]:
         terms = [*self._ontology.terms.values(), *self._ontology.obsolete.values()]
         return list(dict.fromkeys(id for term in terms for id in (term.id, *term.alt_ids)))
 
-    @cached_property
+    @stored_property
     def _resolver(self) -> IdResolver:
         return IdResolver(self._ids)
 
-    @cached_property
-    def _codes(self) -> dict[str, dict[int, list[str]]]:
-        codes: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    @stored_property
+    def _codes(self) -> Mapping[tuple[str, str], list[str]]:
+        codes = defaultdict(list)
         for id in self._ids:
             if code := _CODE.fullmatch(id) or _CODE.fullmatch(local_name(id)):
-                codes[code[1].lower()][int(code[2])].append(id)
+                codes[_code_key(code)].append(id)
         return codes
+
+    @stored_property
+    def _prefixes(self) -> set[str]:
+        return {prefix for prefix, _ in self._codes}
+
+
+def _code_key(code: re.Match[str]) -> tuple[str, str]:
+    """Its prefix in lower case, and its number without leading zeros."""
+    return code[1].lower(), str(int(code[2]))

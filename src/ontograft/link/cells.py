@@ -7,13 +7,13 @@ it, the cell is read no further. So "normal" is a placeholder only where no term
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from ontograft.grounding.dictionary import Passage
 from ontograft.grounding.matcher import Matcher, PhraseQuery
 from ontograft.grounding.mentions import exact_spans
 from ontograft.link.cell_ids import CellId, CellIds
 from ontograft.link.results import Candidate, Link
+from ontograft.runtime.index import stored_property
 from ontograft.text.languages import word_set
 from ontograft.text.meaning import ContrastKind, contrast, denies
 from ontograft.text.placeholders import CONTROL, MISSING, placeholder_kind
@@ -61,6 +61,7 @@ class CellLinker:
         self._names = matcher.names
         self._dictionary = matcher.dictionary
         self._terms = terms
+        self.index_key = matcher.names.index_key
         self._ids = CellIds(matcher.ontology)
 
     def link(self, queries: Sequence[PhraseQuery], link_texts: LinkTexts) -> list[Link]:
@@ -229,7 +230,7 @@ class CellLinker:
             return True
         return word in _QUALIFIERS and (bool(numbered) or normalize_word(word) not in self._heads)
 
-    @cached_property
+    @stored_property
     def _heads(self) -> set[str]:
         return {phrase.head for phrase in self._names.phrases if len(phrase.words) > 1}
 

@@ -16,6 +16,7 @@ from scipy import sparse
 from ontograft.grounding.features import CandidateFinder, Columns
 from ontograft.grounding.index import QueryBatch, WordArrays, compose
 from ontograft.grounding.thesaurus import baseline_cosine
+from ontograft.runtime.index import stored_attributes
 from ontograft.text.lexical import expand_ranges, incidence_matrix, values_at
 from ontograft.text.names import NormalizedName
 from ontograft.text.words import FUNCTION_WORDS
@@ -67,7 +68,10 @@ class WordDifferences:
 
     def __init__(self, finder: CandidateFinder) -> None:
         self._finder, self._index = finder, finder.index
-        index, thesaurus = finder.index, finder.index.thesaurus
+        stored_attributes(self, finder.index.index_key, self._count_words)
+
+    def _count_words(self) -> None:
+        finder, index, thesaurus = self._finder, self._index, self._index.thesaurus
         self._baseline = baseline_cosine(thesaurus.vectors)
         self._roots = finder.root_columns(thesaurus.words)
         places = index.words.phrase, self._roots[index.words.word]

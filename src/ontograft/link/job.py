@@ -198,7 +198,7 @@ class Linker(Grounder, RankingJob[Link]):
 
     @cached_property
     def _cells(self) -> CellLinker:
-        return CellLinker(self.matcher, {name.term for name in self.names})
+        return CellLinker(self.matcher, self.terms)
 
     def _link_texts(self, queries: Sequence[PhraseQuery], request: _Request) -> list[Link]:
         """A link for each text, which is taken to be one value."""

@@ -123,22 +123,30 @@ class IdResolver:
     ['007', '1004', 'EX:1', 'EX:1', 'EX:1', '']
     """
 
+    _by_key: Mapping[tuple[str, str], list[str]]
+
     def __init__(self, ids: Iterable[str]) -> None:
-        self._by_key: dict[object, list[str]] = defaultdict(list)
+        by_key = defaultdict(list)
         for id in ids:
-            self._by_key[fold_label(id).replace("_", ":")].append(id)
+            by_key["text", fold_label(id).replace("_", ":")].append(id)
             if _NUMBER.fullmatch(id):
-                self._by_key[Decimal(id)].append(id)
+                by_key[_number_key(id)].append(id)
+        self._by_key = by_key
 
     def resolve(self, cell: str) -> str:
         """The id that a cell means; empty if it means none, or several."""
         text = fold_label(cell)
         if labelled := _WITH_LABEL.fullmatch(text):
             text = labelled[1] or labelled[2]
-        keys: list[object] = [text.replace("_", ":")]
+        keys = [("text", text.replace("_", ":"))]
         if _SAVED_NUMBER.fullmatch(text):
-            keys.append(Decimal(text.replace(",", ".")))
+            keys.append(_number_key(text.replace(",", ".")))
         if grouped := GROUPED_DIGITS.fullmatch(text):
-            keys.append(Decimal(text.replace(grouped[1], "")))
+            keys.append(_number_key(text.replace(grouped[1], "")))
         found = next((self._by_key[key] for key in keys if key in self._by_key), [])
         return found[0] if len(found) == 1 else ""
+
+
+def _number_key(number: str) -> tuple[str, str]:
+    """What all the ways to write a number share."""
+    return "number", str(Decimal(number).as_integer_ratio())

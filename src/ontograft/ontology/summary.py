@@ -24,7 +24,7 @@ def summarise(ontology: Ontology) -> dict[str, Any]:
     1
     """
     return {
-        **stored(subkey(ontology.index_key, "summary"), dict, lambda: _counts(ontology)),
+        **stored(subkey(ontology.index_key, "summary"), dict[str, Any], lambda: _counts(ontology)),
         "left_out": ontology.left_out,
         "sources": list(map(str, ontology.sources)),
         "notes": ontology.notes,

@@ -44,7 +44,7 @@ def save_part(key: str, part_type: type[T], part: T) -> None:
             write_part(path, part, part_type)
 
 
-def stored(key: str, part_type: type[T], compute: Callable[[], T]) -> T:
+def stored(key: str, part_type: Any, compute: Callable[[], T]) -> T:
     """The part under a key, which is computed and saved if it is missing."""
     if (part := load_part(key, part_type)) is None:
         with no_garbage_collection():
@@ -65,6 +65,23 @@ def stored_property(compute: Callable[[Any], T]) -> "cached_property[T]":
         return stored(key, get_type_hints(compute)["return"], lambda: compute(owner))
 
     return cached_property(load)
+
+
+def stored_attributes(owner: Any, key: str, build: Callable[[], None]) -> None:
+    """Give an object the attributes that `build` sets: from the index, or else by calling it.
+
+    The class annotates any of them that is not an array, a number, or a tuple or dict of those.
+    """
+
+    def compute() -> Any:
+        earlier = set(vars(owner))
+        build()
+        part = object.__new__(type(owner))
+        vars(part).update({name: own for name, own in vars(owner).items() if name not in earlier})
+        return part
+
+    key = subkey(key, build.__module__, build.__qualname__)
+    vars(owner).update(vars(stored(key, type(owner), compute)))
 
 
 def _file_key(key: str) -> str:

@@ -50,8 +50,8 @@ def write_tree(path: Path, tree: object) -> None:
             stream.write(data)
 
         def write_array(array: np.ndarray) -> msgpack.Ext:
-            if not isinstance(array, np.ndarray):
-                raise TypeError(f"a {type(array).__name__} cannot be stored")
+            if not isinstance(array, np.ndarray) or array.dtype.hasobject:
+                raise TypeError(f"{array!r:.80} cannot be stored")
             write(bytes(-stream.tell() % _ALIGNMENT))
             order: Any = "F" if np.isfortran(array) else "C"
             place = msgpack.encode((stream.tell(), array.dtype.str, array.shape, order))

@@ -1,14 +1,14 @@
 """A part of the index as a file. Its type says how it is stored, so no file names a class:
 
-an array, dense or sparse          is mapped
 `Sequence[T]`, `Mapping[K, V]`     are mapped, and decode only the items that are asked for
-`dict[str, T]`                     has each value stored as a `T`
-a class                            is stored as its annotated attributes
+an array, dense or sparse          is mapped
+`Any`                              is an array, a number or a text; or a tuple or dict of those
+a class of this package            has each attribute stored as its annotated type, or as `Any`
 any other type, such as a list     is decoded whole
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -18,6 +18,8 @@ import numpy as np
 from ontograft.runtime.mapped import MappedDict, MappedList, read_tree, write_tree
 
 _annotations = cache(get_type_hints)
+_LIBRARIES_OF_ARRAYS = ("numpy", "scipy")
+_BUILT_IN = "builtins"
 
 
 def write_part(path: Path, part: object, part_type: Any) -> None:
@@ -34,50 +36,69 @@ def read_part(path: Path, part_type: Any) -> Any:
     return _from_tree(tree, part_type)
 
 
-def _is_sparse(hint: Any) -> bool:
-    """By name, since SciPy is slow to import and few parts need it."""
-    return getattr(hint, "__name__", "") == "csr_array"
-
-
-def _attributes(hint: Any) -> dict[str, Any]:
-    """The type of each attribute of a class. Those with slots are small, and are decoded whole."""
-    return _annotations(hint) if isinstance(hint, type) and "__slots__" not in vars(hint) else {}
-
-
 def _to_tree(value: Any, hint: Any) -> Any:
-    origin = get_origin(hint)
-    if origin is Sequence:
+    if get_origin(hint) is Sequence:
         return MappedList.encode(value)
-    if origin is Mapping:
+    if get_origin(hint) is Mapping:
         return MappedDict.encode(value)
-    if origin is dict:
-        return {key: _to_tree(item, get_args(hint)[1]) for key, item in value.items()}
-    if _is_sparse(hint):
-        return (value.data, value.indices, value.indptr), value.shape
-    if attributes := _attributes(hint):
-        if lost := sorted(vars(value).keys() - attributes.keys() - set(dir(hint))):
-            raise TypeError(f"{hint.__name__}.{lost[0]} needs an annotation, to be stored")
-        return {name: _to_tree(getattr(value, name), own) for name, own in attributes.items()}
-    return value
+    if _is_tagged(hint):
+        return _tagged(value)
+    if hint.__module__ == _BUILT_IN:
+        return value
+    return {
+        name: _to_tree(attribute, _annotations(hint).get(name, Any))
+        for name, attribute in vars(value).items()
+        if not isinstance(getattr(hint, name, None), cached_property)
+    }
 
 
 def _from_tree(tree: Any, hint: Any) -> Any:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin is Sequence:
-        return MappedList(arguments[0], *tree)
-    if origin is Mapping:
-        keys, values, *search = tree
-        return MappedDict(
-            MappedList(arguments[0], *keys), MappedList(arguments[1], *values), *search
-        )
-    if origin is dict:
-        return {key: _from_tree(item, arguments[1]) for key, item in tree.items()}
-    if hint is np.ndarray:
-        return tree
-    if _is_sparse(hint):
-        return hint(tuple(tree[0]), shape=tuple(tree[1]))
-    if attributes := _attributes(hint):
-        value = object.__new__(hint)
-        vars(value).update({name: _from_tree(tree[name], own) for name, own in attributes.items()})
-        return value
-    return msgspec.convert(tree, hint)
+    if get_origin(hint) is Sequence:
+        return MappedList(*get_args(hint), *tree)
+    if get_origin(hint) is Mapping:
+        (key_type, value_type), (keys, values, *search) = get_args(hint), tree
+        return MappedDict(MappedList(key_type, *keys), MappedList(value_type, *values), *search)
+    if _is_tagged(hint):
+        return _untagged(*tree)
+    if hint.__module__ == _BUILT_IN:
+        return msgspec.convert(tree, hint)
+    value = object.__new__(hint)
+    for name, attribute in tree.items():
+        vars(value)[name] = _from_tree(attribute, _annotations(hint).get(name, Any))
+    return value
+
+
+def _is_tagged(hint: Any) -> bool:
+    """Whether a value of this type is stored with a tag that says what it is."""
+    if get_origin(hint) is dict:
+        return _is_tagged(get_args(hint)[1])
+    return hint is Any or hint.__module__.startswith(_LIBRARIES_OF_ARRAYS)
+
+
+def _tagged(value: Any) -> tuple[str, Any]:
+    if isinstance(value, np.generic):
+        return "scalar", np.asarray(value)
+    if isinstance(value, np.ndarray | int | float | str | None):
+        return "plain", value
+    if type(value) is dict:
+        return "dict", {key: _tagged(item) for key, item in value.items()}
+    if type(value) is tuple:
+        return "tuple", list(map(_tagged, value))
+    if type(value).__name__ in ("csr_array", "csc_array"):
+        return value.format, (value.data, value.indices, value.indptr, *value.shape)
+    raise TypeError(f"a {type(value).__name__} is stored only if its attribute is annotated")
+
+
+def _untagged(tag: str, content: Any) -> Any:
+    if tag == "scalar":
+        return content[()]
+    if tag == "plain":
+        return content
+    if tag == "dict":
+        return {key: _untagged(*item) for key, item in content.items()}
+    if tag == "tuple":
+        return tuple(_untagged(*item) for item in content)
+    from scipy import sparse  # It is slow to import, and few commands need it.
+
+    layout = sparse.csr_array if tag == "csr" else sparse.csc_array
+    return layout(tuple(content[:3]), shape=tuple(content[3:]))

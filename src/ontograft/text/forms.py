@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Indel
 
+from ontograft.runtime.index import stored_attributes
 from ontograft.text.grammars import GRAMMARS, Grammar, primary_language
 from ontograft.text.languages import ENGLISH
 from ontograft.text.names import MAX_CHARACTERS, NormalizedName, name_words
@@ -37,15 +38,17 @@ _MIN_COMPOUNDS = 3
 _MAX_USES_OF_WHOLE = 10
 
 
-def word_forms(language: str, names: Iterable[str]) -> "WordForms":
+def word_forms(language: str, names: Iterable[str], index_key: str = "") -> "WordForms":
     """The forms for some names in a language, which is given by its tag.
+
+    The names are not read if the index has their words under `index_key`.
 
     >>> german = word_forms("de", ["Saft", "Apfel", "Bäcker"])
     >>> german.name("Apfelsäfte ohne Zucker").words, german.name("Bäcker/Bäckerin").words
     (('apfel', 'saft', 'without', 'zucker'), ('bäcker',))
     """
     code = primary_language(language)
-    return WordForms(names) if code == "en" else InflectedForms(code, names)
+    return WordForms(names, index_key) if code == "en" else InflectedForms(code, names, index_key)
 
 
 class WordForms:
@@ -56,8 +59,12 @@ class WordForms:
     """
 
     is_head_first = False
+    _plurals: dict[str, str]
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
+    def __init__(self, names: Iterable[str] = (), index_key: str = "") -> None:
+        stored_attributes(self, index_key, lambda: self._find_plurals(names))
+
+    def _find_plurals(self, names: Iterable[str]) -> None:
         pieces = {piece for name in names for piece in humanize(name[:MAX_CHARACTERS]).split()}
         self._plurals = classical_plurals(map(normalize_word, WORD.findall(" ".join(pieces))))
 
@@ -93,17 +100,22 @@ class WordForms:
 class InflectedForms(WordForms):
     """Forms in a language other than English, by its `Grammar` and its Snowball stemmer."""
 
-    def __init__(self, language: str, names: Iterable[str]) -> None:
+    _uses: dict[str, int]
+    _commonest: dict[str, str]
+
+    def __init__(self, language: str, names: Iterable[str], index_key: str = "") -> None:
         self._language = language
         self._grammar = grammar = GRAMMARS.get(language, Grammar())
         self._inflection = [(re.compile(ending), put) for ending, put in grammar.inflection]
         self.is_head_first = grammar.is_head_first
         self._start_caches()
-        self._uses: Counter[str] = Counter()
-        self._commonest: dict[str, str] = {}
+        stored_attributes(self, index_key, lambda: self._learn_words(names))
+
+    def _learn_words(self, names: Iterable[str]) -> None:
+        self._uses, self._commonest = {}, {}
         written = Counter(word for name in names for word in WORD.findall(self._prepare(name)))
         self._count(written)
-        if grammar.writes_compounds:
+        if self._grammar.writes_compounds:
             # A part that no name has alone is a word too, once several compounds have shown it.
             distinct = {self._key(word): word for word in sorted(map(_lower, written))}.values()
             parts = Counter(part for word in distinct for part in self._parts(word) if part != word)
@@ -121,8 +133,8 @@ class InflectedForms(WordForms):
             spellings[_lower(word)] += count
         for word in sorted(spellings, key=lambda word: (-spellings[word], len(word), word)):
             if _is_full_word(word) and word not in self._grammar.glossary:
-                self._commonest.setdefault(self._key(word), word)
-                self._uses[self._key(word)] += spellings[word]
+                self._commonest.setdefault(key := self._key(word), word)
+                self._uses[key] = self._uses.get(key, 0) + spellings[word]
 
     def _prepare(self, name: str) -> str:
         """A name without the marks that make it stand for both sexes."""
@@ -220,10 +232,11 @@ class InflectedForms(WordForms):
     def _cut_score(self, word: str, cut: int) -> float:
         """Over 1 for two known words, under 1 for one, and 0 where a word cannot be cut."""
         first, last = self._key(word[:cut]), self._key(word[cut:])
-        first_uses, last_uses = self._uses[first], self._uses[last]
+        first_uses, last_uses = self._uses.get(first, 0), self._uses.get(last, 0)
         if not (first_uses or last_uses) or self._grammar.suffixes.fullmatch(fold(word[cut:])):
             return 0
-        if self._uses[self._key(word)] > _MAX_USES_OF_WHOLE * max(min(first_uses, last_uses), 1):
+        whole_uses = self._uses.get(self._key(word), 0)
+        if whole_uses > _MAX_USES_OF_WHOLE * max(min(first_uses, last_uses), 1):
             return 0
         if first_uses and last_uses:
             is_too_short = max(len(first), len(last)) <= _MIN_PART_LETTERS

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from ontograft.grounding.index import compose
 from ontograft.grounding.matcher import Matcher
 from ontograft.ontology import Ontology
+from ontograft.runtime.index import stored_property
 from ontograft.text.lexical import incidence_matrix
 from ontograft.text.tokens import fold_label, singular
 
@@ -41,15 +42,16 @@ class TermPaths:
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
+        self.index_key = ontology.index_key
         self.where_ambiguous = lru_cache(1 << 16)(self._path_if_ambiguous)
 
-    @cached_property
+    @stored_property
     def has_hierarchy(self) -> bool:
         """Whether most terms have a parent."""
         terms = self._ontology.terms.values()
         return 2 * sum(bool(term.parents) for term in terms) >= len(terms)
 
-    @cached_property
+    @stored_property
     def is_scheme(self) -> bool:
         """Whether the terms are categories to sort things into, as a shop's or a library's are.
 
@@ -64,9 +66,10 @@ class TermPaths:
             or coordinated >= _MIN_COORDINATED_SHARE * len(terms)
         )
 
-    @cached_property
-    def _label_counts(self) -> Counter[str]:
-        return Counter(fold_label(term.label) for term in self._ontology.terms.values())
+    @stored_property
+    def _shared_labels(self) -> set[str]:
+        counts = Counter(fold_label(term.label) for term in self._ontology.terms.values())
+        return {label for label, count in counts.items() if count > 1}
 
     def _path_if_ambiguous(self, id: str) -> str:
         """A term's ancestors, if another term has its label or it is a category; or else nothing.
@@ -74,7 +77,7 @@ class TermPaths:
         A category's label leans on its path: "Springs" are hardware, and "Other" could be anything.
         """
         terms = self._ontology.terms
-        if not self.is_scheme and self._label_counts[fold_label(terms[id].label)] < 2:
+        if not self.is_scheme and fold_label(terms[id].label) not in self._shared_labels:
             return ""
         return SEPARATOR.join(terms[above].label for above in lineage(self._ontology, id)[:-1])
 
