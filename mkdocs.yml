@@ -29,6 +29,7 @@ plugins:
           paths: [src]
           options:
             extensions: ["scripts/python_reference.py:DoctestSections"]
+            filters: ["!^_"]
             heading_level: 3
             show_root_heading: true
             show_source: false
