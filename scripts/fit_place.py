@@ -56,7 +56,7 @@ LENGTH = adaptation.TRAINING_SHORTLIST
 # A source of n queries is drawn from sqrt(n * weight) times in an epoch.
 WEIGHTS = {"release": 400, "small sheets": 40, "hidden": 250, "flat": 10}
 SMALL_SHEETS = (1, 1, 1, 1, 1, 1, 3, 3, 8, 8, 20, 40)
-PARENT_SETTINGS = MLPSettings(hidden=(64,), epochs=2, decay=5)
+PARENT_SETTINGS = MLPSettings(hidden=(96, 32), epochs=2, decay=2)
 CONFIDENCE_SETTINGS = MLPSettings(hidden=(16,), epochs=3, decay=1)
 CHILD_SETTINGS = MLPSettings(hidden=(32,), epochs=3, batch=256, decay=0.5)
 # The shipped network is the mean of so many. One stands in for them when a release is left out.

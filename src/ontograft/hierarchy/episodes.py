@@ -28,6 +28,9 @@ MAX_TERMS_IN_FAMILIES = 8000
 SIBLINGS_PROBABILITY = 0.4
 SIMILAR_TERMS_PROBABILITY = 0.7
 SUBTREE_PROBABILITY = 0.9
+# The probability that a family is all that lies below its first term's parent, if that is few
+# enough. Releases often give a leaf its first children, which the other families seldom imitate.
+DEEPENING_PROBABILITY = 0.4
 # The probability that a flat list holds a given parent.
 LISTED_PARENT_PROBABILITY = 0.7
 
@@ -99,9 +102,16 @@ def _families(
             break
         if node not in remaining:
             continue
+        parent = hierarchy.parents[node][0]
+        siblings = hierarchy.children[parent]
+        if rng.random() < DEEPENING_PROBABILITY and len(siblings) <= max_size:
+            branch = hierarchy.descendants(parent)
+            if len(branch) <= max_size and branch <= remaining:
+                families.append(sorted(branch))
+                remaining -= branch
+                continue
         subtree_roots = [node]
         if rng.random() < SIBLINGS_PROBABILITY:
-            siblings = hierarchy.children[hierarchy.parents[node][0]]
             count = min(int(rng.integers(len(siblings) + 1)), max_size)
             subtree_roots += rng.choice(siblings, count, replace=False).tolist()
         if vectors is not None and rng.random() < SIMILAR_TERMS_PROBABILITY:

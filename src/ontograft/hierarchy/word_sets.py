@@ -14,6 +14,7 @@ from scipy import sparse
 from ontograft.ontology import Term
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import incidence_matrix
+from ontograft.text.meaning import NEGATORS
 from ontograft.text.phrases import ChunkedTokens, gloss
 from ontograft.text.tokens import fold, humanize, stem, words
 
@@ -22,7 +23,7 @@ MAX_WORDS = 12
 MAX_CONJUNCTS = 6
 # The number that fills a row of words up.
 NO_WORD = 0
-_IGNORED = ENGLISH.articles | ENGLISH.prepositions | {"and", "or", "s"}
+_IGNORED = (ENGLISH.articles | ENGLISH.prepositions | {"and", "or", "s"}) - NEGATORS
 _COORDINATOR = re.compile(r",? (?:&|and|or|and/or) |/", re.IGNORECASE)
 _QUALIFIER = re.compile(r" \([^()]*\)")
 _APPOSITION = re.compile(r"(?: \([^()]*\))?(?:, which is|,| is) (?=(?:an?|the|any) )")

@@ -34,7 +34,7 @@ RECIPE = "default"
 # A ranker learns to weigh a tuned encoder on terms that it did not train on, and needs so many.
 MIN_UNSEEN = 30
 # Part of the key of a cached adaptation. Raise it when its fit, or what a feature means, changes.
-ADAPTATION_VERSION = 1
+ADAPTATION_VERSION = 2
 
 
 class PlacementEngine(IndexedOntology):

@@ -26,15 +26,11 @@ class LabelFeatures:
 
     def features(self, nodes: np.ndarray, rows: np.ndarray) -> Columns:
         """The features of each node as the parent of the query in the same place of `rows`."""
-        own, theirs = (
-            _trimmed(self._words.labels[rows + self._words.first_new]),
-            _trimmed(self._words.labels[nodes]),
-        )
+        queries = rows + self._words.first_new
+        own, own_head = _trimmed(self._words.labels[queries]), self._words.heads[queries]
+        theirs, their_head = self._words.as_read(nodes, rows)
+        theirs = _trimmed(theirs)
         difference = Difference(own, theirs)
-        own_head, their_head = (
-            self._words.heads[rows + self._words.first_new],
-            self._words.heads[nodes],
-        )
         return {
             **self._word_features(difference),
             **self._head_features(own, theirs, own_head, their_head),
@@ -58,6 +54,8 @@ class LabelFeatures:
             columns[f"no_{side}_word"] = count == 0
             columns[f"{side}_idf"] = np.log1p(self._words.idf[numbers].sum(axis=1))
             columns[f"{side}_max_idf"] = self._words.idf[numbers].max(axis=1)
+        differing = np.hstack([difference.lost, difference.gained])
+        columns["differs_by_negator"] = np.isin(differing, self._words.negators).any(axis=1)
         keep_rate = padded(habits.keep_rate, size, habits.keep_rate[NO_WORD])
         gain_rate = padded(habits.gain_rate, size, habits.gain_rate[NO_WORD])
         rates = {

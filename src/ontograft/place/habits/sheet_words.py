@@ -6,6 +6,7 @@ from scipy import sparse
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.hierarchy.word_sets import (
     NO_WORD,
+    Difference,
     KeyCounts,
     TermWords,
     Vocabulary,
@@ -15,7 +16,8 @@ from ontograft.hierarchy.word_sets import (
     word_matrix,
 )
 from ontograft.place.habits.labels import LabelHabits, label_frames, sibling_cues
-from ontograft.text.lexical import incidence_matrix
+from ontograft.text.lexical import expand_ranges, incidence_matrix
+from ontograft.text.meaning import NEGATORS
 
 Columns = dict[str, np.ndarray]
 """Features by name, each with a value for every pair of a candidate and a query."""
@@ -33,6 +35,7 @@ class SheetWords:
         definition_words: By row and word, 1 where the definition has the word.
         cues: The rows' `sibling_cues`.
         label_counts, frame_counts: How many rows have each set of words, and each frame.
+        negators: The numbers of the words that negate.
         idf: Each word's inverse document frequency, among the labels of both.
     """
 
@@ -45,6 +48,7 @@ class SheetWords:
         self.genus = vocabulary.add_names(self.genus_phrases)
         self.cues = sibling_cues(features, own.labels, own.heads)
         size = len(vocabulary)
+        self.negators = [number for word in NEGATORS if (number := vocabulary.find(word))]
         self.first_new = len(habits.labels)
         self.labels = np.vstack([habits.labels, own.labels])
         self.heads = np.concatenate([habits.words.heads, own.heads])
@@ -68,10 +72,13 @@ class SheetWords:
         self.definition_words = incidence_matrix(places, len(queries), size)
 
         self._names = {"label": (np.arange(len(self.labels)), self._weighted(self.labels))}
+        other_names = {}
         for kind, (nodes, names) in habits.words.other_names.items():
             rows, own_names = own.other_names[kind]
             nodes = np.concatenate([nodes, rows + self.first_new])
-            self._names[kind] = nodes, self._weighted(np.vstack([names, own_names]))
+            other_names[kind] = nodes, np.vstack([names, own_names])
+            self._names[kind] = nodes, self._weighted(other_names[kind][1])
+        self._coordinated_nodes, self._readings = other_names["conjunct"]
 
     def _weighted(self, names: np.ndarray) -> sparse.csr_array:
         matrix = word_matrix(names, len(self.idf))
@@ -107,6 +114,26 @@ class SheetWords:
                     best[named] = np.maximum.reduceat(values, starts) if len(nodes) else 0
                 overlaps[f"{kind}_{measure}"] = best
         return overlaps
+
+    def as_read(self, nodes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The words and the head of each node's label, as read beside the query in `rows`.
+
+        A coordinated label stands for its longest reading that has the query's head and no word
+        that the query lacks: beside "Indoor Dog Kennels", "Dog Kennels & Runs" is "Dog Kennels".
+        """
+        labels, heads = self.labels[nodes], self.heads[nodes]
+        queries = rows + self.first_new
+        starts = np.searchsorted(self._coordinated_nodes, nodes)
+        counts = np.searchsorted(self._coordinated_nodes, nodes, "right") - starts
+        counts *= Difference(self.labels[queries], labels).gained.any(axis=1)
+        pairs, places = expand_ranges(starts, counts)
+        readings, own = self._readings[places], queries[pairs]
+        is_within = ~Difference(self.labels[own], readings).gained.any(axis=1)
+        fits = np.flatnonzero(is_within & (readings == self.heads[own, None]).any(axis=1))
+        longest_first = fits[np.argsort(-np.count_nonzero(readings[fits], axis=1), kind="stable")]
+        read, first = np.unique(pairs[longest_first], return_index=True)
+        labels[read], heads[read] = readings[longest_first[first]], self.heads[queries[read]]
+        return labels, heads
 
     def vectors(self, numbers: np.ndarray) -> np.ndarray:
         """The vectors of some words, whose numbers rise."""
