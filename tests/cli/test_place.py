@@ -45,6 +45,7 @@ def test_unreviewed_changes_add_confident_leaves_only(ontograft, tmp_path):
     done = ontograft("place", example.ONTOLOGY, example.NEW_TERMS, *outputs)
     notices = done.stderr.splitlines()
     assert done.stderr.count("below the threshold") == 1 and len(notices) == len(set(notices))
+    assert "The terms: 10 new, 1 exists, 1 no fit" in notices
     assert "delete" not in (tmp_path / "new.kgcl").read_text()
     merged = Ontology.load(tmp_path / "all.obo")
     assert merged.find("pomelo").parents == (merged.find("citrus fruit").id,)

@@ -82,6 +82,16 @@ def test_a_term_that_exists_is_not_placed_around_itself(placer):
         assert all(placement.match not in (p.parent, p.child) for p in placement.positions)
 
 
+def test_a_term_that_exists_is_not_its_own_evidence_and_gets_no_proposals(placer, food):
+    related = [term for term in food.terms.values() if term.restrictions][:10]
+    placed = placer.place_all([Term("", term.label, term.definition) for term in related])
+    assert len(placed) == 10
+    for placement in placed:
+        assert (placement.status, placement.proposals) == ("exists", ())
+        siblings = placement.best.evidence.partition("nearest siblings: ")[2]
+        assert placement.term.label not in siblings.split(", ")
+
+
 def test_independent_terms_are_never_each_others_parents(placer, food):
     results = placer.place_all(read_new_terms(example.NEW_TERMS), k=30, independent=True)
     assert all(p.parent.id in food.terms for r in results for p in r.positions if p.parent)

@@ -65,6 +65,34 @@ def test_a_term_goes_under_the_coordinated_name_that_includes_it():
     assert 'one of the names in "Pool Sweeps & Vacuums"' in placed[0].best.evidence
 
 
+def test_a_coordinated_parent_is_read_as_the_name_that_the_term_extends(placer):
+    shop = tree({"Dog Supplies": ["Dog Kennels & Runs", "Dog Beds & Blankets", "Dog Food"]})
+    found = features(shop, placer, Term("", "Indoor Dog Kennels"))
+    within = [label for label, own in found.items() if own["within_label_with_head"]]
+    assert within == ["Dog Kennels & Runs"]
+
+
+def test_a_term_does_not_go_under_the_name_that_it_negates():
+    vehicles = tree(
+        {"vehicle": ["scooter", "car"], "scooter": ["electric scooter", "folding scooter"]}
+    )
+    placed = Placer(vehicles).place_all(["non-electric scooter", "small electric scooter"])
+    assert [placement.best.parent.id for placement in placed] == ["scooter", "electric scooter"]
+
+
+def test_hidden_families_often_leave_their_parent_a_leaf(placer):
+    index, rng = placer.engine.index, np.random.default_rng(0)
+    episodes = adaptation.hidden_families(index, index.hierarchy.non_roots, 600, rng)
+    is_leaf = [
+        not episode.hierarchy.children[parent]
+        for episode in episodes
+        for positions in episode.gold
+        for parent, _ in positions
+        if parent < len(episode.hierarchy)
+    ]
+    assert np.mean(is_leaf) > 0.2
+
+
 def test_the_rows_of_a_grid_are_siblings():
     metals = ["copper", "zinc", "iron", "nickel"]
     traits = tree({"trait": [f"{metal} content" for metal in metals]})

@@ -1,5 +1,7 @@
 """`ontograft place`, `check` and `discover`: the jobs on a hierarchy."""
 
+import logging
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +37,10 @@ from ontograft.runtime.defaults import MIN_EDGE_CONFIDENCE
 if TYPE_CHECKING:
     from ontograft.place.results import Placements
 
+logger = logging.getLogger(__name__)
+
+# The terminal's view leaves out a further position that is less likely than this.
+_MIN_SHOWN = 0.02
 _ONLY_HELP = (
     "Give only this kind of finding: wrong, extra, broad, missing, definition, implied, "
     "redundant, disjoint or duplicate. May be repeated."
@@ -145,6 +151,10 @@ def place(
         _show_placements(placements)
     else:
         placements.write(output.path, output.format, changes=changes, force=output.force)
+        if output.path:
+            statuses = Counter(placement.status for placement in placements).most_common()
+            counts = ", ".join(f"{count:,} {status}" for status, count in statuses)
+            logger.info("The terms: %s", counts)
     if merged:
         placements.write_merged(merged, changes=changes, force=output.force)
 
@@ -155,18 +165,23 @@ def _show_placements(placements: "Placements") -> None:
     from rich.text import Text
     from rich.tree import Tree
 
-    from ontograft.place.results import NEW
+    from ontograft.place.results import DUPLICATE, EXISTS, NEW
 
     console = Console(highlight=False)
     for placement in placements:
         label = printable(placement.term.label)
         status = "" if placement.status == NEW else f"  [{placement.status}]"
         tree = Tree(Text.assemble((label, "bold"), (status, "yellow")), guide_style="dim")
-        for position in placement.positions:
+        best, *others = placement.positions
+        positions = [best, *(other for other in others if other.confidence >= _MIN_SHOWN)]
+        if placement.match and placement.status in (EXISTS, DUPLICATE):
+            tree.add(Text(printable(f"the same as {placement.match.label} ({placement.match.id})")))
+            positions = []
+        for position in positions:
             parent, child = position.parent, position.child
             place = f"under {parent.label} ({parent.id})" if parent else "a new root"
             place += f", above {child.label} ({child.id})" if child else ""
-            is_best = position is placement.best
+            is_best = position is best
             line = Text.assemble(
                 (f"{position.confidence:4.0%} ", "green" if position.confidence >= 0.5 else "red"),
                 (printable(place), "" if is_best else "dim"),

@@ -186,8 +186,10 @@ def _mistakes(
         return "the top" if node == NO_TERM else f"{nodes[node].label} ({nodes[node].id})"
 
     def describe(parent: int, child: int) -> str:
-        is_leaf_slot = parents_only or child == NO_TERM
-        return name(parent) if is_leaf_slot else f"{name(parent)} above {name(child)}"
+        if parents_only:
+            return name(parent)
+        slot = "as a leaf" if child == NO_TERM else f"above {name(child)}"
+        return f"under {name(parent)}, {slot}"
 
     for term, gold, ranking, ranks in scored:
         if min(ranks) > 1:

@@ -138,7 +138,8 @@ def _placement(
 
     @cache
     def parent_reason(parent: int) -> str:
-        siblings = [nodes[node] for node in ranking.siblings.get(parent, ()) if node != NO_TERM]
+        nearest = (nodes[node] for node in ranking.siblings.get(parent, ()) if node != NO_TERM)
+        siblings = [sibling for sibling in nearest if status != EXISTS or sibling != match]
         is_mentioned = parent in ranking.mentioned_parents
         reasons = [
             "requested" if parent in hint.nodes else "",

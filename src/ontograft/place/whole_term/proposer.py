@@ -13,7 +13,7 @@ from ontograft.decisions import TermProposal
 from ontograft.errors import OntograftError
 from ontograft.export import Changes
 from ontograft.ontology import Expression, Ontology, Restriction, Term
-from ontograft.place.results import DUPLICATE, NO_FIT, PLACEABLE, Placement
+from ontograft.place.results import DUPLICATE, EXISTS, NO_FIT, PLACEABLE, Placement
 from ontograft.place.whole_term.dosdp import Bindings, DesignPattern, is_below
 from ontograft.place.whole_term.drafts import draft_definition
 from ontograft.place.whole_term.link_features import PlacedTerm, SheetLinks
@@ -88,8 +88,8 @@ class TermProposer:
                 siblings = self.ontology.children(next(iter(each.parents), ""))
                 own += self.draft(each.term, siblings, is_name)
         return [
-            placement if placement.status == DUPLICATE else replace(placement, proposals=tuple(own))
-            for placement, own in zip(placements, proposals, strict=True)
+            each if each.status in (EXISTS, DUPLICATE) else replace(each, proposals=tuple(own))
+            for each, own in zip(placements, proposals, strict=True)
         ]
 
     def draft(
