@@ -68,12 +68,14 @@ SAME_COUNTS = {
     "leaf": 0.4,
     "typo": 1,
     "foreign": 0.4,
+    "listed": 0.4,
+    "unlisted": 0.4,
     "corpus": 1.5,
 }
-BELOW_COUNTS = {"release": 1, "later": 1, "leaf": 1, "foreign": 0.5}
+BELOW_COUNTS = {"release": 1, "later": 1, "leaf": 1, "foreign": 0.5, "unlisted": 0.3}
 # A release's gained names count as if it had the geometric mean of their number and this.
 TYPICAL_GAINED = 100
-# These are added to the log odds after the fit; `weights.json` says why.
+# These are added to the log odds after the fit, to balance wrong verdicts against missed ones.
 SAME_SHIFT = 0.6
 BELOW_SHIFT = -0.5
 SAME_TREES = 150
@@ -95,7 +97,7 @@ RISING = (
 )
 FALLING = (
     *("_contrasting", "_gap", "_lost", "ties", "rank", "unexplained", "only_weight"),
-    *("unexplained_weight", "required_most", "in_siblings", "added_head", "foreign_head"),
+    *("unexplained_weight", "added_head", "foreign_head"),
 )
 # The same for `below`, by the features' whole names.
 BELOW_RISING = (

@@ -1,10 +1,12 @@
 """The labelled phrases that `fit_link.py` learns from: releases, corpora and hidden names."""
 
 import csv
+import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from rapidfuzz import fuzz, process
 
 from ontograft import Ontology
 from ontograft.grounding.documents import DocumentContexts
@@ -24,6 +26,8 @@ MAX_FAMILY = 4
 BRANCHES = 4
 BRANCH_SIZES = range(20, 300)
 FOREIGN_PER_BRANCH = 40
+VALUE_SET_SIZES = (15, 30, 60, 120, 240)
+KIN_PER_TERM = 2
 MIN_TYPO_LETTERS = 6
 # A larger ontology has enough synonyms in one fold, and each fold needs an index of its own.
 MAX_NAMES_FOR_FOLDS = 20_000
@@ -126,6 +130,7 @@ def hidden_names(grounder):
 
     The last fold of a small ontology hides every synonym, since many taxonomies have none.
     """
+    yield from value_sets(grounder, np.random.default_rng(1))
     random = np.random.default_rng(0)
     if len(grounder.names) > MAX_NAMES_FOR_FOLDS:
         yield from hidden_fold(grounder, range(BUCKETS_PER_FOLD), FOLDS, random)
@@ -134,6 +139,60 @@ def hidden_names(grounder):
         yield from hidden_fold(grounder, range(start, start + BUCKETS_PER_FOLD), 1, random)
     yield from hidden_fold(grounder, range(BUCKETS), 1, random)
     yield from small_branches(grounder, random)
+
+
+def value_sets(grounder, random):
+    """Flat lists of scattered terms, with their synonyms and the labels of their kin.
+
+    A removed leaf leaves its siblings, whose rivalry gives it away. In such a list nothing does.
+    Every other list is of bare labels.
+    """
+    ontology = grounder.ontology
+    synonyms = defaultdict(list)
+    for name in grounder.names:
+        if name.kind == NameKind.EXACT and not name.via and is_in_words(name.text):
+            synonyms[name.term].append(name.text)
+    for number, size in enumerate(VALUE_SET_SIZES):
+        ids = set(sample(sorted(synonyms), size // 2, random))
+        ids.update(sample(sorted(ontology.terms), size - len(ids), random))
+        terms = [replace(ontology.terms[id], parents=(), synonyms=()) for id in sorted(ids)]
+        if number % 2 == 0:
+            terms = [replace(term, definition="") for term in terms]
+        matcher = Grounder(ontology.with_terms(terms), grounder.encoder).matcher
+        named = [
+            (text, id) for id in sorted(ids) for text in sample(synonyms.get(id, []), 1, random)
+        ]
+        yield from phrases_of("listed", matcher, [(text, {id}, set()) for text, id in named])
+        kin = {
+            other
+            for id in sorted(ids)
+            for other in sample(sorted(kin_of(ontology, id) - ids), KIN_PER_TERM, random)
+        }
+        rows = [(ontology.terms[id].label, set(), two_above(ontology, [id])) for id in sorted(kin)]
+        yield from phrases_of("unlisted", matcher, rows)
+
+
+def is_in_words(name):
+    """A code or an abbreviation is not, and nothing in it says what it means."""
+    return name[1:].islower() and not re.search(r"\d{4}", name)
+
+
+def kin_of(ontology, id):
+    """A term's parents and children, and the siblings whose labels are most like its own."""
+    term = ontology.terms[id]
+    siblings = {other for parent in term.parents for other in ontology.children(parent)} - {id}
+    labels = {other: ontology.terms[other].label for other in sorted(siblings)}
+    nearest = (
+        other for _, _, other in process.extract(term.label, labels, scorer=fuzz.ratio, limit=3)
+    )
+    return {*term.parents, *sorted(ontology.children(id))[:3], *nearest} & ontology.terms.keys()
+
+
+def phrases_of(kind, matcher, rows):
+    """`Phrases` for any rows of a text, its terms and the terms above it."""
+    if rows:
+        texts, terms, above = zip(*rows, strict=True)
+        yield Phrases(kind, matcher, list(map(PhraseQuery, texts)), terms, above)
 
 
 def small_branches(grounder, random):
@@ -171,18 +230,15 @@ def hidden_fold(grounder, buckets, scale, random):
         ontology, [name for name in kept if name.term not in removed], grounder.encoder
     )
 
-    def phrases(kind, rows):
-        if rows:
-            texts, terms, above = zip(*rows, strict=True)
-            yield Phrases(kind, matcher, list(map(PhraseQuery, texts)), terms, above)
-
     labels = {id: term.label for id, term in sorted(ontology.terms.items())}
     misspelt = sample([id for id in labels if id not in removed], TYPOS_PER_FOLD, random)
-    yield from phrases("synonym", [(text, hidden[text], set()) for text in texts])
-    yield from phrases(
-        "leaf", [(labels[id], set(), two_above(ontology, [id])) for id in sorted(removed)]
+    yield from phrases_of("synonym", matcher, [(text, hidden[text], set()) for text in texts])
+    yield from phrases_of(
+        "leaf", matcher, [(labels[id], set(), two_above(ontology, [id])) for id in sorted(removed)]
     )
-    yield from phrases("typo", [(with_typo(labels[id], random), {id}, set()) for id in misspelt])
+    yield from phrases_of(
+        "typo", matcher, [(with_typo(labels[id], random), {id}, set()) for id in misspelt]
+    )
 
 
 def leaves_to_remove(ontology, leaves, count, random):

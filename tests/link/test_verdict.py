@@ -85,6 +85,48 @@ def test_a_contrast_rules_a_term_out(encoder, ontology, text, opposite, reason):
     assert max(c.confidence for c in link.candidates if c.term_label == opposite) <= 0.05
 
 
+def flat(encoder, *labels):
+    return Linker(Ontology(Term(f"EX:{n}", label) for n, label in enumerate(labels)), encoder)
+
+
+def test_a_term_with_no_rival_does_not_match_its_kin(encoder):
+    linker = flat(
+        encoder,
+        *("sodium nitrate", "stainless steel bolt", "aortic stenosis", "acute pancreatitis"),
+        *("red wine", "renal failure", "software engineer", "placenta", "motor cortex"),
+    )
+    kin = ["potassium nitrate", "stainless steel nut", "mitral stenosis", "pancreatitis", "wine"]
+    other_heads = ["placental pericytes", "motor neurons", "red wine vinegar"]
+    assert {link.status for link in linker.link([*kin, *other_heads])} == {"no match"}
+    assert verdicts(linker.link(["stenosis of the aorta", "senior software engineer"])) == [
+        ("match", "aortic stenosis"),
+        ("broader", "software engineer"),
+    ]
+
+
+def test_an_abbreviation_does_not_match_one_that_it_looks_like(encoder):
+    stem_cell = Term("EX:1", "neural stem cell", synonyms=(Synonym("NSC", "exact"),))
+    links = Linker(Ontology([stem_cell, Term("EX:2", "osteoblast")]), encoder).link(
+        ["NSCLC", "NSC"]
+    )
+    assert verdicts(links) == [("no match", ""), ("match", "neural stem cell")]
+
+
+def test_a_name_that_is_itself_misspelt_is_matched(encoder):
+    linker = flat(encoder, "liquid chromotography assay", "mass spectrometry assay", "titration")
+    assert linker.link("liquid chromatography assay")[0].status == "match"
+
+
+def test_one_of_two_things_that_a_name_joins_is_a_kind_of_it(encoder):
+    linker = flat(encoder, "cooking or brewing quality", "leaf length", "grain yield")
+    assert verdicts(linker.link("brewing quality")) == [("broader", "cooking or brewing quality")]
+
+
+def test_the_top_of_a_large_ontology_is_not_asserted(food):
+    [link] = food.link("astronaut food")
+    assert (link.status, link.candidates[0].term_label) == ("no match", "food")
+
+
 def test_a_name_of_two_terms_matches_neither(linker):
     [link] = linker.link("bass")
     assert link.status == "no match"

@@ -128,6 +128,8 @@ def test_only_a_sure_name_is_a_match(client):
     assert (found["a"][0]["name"], found["a"][0]["match"]) == ("aubergine", True)
     assert [r["match"] for r in found["a"][1:] + found["b"]] == [False] * 6
     assert found["c"] == []
+    kind = ask(client, a={"query": "smoked cheddar"})["a"][0]
+    assert (kind["name"], kind["score"] >= 50, kind["match"]) == ("Cheddar", True, False)
 
 
 def test_a_type_limits_the_candidates_to_its_branch(client, bench):

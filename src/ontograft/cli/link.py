@@ -100,9 +100,9 @@ def link(
 def _show_links(links: Iterable["Link"]) -> None:
     rows = []
     for found in (value for link in links for value in link.values):
-        start = [found.text, f"{found.status}: {found.reason}" if found.reason else found.status]
+        start, reason = [found.text, found.status], found.reason
         if not found.candidates:
-            rows.append([*start, "", "", "", ""])
+            rows.append([*start, "", "", "", reason])
         for candidate in found.candidates:
             name = candidate.matched_name + (
                 f" (via obsolete {candidate.via})" if candidate.via else ""
@@ -113,11 +113,11 @@ def _show_links(links: Iterable["Link"]) -> None:
                     f"{candidate.confidence:.0%}",
                     candidate.term_label + (f" ({candidate.path})" if candidate.path else ""),
                     candidate.term_id,
-                    name,
+                    reason or name,
                 ]
             )
-            start = ["", ""]
-    show_table(["text", "status", "confidence", "term", "id", "matched name"], rows)
+            start, reason = ["", ""], ""
+    show_table(["text", "status", "confidence", "term", "id", "reason, or matched name"], rows)
 
 
 def annotate(

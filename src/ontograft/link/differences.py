@@ -5,6 +5,7 @@ says what such a word does: "trait" may come and go among one term's names, whil
 tells a term from its parent and its siblings. These counts adapt the verdict to each ontology.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,16 +15,22 @@ from rapidfuzz.process import cpdist
 from scipy import sparse
 
 from ontograft.grounding.features import CandidateFinder, Columns
-from ontograft.grounding.index import QueryBatch, WordArrays, compose
-from ontograft.grounding.thesaurus import baseline_cosine
+from ontograft.grounding.index import QueryBatch, WordArrays
 from ontograft.runtime.index import stored_attributes
 from ontograft.text.lexical import expand_ranges, incidence_matrix, values_at
 from ontograft.text.names import NormalizedName
+from ontograft.text.typos import typo_cost
 from ontograft.text.words import FUNCTION_WORDS
 
 # The rates of a word that no name has.
-_UNKNOWN = {"omitted": 0.2, "required": 0.0, "swapped": 0.0}
+_UNKNOWN = {"omitted": 0.2, "swapped": 0.0}
 _LOOKALIKE_EDITS = 3
+# A name may itself be misspelt: a word this long is, if it is one common slip from the text's.
+_MIN_MISSPELT_LETTERS = 9
+_COMMON_SLIP = 2.0
+# A word adds nothing if this many pairs of one term's names differ only in it.
+_OFTEN_OMITTED = 3
+_COORDINATOR = re.compile(r" (?:&|and|or|and/or) ")
 
 
 class _OwnWords(NamedTuple):
@@ -72,7 +79,6 @@ class WordDifferences:
 
     def _count_words(self) -> None:
         finder, index, thesaurus = self._finder, self._index, self._index.thesaurus
-        self._baseline = baseline_cosine(thesaurus.vectors)
         self._roots = finder.root_columns(thesaurus.words)
         places = index.words.phrase, self._roots[index.words.word]
         by_name = incidence_matrix(places, len(index.term_of), finder.name_roots.shape[1])
@@ -93,11 +99,11 @@ class WordDifferences:
         self._by_root = self._root_rates(labels, name_counts)
         pairs = thesaurus.minimal_pairs
         omitted, required = pairs.omitted.sum(), pairs.required.sum()
-        self._is_omitted = pairs.omitted > 0
+        self._is_omitted = pairs.omitted >= _OFTEN_OMITTED
+        self._is_coordinated = _are_coordinated(index.names.phrases)
         self._omission_rate = (omitted + 10) / (omitted + required + 40)
         self._by_word = {
             "omitted": (pairs.omitted + 0.2) / (pairs.omitted + pairs.required + 1),
-            "required": pairs.required / (pairs.uses + 1),
             "swapped": (pairs.swaps.sum(axis=1) - pairs.swaps.diagonal()) / (pairs.uses + 2),
         }
 
@@ -136,11 +142,11 @@ class WordDifferences:
             ),
         }
         columns = {f"{side}_{f}": v for side, own in sides.items() for f, v in own.items()}
-        columns["text_only_unknown"] = text.total(roots[text.word] == 0)
         # As "lemon juice" is to "lemon": the whole name, and a head that the term is no kind of.
         columns["added_head"] = columns["text_only_foreign_head"] * (named.total() == 0)
-        columns["added_word"] = columns["text_only_unvouched"] * (named.total() == 0)
-        columns["unvouched_head"] = np.minimum(columns["added_head"], columns["added_word"])
+        columns["name_only_coordinated"] = (
+            self._is_coordinated[name] & ~_are_coordinated(phrases)[query]
+        )
         columns["omission_rate"] = np.full(len(query), self._omission_rate)
         columns |= self._inheritance(name, term)
         return columns | shared | self._swap(queries, ids, text, named)
@@ -233,11 +239,8 @@ class WordDifferences:
             "lost": own.total(lost),
             "weight": own.total(weight),
             "least_similar": own.least(np.maximum(own.similarity, is_function)),
-            "most_similar": own.most(own.similarity),
             "head": own.total(is_head),
-            "first": own.total(at == 0),
             "last": own.total(at == arrays.counts[phrase] - 1),
-            "marks": own.total(arrays.is_mark[own.place]),
             "shortest": own.least(np.minimum(letters / 12, 1)),
             "not_in_names": own.total(lost * (in_names == 0)),
             "share_of_names": own.most(lost * in_names),
@@ -266,27 +269,9 @@ class WordDifferences:
         self, queries: QueryBatch, ids: np.ndarray, text: _OwnWords, named: _OwnWords
     ) -> Columns:
         """How alike the two sides' own words are, taken as one swap."""
-        index, thesaurus, count = self._index, self._index.thesaurus, text.pair_count
-        vectors = thesaurus.vectors[ids]
-        for at in np.flatnonzero(ids < 0).tolist():
-            vectors[at] = queries.out_of_vocabulary[queries.vocabulary[at]]
-
-        def composed(own: _OwnWords, arrays: WordArrays, words: np.ndarray) -> np.ndarray:
-            entries = arrays.weight[own.place], (own.pair, own.word)
-            return compose(words, sparse.csr_array(entries, shape=(count, len(words))))
-
-        own, theirs = (
-            composed(text, queries.words, vectors),
-            composed(named, index.words, thesaurus.vectors),
-        )
-        is_swap = (text.total() > 0) & (named.total() > 0)
-
-        def scaled(cosines: np.ndarray) -> np.ndarray:
-            return (cosines - self._baseline) / (1 - self._baseline)
-
+        thesaurus, count = self._index.thesaurus, text.pair_count
         # Each of the text's own words against each of the name's.
         counts = named.total().astype(np.int64)
-
         left, right = expand_ranges((np.cumsum(counts) - counts)[text.pair], counts[text.pair])
         known = ids[text.word[left]] >= 0
         left, right = left[known], right[known]
@@ -315,17 +300,12 @@ class WordDifferences:
         synonymous = most(pairs.synonymous(*words))
         return {
             "lookalike": np.array(is_lookalike) & (synonymous == 0),
-            "swap_cosine": np.where(is_swap, scaled(np.vecdot(own, theirs)), -1),
             "swap_synonymous": synonymous,
             "swap_contrasting": most(pairs.contrasting(*words)),
-            "swap_spelling": cpdist(*letters, scorer=Indel.normalized_similarity),
             "swap_start": cpdist(*letters, scorer=JaroWinkler.normalized_similarity),
-            "swap_edits": cpdist(*letters, scorer=OSA.distance, score_cutoff=6),
             "swap_within": cpdist(*letters, scorer=LCSseq.similarity)
             / np.maximum(lengths.min(axis=0), 1),
             "swap_initials": is_initials,
-            "text_only_letters": lengths[0],
-            "name_only_letters": lengths[1],
         }
 
     def _only_looks_like(self, word: str, other: str) -> bool:
@@ -340,4 +320,9 @@ class WordDifferences:
             and OSA.distance(word, other) <= min(_LOOKALIKE_EDITS, len(word) // 3)
             and root(word) != root(other)
             and other not in self._index.thesaurus.corrections(word)
+            and (len(other) < _MIN_MISSPELT_LETTERS or typo_cost(other, word) > _COMMON_SLIP)
         )
+
+
+def _are_coordinated(phrases: Sequence[NormalizedName]) -> np.ndarray:
+    return np.array([bool(_COORDINATOR.search(phrase.text)) for phrase in phrases])

@@ -66,7 +66,7 @@ def evaluate_link(
         model: An encoder, a model folder or an id on Hugging Face; by default, the default model.
         under: Link only to the terms in these branches.
         examples: Other labelled texts, which the linker may learn from.
-        seed: The seed of the ranker's fit, of the samples and of the bootstrap.
+        seed: The seed of the samples and of the bootstrap.
 
     Returns:
         The rank metrics of the first ten terms, with `hits1` as the main one, and the shares of
@@ -124,7 +124,7 @@ def evaluate_link(
         scores["no_match_removed"] = _share(removed, "no match")
     of_termless = link(_Fold(ontology, termless)) if termless else []
     if unlinkable := of_termless or removed:
-        scores["unlinkable_texts"] = len(unlinkable)
+        scores["false_match_texts"] = len(unlinkable)
         scores["false_match"] = _share(unlinkable, "match")
     items = [f"{row} {text.text}" for row, text in enumerate(texts)]
     return Evaluation(

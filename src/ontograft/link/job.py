@@ -56,7 +56,7 @@ class Linker(Grounder, RankingJob[Link]):
         under: Only these terms, by id or label, and those below them are candidates.
         prefixes: Only terms whose ids have one of these prefixes are candidates.
         examples: Labelled texts, or a file of them. They count at once, with no training.
-        seed: Picks the synonyms that the ranker is fitted on.
+        seed: As every job takes. No link depends on it.
 
     Raises:
         UnknownTermError: `under` names no term.

@@ -32,7 +32,7 @@ class LearningLinker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, Lock()
         self._linker = Linker(workspace.ontology, workspace.encoder, seed=workspace.seed)
-        self._linker.link(["a first text"])  # So that the index and the ranker are built now.
+        self._linker.link(["a first text"])  # So that the index is built now.
         self._learnt: Sequence[LabelledText] = ()
 
     def current(self, about: str | None = None) -> Linker:

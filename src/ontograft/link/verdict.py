@@ -1,8 +1,8 @@
 """From a phrase's ranked shortlist to its verdict, with a confidence and a reason.
 
 A phrase that is a name needs no more than the linear ranker. Any other is judged by the shipped
-trees. Then rules take away what cannot be: a term that was rejected, or whose name contrasts with
-the phrase.
+trees. Then the rules of `doubts` lower some probabilities, and a contrast of meaning rules a
+term out.
 """
 
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ontograft.grounding.features import Columns
 from ontograft.grounding.matcher import Matcher, PhraseQuery
 from ontograft.grounding.names import NameKind, synonym_text
 from ontograft.grounding.ranker import RankedShortlists
+from ontograft.link.doubts import OF_PAIRS, OF_SHORTLISTS, Doubt
 from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link
 from ontograft.link.verdict_features import VerdictFeatures
 from ontograft.link.verdict_model import Probabilities, VerdictModel, shipped_model
@@ -22,23 +22,17 @@ from ontograft.text.meaning import ContrastKind, contrast_with_term
 from ontograft.text.names import NormalizedName
 from ontograft.text.words import FUNCTION_WORDS
 
-# Where a shortlist has one of these features, what is left of a candidate's probabilities, and why.
-_DOUBTS = {
-    "rejected": (0.0, "the term was rejected for this text"),
-    "outspelt": (0.2, "the name differs in case or number"),
-    "ambiguous_typo": (0.4, "the text may be a typo for more than one name"),
-    "guessed": (0.4, "what the initials stand for is a guess"),
-    "lookalike": (0.4, "a word of the text only looks like one of the name"),
-    "other_head": (0.4, "the text has the name, but is another kind of thing"),
-}
-# A word is foreign to a name if it is this unlike each of the name's words.
-_FOREIGN_WORD = 0.5
 # What is left after a contrast of meaning, which is seldom wrong.
 _CONTRAST = 0.05
 # A candidate that is less likely than this is not checked for contrasts, unless it is the first.
 _CHECKED = 0.1
 _MAX_NAMES_CHECKED = 12
 _MAX_WORDS_IN_REASON = 4
+# A term with this many descendants, and half of the ontology, says too little to be "broader".
+_TOO_MANY_KINDS = 100
+
+# The rows and the ranks of some candidates.
+_Places = tuple[np.ndarray, ...]
 
 
 class _Judgement(NamedTuple):
@@ -48,6 +42,8 @@ class _Judgement(NamedTuple):
         same: The probability that the phrase means it.
         within: That the phrase is a kind of it. This includes `same` if the phrase has its name
             and head, since the phrase is then within the term either way.
+        exact: Whether the phrase is its name.
+        whole: Whether the phrase has nearly all of its name.
         objection: Why a rule lowered those.
     """
 
@@ -55,7 +51,8 @@ class _Judgement(NamedTuple):
     same: float
     within: float
     exact: bool
-    objection: str = ""
+    whole: bool
+    objection: str
 
 
 class Judge:
@@ -65,6 +62,7 @@ class Judge:
         self.matcher = matcher
         self._model = model or shipped_model()
         self._features = VerdictFeatures(matcher.finder)
+        self._too_wide: dict[str, bool] = {}
 
     def links(
         self,
@@ -74,28 +72,26 @@ class Judge:
         min_confidence: float,
     ) -> list[Link]:
         """A link for each query, from its row of the ranked shortlists."""
-        (same, below), flags = self._probabilities(ranking, have_context(queries))
+        (same, below), doubted = self._probabilities(ranking, have_context(queries))
         is_checked = same + below >= _CHECKED
         is_checked[:, 0] = True
         # What is broader than a rejected term is not known to be any better.
         below[ranking.features["rejected"].any(axis=1)] = 0
         within = below + same * ranking.features["broader"]
-        objections: dict[tuple[int, ...], str] = {}
-        for feature, (left, reason) in _DOUBTS.items():
-            is_doubted = flags[feature] > 0
-            same[is_doubted] *= left
-            within[is_doubted] *= left
-            objections |= dict.fromkeys(
-                map(tuple, np.argwhere(is_doubted & is_checked).tolist()), reason
-            )
-        is_exact = ranking.features["same_words"] > 0
-        columns = (values.tolist() for values in (ranking.names, same, within, is_exact))
-        lists = [list(map(_Judgement, *row)) for row in zip(*columns, strict=True)]
+        objections = np.full(same.shape, "", object)
+        for doubt, places in doubted:
+            either = same[places] + below[places]
+            same[places] *= doubt.left
+            below[places] *= 1 if doubt.is_narrower else doubt.left
+            within[places] = either if doubt.is_narrower else within[places] * doubt.left
+            if doubt.reason:
+                objections[places] = doubt.reason
+        is_exact, is_whole = (ranking.features[f] > 0 for f in ("same_words", "within"))
+        columns = ranking.names, same, within, is_exact, is_whole, objections
+        rows = zip(*(values.tolist() for values in columns), strict=True)
+        lists = [list(map(_Judgement, *row)) for row in rows]
         for row, rank in np.argwhere(is_checked & (ranking.names >= 0)).tolist():
-            judged = lists[row][rank]
-            if objection := objections.get((row, rank)):
-                judged = judged._replace(objection=objection)
-            lists[row][rank] = self._checked(ranking.phrases[row], judged)
+            lists[row][rank] = self._checked(ranking.phrases[row], lists[row][rank])
         return [
             self._link(query.text, [each for each in own if each.name >= 0], k, min_confidence)
             for query, own in zip(queries, lists, strict=True)
@@ -103,19 +99,20 @@ class Judge:
 
     def _probabilities(
         self, ranking: RankedShortlists, has_context: np.ndarray
-    ) -> tuple[Probabilities, Columns]:
-        """The probabilities before any rule, and the features that the rules read."""
+    ) -> tuple[Probabilities, list[tuple[Doubt, _Places]]]:
+        """The probabilities before any rule; and each doubt, with the candidates that it is of."""
         same = _shares_of_namesakes(ranking, has_context) * sigmoid(ranking.match_log_odds[:, :1])
         found = Probabilities(same, np.zeros_like(same))
-        lookalike, other_head = np.zeros((2, *same.shape), bool)
+        doubted: list[tuple[Doubt, _Places]] = []
         if len(rows := np.flatnonzero(needs_trees(ranking))):
             others = ranking.take(rows)
             pairs = self._features.pairs(others, has_context[rows])
             found.same[rows], found.below[rows] = self._model.predict(pairs, others.shares)
-            judged = rows[pairs.row], pairs.rank
-            lookalike[judged] = pairs.columns["lookalike"]
-            other_head[judged] = pairs.columns["unvouched_head"] > _FOREIGN_WORD
-        return found, ranking.features | {"lookalike": lookalike, "other_head": other_head}
+            for doubt in OF_PAIRS:
+                applies = doubt.applies(pairs.columns)
+                doubted.append((doubt, (rows[pairs.row[applies]], pairs.rank[applies])))
+        doubted += [(doubt, np.nonzero(doubt.applies(ranking.features))) for doubt in OF_SHORTLISTS]
+        return found, doubted
 
     def _checked(self, phrase: NormalizedName, judged: _Judgement) -> _Judgement:
         """A judgement, less what the name's scope or a contrast of meaning rules out."""
@@ -125,7 +122,8 @@ class Judge:
         if name.kind == NameKind.LOOSE:
             scope = next((s.scope for s in term.synonyms if synonym_text(s) == name.text), "")
             if scope == "narrow":
-                return _at_best_below(judged, f'"{name.text}" is a narrow synonym of the term')
+                reason = f'"{name.text}" is a narrow synonym of the term'
+                return (_at_best_below if judged.whole else _ruled_out)(judged, reason)
         if judged.exact:
             return judged
         others = (
@@ -137,9 +135,7 @@ class Judge:
             return judged
         if found.kind == ContrastKind.NARROWER:
             return _at_best_below(judged, found.reason)
-        return judged._replace(
-            same=_CONTRAST * judged.same, within=_CONTRAST * judged.within, objection=found.reason
-        )
+        return _ruled_out(judged, found.reason)
 
     def _link(self, text: str, judged: Sequence[_Judgement], k: int, min_confidence: float) -> Link:
         """The verdict is chosen before the threshold is applied, so that can only take it away."""
@@ -147,7 +143,9 @@ class Judge:
         first, confidence, is_broader = ranked[0], ranked[0].same, False
         if confidence < MIN_CONFIDENCE:
             above = max(ranked, key=lambda each: each.within)
-            if above.within >= MIN_CONFIDENCE or (above is first and above.within > 2 * above.same):
+            is_likely = above.within >= MIN_CONFIDENCE
+            is_likelier = above is first and above.within > 2 * above.same
+            if (is_likely or is_likelier) and not self._is_too_wide(above.name):
                 first, confidence, is_broader = above, above.within, True
         rest = [each for each in ranked if each is not first][: k - 1]
         candidates = (
@@ -161,6 +159,14 @@ class Judge:
         reason = first.objection or self._difference(text, first) or "it may be a kind of the term"
         return Link(text, "broader", candidates, reason=reason)
 
+    def _is_too_wide(self, name: int) -> bool:
+        """Whether most terms are kinds of a name's term, as of "cell" in an ontology of cells."""
+        ontology, term = self.matcher.ontology, self.matcher.names.names[name].term
+        if term not in self._too_wide:
+            limit = max(_TOO_MANY_KINDS, len(ontology.terms) // 2)
+            self._too_wide[term] = len(ontology.descendants(term)) > limit
+        return self._too_wide[term]
+
     def _doubt(self, text: str, judged: Sequence[_Judgement], ranked: Sequence[_Judgement]) -> str:
         """Why a text has no match. `judged` is in the linear ranker's order."""
         namesakes = [self.matcher.names.names[each.name].term for each in judged if each.exact]
@@ -173,7 +179,7 @@ class Judge:
         )
 
     def _difference(self, text: str, judged: _Judgement) -> str:
-        """The words that only the text or only the name has, as they are written."""
+        """The words that only the text or only the name has, as written, if they share any."""
         names = self.matcher.names
         name = names.names[judged.name].text
 
@@ -185,7 +191,7 @@ class Judge:
 
         added, lacking = own_words(text, name), own_words(name, text)
         if len(added) == len(text.split()) and len(lacking) == len(name.split()):
-            return f'the text shares no word with "{name}"'
+            return ""
         if added and lacking:
             return f'the text has {_quoted(added)} where "{name}" has {_quoted(lacking)}'
         if added:
@@ -224,6 +230,12 @@ def _shares_of_namesakes(ranking: RankedShortlists, has_context: np.ndarray) -> 
     total = (ranking.shares * is_equal).sum(axis=1, keepdims=True)
     return np.where(
         is_equal, total / np.maximum(is_equal.sum(axis=1, keepdims=True), 1), ranking.shares
+    )
+
+
+def _ruled_out(judged: _Judgement, reason: str) -> _Judgement:
+    return judged._replace(
+        same=_CONTRAST * judged.same, within=_CONTRAST * judged.within, objection=reason
     )
 
 

@@ -92,12 +92,10 @@ class VerdictFeatures:
         shape = len(is_listed), parents.shape[0]
         shares = sparse.csr_array((ranking.shares[is_listed], places), shape=shape)
         by_parent, listed_by_parent = shares @ parents, shares.sign() @ parents
-        own_parents = parents[term]
         return {
             "child_share": values_at(by_parent, row, term),
             "grandchild_share": values_at(by_parent @ parents, row, term),
-            "parent_share": own_parents.multiply(shares[row]).sum(axis=1),
-            "family_share": own_parents.multiply(by_parent[row]).sum(axis=1),
+            "family_share": parents[term].multiply(by_parent[row]).sum(axis=1),
             "listed_children": values_at(listed_by_parent, row, term),
             "child_count": self._children[term],
             "grandchild_count": self._grandchildren[term],

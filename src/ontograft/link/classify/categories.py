@@ -30,6 +30,9 @@ CONFIDENCE_FEATURES = (
 )
 # An ancestor says less than the best candidate does, so it is given only if it is this sure.
 _SURE_ANCESTOR = 0.7
+# A text of so few words often names a category that the scheme lacks, which the titles of the fit
+# never do. Its confidences are squared, which is near how often they hold for such names.
+_SHORT_TITLE = 4
 _MAX_SHARE = 0.995
 _REJECTED_SCORE = -50.0
 _SCORES_AT_ONCE = 1 << 22
@@ -132,7 +135,8 @@ class TitleClassifier:
         rejected: Collection[str],
         min_confidence: float,
     ) -> Link:
-        sure, *above = sigmoid(self._confidence.score(ranking.confidence_features())).tolist()
+        fitted = sigmoid(self._confidence.score(ranking.confidence_features()))
+        sure, *above = (fitted**2 if len(title.words) <= _SHORT_TITLE else fitted).tolist()
         scale = sure / ranking.lineage_shares[0]
         confidences = [sure, *(scale * share for share in ranking.shares[1:])]
         candidates = list(map(self._candidate, ranking.terms, ranking.names, confidences))
