@@ -112,7 +112,7 @@ def export(
         decided.write(None, changes=changes)
 
 
-def _say_what_was_written(changes: "Changes", *paths: Path | None) -> None:
+def _say_what_was_written(changes: "Changes", *paths: str | Path | None) -> None:
     files = [str(path) for path in paths if path is not None and str(path) != "-"]
     if files and (summary := changes.summary()):
         logger.info("Wrote %s (%s)", " and ".join(files), summary)

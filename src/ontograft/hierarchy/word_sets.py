@@ -14,8 +14,8 @@ from scipy import sparse
 from ontograft.ontology import Term
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import incidence_matrix
-from ontograft.text.meaning import NEGATORS
 from ontograft.text.phrases import ChunkedTokens, gloss
+from ontograft.text.reading import NEGATORS
 from ontograft.text.tokens import fold, humanize, stem, words
 
 # A longer name keeps its last words.

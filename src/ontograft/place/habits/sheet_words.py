@@ -17,7 +17,7 @@ from ontograft.hierarchy.word_sets import (
 )
 from ontograft.place.habits.labels import LabelHabits, label_frames, sibling_cues
 from ontograft.text.lexical import expand_ranges, incidence_matrix
-from ontograft.text.meaning import NEGATORS
+from ontograft.text.reading import NEGATORS
 
 Columns = dict[str, np.ndarray]
 """Features by name, each with a value for every pair of a candidate and a query."""
