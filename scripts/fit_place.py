@@ -36,8 +36,8 @@ from ontograft.place.engine import PlacementEngine
 from ontograft.place.parent_features import SHORTLIST
 from ontograft.place.sheet_ranker import (
     CONFIDENCE_FEATURES,
-    CONJUNCT_SCORE,
     OWN_SHARE,
+    SET_SCORES,
     WEIGHTS_FILE,
     Adaptation,
     ShippedModels,
@@ -294,7 +294,10 @@ def save(models, child, features, data):
         "parent": ModelWeights(
             "A parent's score among a new term's shortlist.",
             f"{fitted}, and on hidden terms",
-            set_directly={"is_conjunct": f"{CONJUNCT_SCORE} is added to the score, in the code"},
+            set_directly={
+                feature: f"{score} is added to the score, in the code"
+                for feature, score in SET_SCORES.items()
+            },
             inputs=features,
         ),
         "confidence": ModelWeights(

@@ -24,7 +24,7 @@ PACKAGE = ROOT / "src" / "ontograft"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = {
     name: PROJECT["optional-dependencies"][name]
-    for name in ("cluster", "llm", "pandas", "parquet", "serve", "train")
+    for name in ("cluster", "fit", "llm", "pandas", "parquet", "serve", "train")
 }
 PROVIDERS = packages_distributions()
 

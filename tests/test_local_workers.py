@@ -138,7 +138,7 @@ def work(rows):
     time.sleep(0.05)
     return [0]
 
-job = batches.RowJob("Waiting", work, list, max, max, unsaved_batches=float("inf"))
+job = batches.RowJob("Waiting", work, list, lambda _, n: n, max, unsaved_batches=float("inf"))
 list(batches.map_rows(job, list(map(str, range(100_000)))))
 """
 

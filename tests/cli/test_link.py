@@ -101,6 +101,8 @@ def test_sssom_gives_bare_ids_a_prefix(run):
 def test_marked_links_serve_as_examples_and_export_as_synonyms(run, tmp_path):
     lines = run("link o.obo t.txt -k 1", t_txt="red apple\nApple\n").splitlines()
     marked = "\n".join([lines[0], *(line + "x" for line in lines[1:])])
+    assert run("export o.obo m.tsv --format kgcl", m_tsv=marked) == ""  # It is only `broader`.
+    marked = marked.replace("\tbroader\t", "\tmatch\t")
     kgcl = run("export o.obo m.tsv --format kgcl --merged new.obo", m_tsv=marked)
     assert kgcl == "create exact synonym 'red apple' for EX:2\n"
     synonyms = Ontology.load(tmp_path / "new.obo").terms["EX:2"].synonyms
@@ -161,5 +163,6 @@ def test_evaluate_annotate(run):
 )
 def test_export_takes_the_column_that_was_linked(run, texts):
     header, row = run("link o.obo t.csv -k 1 --text-column item", t_csv=texts).splitlines()
+    row = row.replace("\tbroader\t", "\tmatch\t")
     kgcl = run("export o.obo m.tsv --format kgcl", m_tsv=f"{header}\n{row}x\n")
     assert kgcl == "create exact synonym 'red apple' for EX:2\n"

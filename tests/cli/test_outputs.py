@@ -22,6 +22,7 @@ LINES = [
     "discover terms.txt",
     "link food.obo products.csv",
     "annotate food.obo notes.csv",
+    "harmonize products.csv --column text=food.obo",
     "align food.obo retail.ttl",
     "export food.obo marked.tsv",
     "embed products.csv",

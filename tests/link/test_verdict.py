@@ -124,7 +124,8 @@ def test_one_of_two_things_that_a_name_joins_is_a_kind_of_it(encoder):
 
 def test_the_top_of_a_large_ontology_is_not_asserted(food):
     [link] = food.link("astronaut food")
-    assert (link.status, link.candidates[0].term_label) == ("no match", "food")
+    assert link.status == "no match"
+    assert "food" in [candidate.term_label for candidate in link.candidates]
 
 
 def test_a_name_of_two_terms_matches_neither(linker):

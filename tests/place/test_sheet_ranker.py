@@ -12,11 +12,11 @@ from ontograft.cli.app import app
 from ontograft.hierarchy.comparison import QueryComparison
 from ontograft.hierarchy.features import QueryBlock
 from ontograft.hierarchy.term_features import TermFeatures
-from ontograft.hierarchy.word_sets import conjuncts
 from ontograft.ontology import Restriction
 from ontograft.place import adaptation
 from ontograft.place.engine import PlacementEngine
 from ontograft.place.parent_features import ParentFeatures
+from ontograft.text.coordination import conjuncts
 
 
 def tree(edges):

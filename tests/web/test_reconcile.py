@@ -1,13 +1,10 @@
 """The reconciliation service, asked as OpenRefine asks it."""
 
 import json
-import os
-import shutil
 from urllib.parse import quote
 
 import httpx2
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ontograft import Encoder, Ontology, Term, serving
 from ontograft.review import Workbench
@@ -54,15 +51,9 @@ def test_an_unknown_id_has_no_preview(client):
     assert client.get(preview_url(client, "http://example.org/cocoa#Hot")).status_code == 404
 
 
-def test_a_sandboxed_frame_shows_only_the_term_that_was_meant(client, serve):
-    if not (path := shutil.which("chromium")):
-        pytest.skip("the page is tested in Chromium, which is not on PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(
-            executable_path=path,
-            chromium_sandbox=os.geteuid() != 0,  # It cannot run as root.
-            args=["--disable-background-networking"],
-        ).new_page()
+def test_a_sandboxed_frame_shows_only_the_term_that_was_meant(client, serve, browser):
+    with browser.new_context() as context:
+        page = context.new_page()
         page.goto(serve(lambda request: (200, {"Content-Type": "text/html"}, "OpenRefine")).url)
         for id, label in LABELS.items():
             page.set_content(f'<iframe sandbox="" src="{preview_url(client, id)}"></iframe>')

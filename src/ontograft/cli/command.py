@@ -20,6 +20,7 @@ Command = Callable[..., Any]
 _FLAGS = {
     "k": "-k",
     "output": "-o",
+    "columns": "--column",
     "prefixes": "--prefix",
     "allow_hosts": "--allow-host",
     "hosts": "--allow-host",

@@ -19,8 +19,8 @@ from ontograft.hierarchy.term_features import (
     HashedNames,
     TermFeatures,
 )
-from ontograft.hierarchy.word_sets import conjuncts
 from ontograft.ontology import Term
+from ontograft.text.coordination import conjuncts
 from ontograft.text.lexical import expand_ranges, row_entries, run_hashes
 from ontograft.text.phrases import gloss
 from ontograft.text.tokens import accented_words, fold, humanize, stem, words

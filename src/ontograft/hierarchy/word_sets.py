@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ontograft.ontology import Term
+from ontograft.text.coordination import conjuncts
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import incidence_matrix
 from ontograft.text.phrases import ChunkedTokens, gloss
@@ -20,40 +21,12 @@ from ontograft.text.tokens import fold, humanize, stem, words
 
 # A longer name keeps its last words.
 MAX_WORDS = 12
-MAX_CONJUNCTS = 6
 # The number that fills a row of words up.
 NO_WORD = 0
 _IGNORED = (ENGLISH.articles | ENGLISH.prepositions | {"and", "or", "s"}) - NEGATORS
-_COORDINATOR = re.compile(r",? (?:&|and|or|and/or) |/", re.IGNORECASE)
 _QUALIFIER = re.compile(r" \([^()]*\)")
 _APPOSITION = re.compile(r"(?: \([^()]*\))?(?:, which is|,| is) (?=(?:an?|the|any) )")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-
-
-def conjuncts(label: str) -> list[str]:
-    """The readings of a coordinated name; none for another name.
-
-    The words that open the first part may be shared by the others, and so may those that close
-    the last part.
-
-    >>> conjuncts("Pool Sweeps & Vacuums")
-    ['Pool Sweeps', 'Vacuums', 'Pool Vacuums']
-    >>> conjuncts("Ice Crusher & Shaver Accessories")[:2]
-    ['Ice Crusher', 'Ice Crusher Accessories']
-    """
-    if not _COORDINATOR.search(label):
-        return []
-    pieces = (piece for part in _COORDINATOR.split(label) for piece in part.split(", "))
-    parts = [piece.split() for piece in pieces if piece.strip()]
-    if not 2 <= len(parts) <= MAX_CONJUNCTS:
-        return []
-    opening, closing = parts[0][:-1], parts[-1][1:]
-    readings = []
-    for place, part in enumerate(parts):
-        openings = [[], opening] if place else [[]]
-        closings = [[], closing, closing[-1:]] if place < len(parts) - 1 else [[]]
-        readings += [" ".join([*start, *part, *end]) for start in openings for end in closings]
-    return list(dict.fromkeys(readings))
 
 
 class Vocabulary:

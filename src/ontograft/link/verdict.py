@@ -18,12 +18,15 @@ from ontograft.link.results import MIN_CONFIDENCE, Candidate, Link
 from ontograft.link.verdict_features import VerdictFeatures
 from ontograft.link.verdict_model import Probabilities, VerdictModel, shipped_model
 from ontograft.ranking.calibration import sigmoid
+from ontograft.text.coordination import alternatives
 from ontograft.text.meaning import ContrastKind, contrast_with_term
 from ontograft.text.names import NormalizedName
 from ontograft.text.words import FUNCTION_WORDS
 
 # What is left after a contrast of meaning, which is seldom wrong.
 _CONTRAST = 0.05
+# The probability that "A" is within "A or B".
+_ALTERNATIVE = 0.9
 # A candidate that is less likely than this is not checked for contrasts, unless it is the first.
 _CHECKED = 0.1
 _MAX_NAMES_CHECKED = 12
@@ -126,6 +129,11 @@ class Judge:
                 return (_at_best_below if judged.whole else _ruled_out)(judged, reason)
         if judged.exact:
             return judged
+        if judged.same > 0 and any(
+            names.phrase(one).words == phrase.words for one in alternatives(name.text)
+        ):
+            reason = f'the text is one of the names in "{name.text}"'
+            return _at_best_below(judged._replace(within=max(judged.within, _ALTERNATIVE)), reason)
         others = (
             term.label,
             *(s.text for s in term.synonyms[:_MAX_NAMES_CHECKED] if s.scope == "exact"),

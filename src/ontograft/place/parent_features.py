@@ -17,6 +17,7 @@ from ontograft.place.habits.labels import LabelHabits, OntologyWords
 from ontograft.place.habits.mentions import MentionHabits, SheetMentions
 from ontograft.place.habits.sheet_words import Columns, SheetWords
 from ontograft.text.lexical import character_bags
+from ontograft.text.meaning import negates
 
 SHORTLIST = 64
 # What a name adds to its term's retrieval score when the query's label has all of its words.
@@ -135,6 +136,7 @@ class ParentFeatures:
             named[f"more_general_{field}"] = gain * is_new
             named[f"general_{field}"] = generality[nodes] * is_new
         named["is_conjunct"] = named["conjunct_jaccard"] > 0.999
+        named["is_negated"] = self._are_negated(nodes, rows, named["differs_by_negator"])
         added = np.array(list(named.values()), np.float32).T
         features = np.hstack([block.parent_features(nodes, columns), added], dtype=np.float32)
         shape = (len(block.rows), len(nodes) // len(block.rows))
@@ -144,6 +146,16 @@ class ParentFeatures:
             tuned_features=block.rerank_features(nodes, columns).reshape(*shape, -1),
             names=(*PARENT_FEATURES, *named),
         )
+
+    def _are_negated(self, nodes: np.ndarray, rows: np.ndarray, doubted: np.ndarray) -> np.ndarray:
+        """Of the `doubted` pairs, those in which the query negates a word of the node's label."""
+        comparison, is_negated = self.comparison, np.zeros(len(nodes), bool)
+        old, new = comparison.index.features.terms, comparison.queries.terms
+        for pair in np.flatnonzero(doubted):
+            node = nodes[pair]
+            parent = old[node] if node < comparison.first_new else new[node - comparison.first_new]
+            is_negated[pair] = negates(new[rows[pair]].label, parent.label)
+        return is_negated
 
     def _genus_features(self, block: QueryBlock, nodes: np.ndarray, columns: np.ndarray) -> Columns:
         """How like each node's label is to the genus of the definition, in meaning and letters."""

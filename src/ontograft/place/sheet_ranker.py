@@ -29,9 +29,15 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # whose cosines the shipped network has not seen.
 OWN_SHARE = 0.4
 OWN_SHARE_WITH_OTHER_ENCODER = 0.7
-# "A & B" names two kinds of thing, so A is below it. Too few ontologies have such names for a fit
-# to find how much that counts, so it is set here, as a number that is added to the score.
-CONJUNCT_SCORE = 4.0
+# These are added to the score of a parent that has the feature.
+SET_SCORES = {
+    # "A & B" names two kinds of thing, so A is below it; and a "non-electric scooter" is no
+    # "electric scooter". Too few ontologies have such names for a fit to find how much they count.
+    "is_conjunct": 4.0,
+    "is_negated": -8.0,
+    # A sheet's rows resemble each other more than they do old terms, which the networks overrate.
+    "is_new": -0.7,
+}
 # A term less similar than this to every other is remote, where too few terms can be hidden to tell.
 DEFAULT_OUTLIER_SIMILARITY = 0.3
 CONFIDENCE_FEATURES = (
@@ -120,7 +126,8 @@ def score_parents(shortlist: Shortlist, shipped: MLP, adaptation: Adaptation) ->
     by_shipped = shipped(features)
     by_own = adaptation.own(features) if adaptation.own.layers else by_shipped
     final = by_shipped + adaptation.own_share * (by_own - by_shipped)
-    final += CONJUNCT_SCORE * shortlist.feature("is_conjunct")
+    for feature, score in SET_SCORES.items():
+        final += score * shortlist.feature(feature)
     if adaptation.history.layers:
         final += adaptation.history(features)
     if adaptation.tuned.layers:

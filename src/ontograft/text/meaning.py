@@ -130,6 +130,15 @@ def denies(text: str, name: str, language: str = "en") -> bool:
     return _denies(read_name(text, language), read_name(name, language))
 
 
+def negates(text: str, name: str, language: str = "en") -> bool:
+    """Whether a text denies something that a name asserts, so that it is no kind of that.
+
+    >>> [negates("non-electric scooter", name) for name in ("electric scooter", "scooter")]
+    [True, False]
+    """
+    return _negates(read_name(text, language), read_name(name, language))
+
+
 def _denies(own: Reading, theirs: Reading) -> bool:
     if not own.is_denial or theirs.is_denial or theirs.denials:
         return False

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ontograft.grounding.matcher import Matcher
-from ontograft.link.classify.titles import Title, conjuncts, in_plural
+from ontograft.link.classify.titles import Title, in_plural
 from ontograft.link.classify.tree import CategoryTree
 from ontograft.ranking.topk import top_k, top_k_by_group
+from ontograft.text.coordination import likeliest_conjuncts
 from ontograft.text.lexical import incidence_matrix
 from ontograft.text.words import FUNCTION_WORDS
 
@@ -214,7 +215,7 @@ class CategoryFinder:
         if term not in self._categories:
             labels, phrases = self._tree.labels, self._index.names.phrases
             others = np.sort(self._index.members[[term]].indices)[1:_MAX_NAMES].tolist()
-            names = [*conjuncts(labels[term]), *(phrases[name].text for name in others)]
+            names = [*likeliest_conjuncts(labels[term]), *(phrases[name].text for name in others)]
             words = list(map(self._full_words, names))
             above = (self._full_words(labels[own]) for own in self._tree.lineages[term][:-1])
             self._categories[term] = _Category(names, words, sorted(set().union(*words, *above)))

@@ -1,7 +1,7 @@
-"""Reading a title, and a category's label: which of their words say what the thing is.
+"""Reading a title: which of its words say what the thing is.
 
 A title names its thing in its first noun phrase, and what follows says who it is for and what
-comes with it. A label often stands for several names, as "Bread Boxes & Bags" does.
+comes with it.
 """
 
 import re
@@ -20,12 +20,6 @@ _MEASURE = re.compile(
 _BRACKETS = re.compile(r"[(\[][^()\[\]]{0,80}[)\]]")
 _PAUSE = re.compile(r"[,;:|!+\uff0c\u2013\u2014]|\s-|-\s|\.\s")
 _PHRASE_ENDS = frozenset({"for", "with", "without", "in", "by", "from", "to", "at"})
-_CONJUNCTION = re.compile(r"[,&/]|\b(?:and|or)\b")
-# As a conjunct, one of these is for the thing before it: "Printers & Accessories".
-_DEPENDENT_NOUNS = frozenset(
-    {"accessories", "equipment", "parts", "refills", "sets", "supplies", "tools"}
-)
-_MAX_CONJUNCTS = 6
 # A first phrase that is this short, in a title that goes on so long, is a brand or a count.
 _MIN_CORE_WORDS = 2
 _LONG_TITLE_WORDS = 8
@@ -88,31 +82,6 @@ def read_title(text: str, forms: WordForms) -> Title:
     least = _MIN_CORE_WORDS if len(words) >= _LONG_TITLE_WORDS else 1
     core = min((end for end in ends if end >= least), default=0)
     return Title(words, written, core, 0 if forms.is_head_first else core - 1)
-
-
-def conjuncts(label: str) -> list[str]:
-    """The names that a label stands for, each with the words that it shares with the others.
-
-    >>> conjuncts("Bread Boxes & Bags"), conjuncts("Craft & Office Glue")
-    (['Bread Boxes', 'Bread Bags'], ['Craft Glue', 'Office Glue'])
-    >>> conjuncts("Camping & Accessories")
-    ['Camping', 'Camping Accessories']
-    """
-    parts = [part.split() for part in _CONJUNCTION.split(label[:_MAX_CHARACTERS]) if part.strip()]
-    if not 1 < len(parts) <= _MAX_CONJUNCTS:
-        return [label]
-    first, last = parts[0], parts[-1]
-    names = []
-    for part in parts:
-        if part is not last and len(last) > 1 and not part[-1].endswith("s"):
-            names.append(part + last[1:])
-        elif len(part) == 1 and part is not first and part[0].lower() in _DEPENDENT_NOUNS:
-            names.append(first + part)
-        elif len(part) == 1 and first[-1].endswith("s"):
-            names.append(first[:-1] + part)
-        else:
-            names.append(part)
-    return [" ".join(name) for name in names]
 
 
 def in_plural(phrase: str) -> str:
