@@ -62,6 +62,9 @@ CHILD_SETTINGS = MLPSettings(hidden=(32,), epochs=3, batch=256, decay=0.5)
 # The shipped network is the mean of so many. One stands in for them when a release is left out.
 ENSEMBLE = 3
 CONFIDENCE_CANDIDATES = 12
+# Ontologies differ, so a confidence that is right on average is too high for some of them. The
+# log odds are therefore fitted this much too low.
+CAUTION = 0.5
 CHILD_QUERIES = 200
 
 
@@ -222,6 +225,7 @@ def confidence_examples(source, parent):
 def fit_confidence(examples):
     inputs, offsets, targets = map(np.concatenate, zip(*examples, strict=True))
     rows, rng = np.arange(len(targets)), np.random.default_rng(0)
+    offsets += CAUTION
     return MLP.fit(inputs, targets, rows, logistic_gradient, CONFIDENCE_SETTINGS, rng, offsets)
 
 
