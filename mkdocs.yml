@@ -70,6 +70,10 @@ nav:
           - reference/exports.md
           - reference/merged.md
       - Each job's rules:
+          - reference/place.md
+          - reference/link.md
+          - reference/mappings.md
+          - reference/audit.md
           - reference/review.md
           - reference/experiments.md
           - reference/sparql-search.md
@@ -82,8 +86,12 @@ nav:
       - figures.md
       - methods/metrics.md
       - How the jobs work:
+          - methods/hierarchy.md
           - methods/proposals.md
+          - methods/link.md
+          - methods/align.md
           - names.md
+          - methods/triplets.md
           - methods/sparql-search.md
       - Where they come from:
           - published.md

@@ -64,7 +64,7 @@ ENSEMBLE = 3
 CONFIDENCE_CANDIDATES = 12
 # Ontologies differ, so a confidence that is right on average is too high for some of them. The
 # log odds are therefore fitted this much too low.
-CAUTION = 0.5
+CAUTION = 0.35
 CHILD_QUERIES = 200
 
 
