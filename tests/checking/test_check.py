@@ -150,3 +150,23 @@ def test_each_finding_exports_what_it_says(faulty):
             assert (
                 set(changes.applied_to(faulty.ontology).terms[finding.term.id].parents) == parents
             )
+
+
+def test_one_edge_is_blamed_for_the_clashes_that_it_causes(encoder, food):
+    def id(label):
+        return food.find(label).id
+
+    cheeses = [term for term in food.terms.values() if id("cheese") in term.parents]
+    changed = [replace(term, parents=(*term.parents, id("dairy product"))) for term in cheeses]
+    changed += [
+        replace(food.find("cheese"), parents=(id("citrus fruit"),)),
+        replace(food.find("dairy product"), disjoint_with=(id("fruit"),)),
+    ]
+    terms = food.terms | {term.id: term for term in changed}
+    first, *rest = check(food.with_terms(terms.values()), encoder)
+    assert (first.term.label, first.current.label) == ("cheese", "citrus fruit")
+    assert f"it puts {len(cheeses)} terms below two disjoint ones" in first.evidence
+    clashes = [finding for finding in rest if finding.kind == "disjoint parents"]
+    assert len(clashes) == len(cheeses) > 1
+    assert all('"cheese" is under "citrus fruit"' in finding.evidence for finding in clashes)
+    assert max(finding.confidence for finding in clashes) < 0.1

@@ -1,16 +1,14 @@
-"""The findings that need no fitted model: those that the axioms entail, and duplicates.
+"""The findings that need no fitted model: implied and redundant parents, and duplicates.
 
 A confidence is the chance that curators would make the change, as it is for the learnt findings.
 So a fault that is certain but harmless has a low one. These are set directly.
 """
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from ontograft.checking.duplicates import duplicates
-from ontograft.checking.logic import Disjointness, Inference, redundant_edges, removable_parents
+from ontograft.checking.logic import Inference, redundant_edges, removable_parents
 from ontograft.checking.results import (
-    DISJOINT_PARENTS,
     DUPLICATE,
     IMPLIED_PARENT,
     REDUNDANT_PARENT,
@@ -20,11 +18,7 @@ from ontograft.core.scope import Scope, is_own
 from ontograft.encoding import Encoder
 from ontograft.hierarchy.graph import number_terms
 from ontograft.ontology import Expression, Ontology, Term
-from ontograft.ontology.messages import short_list
 
-logger = logging.getLogger(__name__)
-
-DISJOINT_CONFIDENCE = 0.9
 EQUIVALENT_CONFIDENCE = 0.1
 IMPLIED_CONFIDENCE = 0.08
 REDUNDANT_CONFIDENCE = 0.04
@@ -65,43 +59,6 @@ def redundant_parents(ontology: Ontology) -> Iterator[Finding]:
         if current.id in removable_parents(term, ontology):
             evidence = f'it is below "{current.label}" anyway, through "{kept.label}"'
             yield Finding(term, REDUNDANT_PARENT, REDUNDANT_CONFIDENCE, evidence, current, kept)
-
-
-def disjoint_parents(
-    scope: Scope, inferred: Ontology, doubts: Mapping[tuple[str, str], float]
-) -> Iterator[Finding]:
-    """The terms below two disjoint ones. A warning names those that no change of parent can mend.
-
-    Args:
-        inferred: The ontology with its implied edges.
-        doubts: How likely each edge is to be wrong, which picks the one to drop.
-    """
-    ontology, disjointness = scope.ontology, Disjointness(inferred)
-    unmendable = []
-    for id, sides in disjointness.clashes():
-        term, parents = ontology.terms[id], inferred.terms[id].parents
-        first, second = sorted(ontology.terms[side].label for side in sides)
-        reach = {p: {p, *inferred.ancestors(p)}.intersection(sides) for p in parents}
-        # Dropping a parent is best if no other leads to its side. Otherwise it is a first step.
-        choices = [
-            (list(reach.values()).count(reach[p]) == 1, doubts.get((id, p), 0), p, kept)
-            for p in removable_parents(term, ontology)
-            for kept in parents
-            if reach[p] and kept != p and (reach[kept] - reach[p] or id in sides)
-        ]
-        if choices:
-            *_, current, kept = max(choices)
-            evidence = f'nothing can be both "{first}" and "{second}", which are disjoint'
-            pair = ontology.terms[current], ontology.terms[kept]
-            yield Finding(term, DISJOINT_PARENTS, DISJOINT_CONFIDENCE, evidence, *pair)
-        elif is_own(id, scope.prefixes):
-            unmendable.append(f"{term.label} ({first} and {second})")
-    if unmendable:
-        logger.warning(
-            "below two disjoint terms, which only a change to a logical definition, to the "
-            "disjointness or to another file can mend: %s",
-            short_list(unmendable),
-        )
 
 
 def duplicate_terms(scope: Scope, inference: Inference, encoder: Encoder) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from os import PathLike
 
 from ontograft.checking import exact
+from ontograft.checking.clashes import disjoint_parents
 from ontograft.checking.edges import score_edges
 from ontograft.checking.features import EdgeFeatures
 from ontograft.checking.learnt import LearntFindings
@@ -172,7 +173,7 @@ def all_findings(
 ) -> list[Finding]:
     """Every finding on the user's own terms, in no order."""
     found = [
-        *exact.disjoint_parents(scope, inference.ontology, learnt.doubts() if learnt else {}),
+        *disjoint_parents(scope, inference.ontology, learnt),
         *exact.implied_parents(scope.ontology, inference),
         *exact.redundant_parents(scope.ontology),
         *exact.duplicate_terms(scope, inference, encoder),

@@ -1,7 +1,8 @@
 """From the probabilities of edges to findings: which parent to drop, which to add, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from ontograft.checking.results import (
     WRONG_PARENT,
     Finding,
 )
+from ontograft.export import Edge
 from ontograft.hierarchy.mentions import parent_evidence
 from ontograft.ontology import Ontology, Term
 from ontograft.ontology.ids import local_name
@@ -64,18 +66,28 @@ class LearntFindings:
         self._misplaced = _by_term(stated, probabilities.misplaced)
         self._added = _by_term(new, probabilities.added)
 
-    def doubts(self) -> dict[tuple[str, str], float]:
-        """By the ids of a term and its parent, the probability that the edge would be removed."""
-        terms = self._taxonomy.terms
-        return {
-            (terms[node].id, terms[parent].id): probability
-            for node, choices in self._removed.items()
-            for probability, parent in choices
-        }
+    def doubts(self) -> dict[Edge, float]:
+        """The probability that each edge would be removed, or that it misplaces its term."""
+        terms, doubts = self._taxonomy.terms, defaultdict[Edge, float](float)
+        for node, choices in (*self._removed.items(), *self._misplaced.items()):
+            for probability, parent in choices:
+                edge = Edge(terms[node].id, terms[parent].id)
+                doubts[edge] = max(doubts[edge], probability)
+        return dict(doubts)
+
+    def removal_of(self, edge: Edge) -> Finding | None:
+        """The finding that drops an edge, if that may be proposed."""
+        node = self._nodes[edge.child]
+        choices = [c for c in self._removed[node] if c.parent == self._nodes[edge.parent]]
+        return self._removal(node, choices)
+
+    @cached_property
+    def _nodes(self) -> dict[str, int]:
+        return {term.id: node for node, term in enumerate(self._taxonomy.terms)}
 
     def __iter__(self) -> Iterator[Finding]:
         for node in filter(self._is_named, self._taxonomy.nodes):
-            removal = self._removal(node)
+            removal = self._removal(node, self._removed[node])
             if removal:
                 yield removal
             possible = (c for c in self._added[node] if self._may_add(node, c.parent))
@@ -86,8 +98,8 @@ class LearntFindings:
             for choice in filter(None, dict.fromkeys([best, by_definition])):
                 yield self._addition(node, choice)
 
-    def _removal(self, node: int) -> Finding | None:
-        doubted = next((c for c in self._removed[node] if self._may_drop(node, c.parent)), None)
+    def _removal(self, node: int, choices: Iterable[Choice]) -> Finding | None:
+        doubted = next((c for c in choices if self._may_drop(node, c.parent)), None)
         if not doubted:
             return None
         probability, current = doubted
