@@ -60,6 +60,7 @@ def test_the_source_imports_what_is_declared_and_no_more():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
     assert imported - sys.stdlib_module_names - BASE - OPTIONAL == {"ontograft"}
+    imported.add("PIL")  # openpyxl imports it, to keep a workbook's pictures.
     assert [line for line in PROJECT["dependencies"] if not modules_of([line]) & imported] == []
 
 

@@ -4,8 +4,10 @@ import pytest
 
 from ontograft import Ontology, Placer, Term, example
 from ontograft.hierarchy import indexed_ontology, term_features
+from ontograft.ontology import parsed
 from ontograft.place import engine
-from ontograft.runtime.cache import RANKERS
+from ontograft.place.habits import labels
+from ontograft.runtime.cache import INDEXES
 
 SHEET = [
     Term("", "pomelo", "A very large citrus fruit."),
@@ -45,12 +47,26 @@ def test_a_stored_features_spares_the_work_and_changes_nothing(place, placer, tm
 
 
 def test_an_edited_file_replaces_its_features(place, tmp_path):
-    path, folder = tmp_path / "food.obo", RANKERS.folder()
+    path, folder = tmp_path / "food.obo", INDEXES.folder()
     shutil.copy(example.ONTOLOGY, path)
     place(path)
     before = set(folder.iterdir())
     text = path.read_text("utf-8").replace("name: citrus fruit\n", "name: hesperidium\n")
     path.write_text(text, "utf-8")
     edited, _ = place(path)
-    assert len(set(folder.iterdir()) - before) == 1  # The new maps to parents, and no features.
+    assert set(folder.iterdir()) == before != set()
     assert edited == place(shutil.copy(path, tmp_path / "copy.obo"))[0]
+
+
+def test_no_index_a_new_one_and_a_warm_one_agree(placer, empty_cache, monkeypatch):
+    def placed():
+        ontology = Ontology.load(example.ONTOLOGY)
+        sheet = [*SHEET, Term("", "Eggplants"), Term("", "wild apple")]
+        return repr(list(Placer(ontology, placer.engine.encoder).place_all(sheet, k=10)))
+
+    expected = placed()
+    monkeypatch.setattr(parsed, "MIN_INDEXED_TERMS", 0)
+    assert placed() == expected
+    monkeypatch.setattr(labels, "TermWords", None)
+    monkeypatch.setattr(labels, "Difference", None)
+    assert placed() == expected

@@ -1,7 +1,7 @@
 """An ontology made ready for ranking: its terms numbered, encoded and indexed.
 
-The term features of a large ontology, and the ridge maps from terms to parents, are cached under
-a digest of the terms' texts, the edges and the encoders.
+What is fitted is cached under a digest of the terms' texts, the edges and the encoders. What is
+only computed is kept in the ontology's index, if it has one.
 """
 
 from functools import cached_property
@@ -14,9 +14,11 @@ from ontograft.encoding import Encoder
 from ontograft.errors import ModelError, OntograftError
 from ontograft.hierarchy.graph import number_terms
 from ontograft.hierarchy.taxonomy_index import TaxonomyIndex, TextIndex
-from ontograft.hierarchy.term_features import ARRAYS_VERSION, EncoderPair, TermFeatures
+from ontograft.hierarchy.term_features import EncoderPair, TermFeatures
 from ontograft.ontology import Ontology
 from ontograft.runtime.cache import RANKERS, digest
+from ontograft.runtime.index import load_part, save_part, stored, subkey
+from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.training.record import TrainingRecord
 
 # The name of the job in the folder of a model from `train place`.
@@ -66,7 +68,8 @@ class IndexedOntology:
     """
 
     def __init__(self, ontology: Ontology, encoder: Encoder, seed: int = 0) -> None:
-        self.terms, self.hierarchy = number_terms(ontology.terms.values())
+        with no_garbage_collection():
+            self.terms, self.hierarchy = number_terms(ontology.terms.values())
         self.seed = seed
         self._given_encoder = encoder
         self._trained_ids = trained_on(encoder)
@@ -78,6 +81,7 @@ class IndexedOntology:
             self.encoders = EncoderPair(encoder)
         self._source_paths = [str(path.absolute()) for path in ontology.sources]
         self._original: Self | None = None
+        self._ontology_key = ontology.index_key
 
     def for_ontology(self, ontology: Ontology) -> Self:
         """The same for a slightly changed ontology, reusing all that was fitted to this one."""
@@ -90,13 +94,20 @@ class IndexedOntology:
     @cached_property
     def index(self) -> TaxonomyIndex:
         """The index of the terms' texts, and of the graph without its redundant edges."""
-        index = TaxonomyIndex(TextIndex(self._term_features()), self.hierarchy.without_shortcuts())
+        texts = TextIndex(self._term_features(), index_key=self.index_key)
+        index = TaxonomyIndex(texts, self.hierarchy.without_shortcuts(), self.index_key)
         if self._original:
             index.parent_maps = self._original.index.parent_maps
         else:
             maps = RANKERS.arrays(self.cache_key(), lambda: index.parent_maps)
             index.parent_maps = dict(maps)
         return index
+
+    @cached_property
+    def index_key(self) -> str:
+        """Stands for the ontology and the encoders; it is empty if the ontology has no index."""
+        fingerprints = self.encoder.fingerprint, self._given_encoder.fingerprint
+        return subkey(self._ontology_key, *fingerprints, Stemmer.version())
 
     @cached_property
     def trained_nodes(self) -> set[int]:
@@ -106,12 +117,16 @@ class IndexedOntology:
     @cached_property
     def content_digest(self) -> str:
         """A digest of all that a ranker is fitted on, apart from the encoders."""
-        texts = [
-            (term.label, term.definition, [(name.text, name.scope) for name in term.synonyms])
-            for term in self.terms
-        ]
-        trained = sorted(self.trained_nodes)
-        return digest(FEATURES_VERSION, self.seed, texts, self.hierarchy.parents, trained)
+
+        def compute() -> str:
+            texts = [
+                (term.label, term.definition, [(name.text, name.scope) for name in term.synonyms])
+                for term in self.terms
+            ]
+            trained = sorted(self.trained_nodes)
+            return digest(FEATURES_VERSION, self.seed, texts, self.hierarchy.parents, trained)
+
+        return stored(subkey(self.index_key, "content digest", self.seed), str, compute)
 
     def cache_key(self, *parts: object) -> str:
         """A key that changes with the content, the encoders and any further JSON values."""
@@ -123,10 +138,10 @@ class IndexedOntology:
         if self._original or not self._source_paths or len(self.terms) < MIN_CACHED_TERMS:
             return TermFeatures(self.terms, self.encoders)
         entry = digest("profile", self._source_paths)
-        key = self.cache_key(ARRAYS_VERSION, Stemmer.version())
-        arrays = RANKERS.get_arrays(entry)
+        key = self.cache_key(Stemmer.version())
+        arrays = load_part(entry, dict[str, np.ndarray])
         if not arrays or str(arrays["key"]) != key:
             del arrays  # Free the stale features before computing new ones.
             arrays = {**TermFeatures(self.terms, self.encoders).to_arrays(), "key": np.array(key)}
-            RANKERS.put_arrays(entry, arrays)
+            save_part(entry, dict[str, np.ndarray], arrays)
         return TermFeatures(self.terms, self.encoders, arrays)

@@ -12,6 +12,7 @@ from scipy import sparse
 from ontograft.hierarchy.arrays import normalize
 from ontograft.hierarchy.graph import NO_TERM, Hierarchy
 from ontograft.hierarchy.term_features import TermFeatures
+from ontograft.runtime.index import stored, stored_property, subkey
 from ontograft.text.lexical import LexicalIndex
 
 # The fields for which a term's vector is mapped to a prediction of its parent's. Such a
@@ -34,14 +35,21 @@ class TextIndex:
     Args:
         features: The terms' features.
         idf_from: Another index, whose inverse document frequencies to use.
+        index_key: Stands for both, so that this can be kept in the ontology's index.
     """
 
-    def __init__(self, features: TermFeatures, idf_from: "TextIndex | None" = None) -> None:
+    def __init__(
+        self, features: TermFeatures, idf_from: "TextIndex | None" = None, index_key: str = ""
+    ) -> None:
         self.features = features
-        self.tfidf: dict[str, LexicalIndex] = {
-            field: LexicalIndex(bags, idf_from.tfidf[field] if idf_from else None)
-            for field, bags in features.bags.items()
-        }
+
+        def index_bags() -> dict[str, LexicalIndex]:
+            return {
+                field: LexicalIndex(bags, idf_from.tfidf[field] if idf_from else None)
+                for field, bags in features.bags.items()
+            }
+
+        self.tfidf = stored(subkey(index_key, "tfidf"), dict[str, LexicalIndex], index_bags)
 
 
 class TaxonomyIndex:
@@ -52,9 +60,11 @@ class TaxonomyIndex:
         parent_matrix: A row for each node, with a 1 for each of its parents.
         child_matrix: Its transpose.
         is_present: A mask of the terms that are not held out.
+        index_key: Stands for the texts and the graph. An episode has none, and is not stored.
     """
 
-    def __init__(self, texts: TextIndex, hierarchy: Hierarchy) -> None:
+    def __init__(self, texts: TextIndex, hierarchy: Hierarchy, index_key: str = "") -> None:
+        self.index_key = index_key
         self.texts = texts
         self.features = texts.features
         self.hierarchy = hierarchy
@@ -62,7 +72,7 @@ class TaxonomyIndex:
         self.child_matrix = self.parent_matrix.T.tocsr()
         self.is_present = degrees(self.parent_matrix) > 0
 
-    @cached_property
+    @stored_property
     def graph_features(self) -> np.ndarray:
         """Each node's `GRAPH_FEATURES`. Its namesakes are the terms that have its label."""
         up, down = self.parent_matrix, self.child_matrix
@@ -88,7 +98,7 @@ class TaxonomyIndex:
         is_pseudo_node = np.arange(size) == NO_TERM
         return np.column_stack([features, is_pseudo_node]).astype(np.float32)
 
-    @cached_property
+    @stored_property
     def ancestor_matrix(self) -> sparse.csr_array:
         """A row for each node, with a 1 for each term within `PROPAGATION_ROUNDS` edges above."""
         is_term = np.arange(len(self.hierarchy)) != NO_TERM
@@ -132,7 +142,7 @@ class TaxonomyIndex:
         source = field.removeprefix(PREDICTED_PARENT)
         return self.predict_parents(source, vectors[source][nodes])
 
-    @cached_property
+    @stored_property
     def centroids(self) -> np.ndarray:
         """The normalised sum of each term's full vector and those of its children."""
         vectors = self.features.vectors["full"]

@@ -28,8 +28,6 @@ MAX_GAPPED_WORDS = 6
 MAX_NAMESAKES = 100
 LABEL_WEIGHT = 1.0
 SYNONYM_WEIGHTS = {"exact": 0.8, "narrow": 0.5, "broad": 0.5, "related": 0.5}
-# Part of the cache's key. Raise it when `TermFeatures.to_arrays` names its arrays differently.
-ARRAYS_VERSION = 2
 
 # In a bag, a word's weight falls by this factor with each word from the head or the start.
 _LABEL_DECAY = 0.4

@@ -39,10 +39,13 @@ class Vocabulary:
         spellings: For each number that this vocabulary added, the first word that had it.
     """
 
+    _known: dict[str, int]
+    _numbers: dict[str, int]
+    spellings: list[str]
+
     def __init__(self, known: "Vocabulary | None" = None) -> None:
         self._known = known._numbers if known else {}
-        self._numbers: dict[str, int] = {}
-        self.spellings: list[str] = []
+        self._numbers, self.spellings = {}, []
 
     def __len__(self) -> int:
         return 1 + len(self._known) + len(self._numbers)

@@ -29,6 +29,7 @@ from ontograft.place.sheet_ranker import (
     shipped_weights,
 )
 from ontograft.runtime.cache import RANKERS, Arrays, digest, load_arrays
+from ontograft.runtime.index import stored_property
 
 RECIPE = "default"
 # A ranker learns to weigh a tuned encoder on terms that it did not train on, and needs so many.
@@ -85,7 +86,7 @@ class PlacementEngine(IndexedOntology):
 
     @cached_property
     def habits(self) -> Habits:
-        return Habits(self.index, OntologyWords(self.terms, self.encoders.frozen))
+        return Habits(self.index, OntologyWords(self.terms, self.encoders.frozen, self.index_key))
 
     def adaptation(self, with_definitions: bool) -> Adaptation:
         """What the ranker for sheets has learnt of this ontology: cached, or newly fitted."""
@@ -93,13 +94,21 @@ class PlacementEngine(IndexedOntology):
             return self._original.adaptation(with_definitions)
         if with_definitions not in self._adaptations:
             features = shipped_weights().models["parent"].inputs
-            links = [[link.filler for link in term.restrictions] for term in self.terms]
             key = self.cache_key(
-                ADAPTATION_VERSION, features, with_definitions, self._added_nodes, links
+                ADAPTATION_VERSION,
+                features,
+                with_definitions,
+                self._added_nodes,
+                self._links_digest,
             )
             arrays = RANKERS.arrays(key, lambda: self._fit_adaptation(with_definitions))
             self._adaptations[with_definitions] = Adaptation.from_arrays(arrays)
         return self._adaptations[with_definitions]
+
+    @stored_property
+    def _links_digest(self) -> str:
+        """A digest of the terms' other relations, which the analogies follow."""
+        return digest([[link.filler for link in term.restrictions] for term in self.terms])
 
     def ranker(self, with_definitions: bool) -> PositionRanker:
         """The ranker for terms placed alone: from the model folder, cached, or newly fitted."""

@@ -16,6 +16,7 @@ from ontograft.place.habits.label_features import LabelFeatures
 from ontograft.place.habits.labels import LabelHabits, OntologyWords
 from ontograft.place.habits.mentions import MentionHabits, SheetMentions
 from ontograft.place.habits.sheet_words import Columns, SheetWords
+from ontograft.runtime.index import stored, subkey
 from ontograft.text.lexical import character_bags
 from ontograft.text.meaning import negates
 
@@ -37,7 +38,10 @@ class Habits:
         self.words = words
         self.labels = LabelHabits(index, words)
         self.mentions = MentionHabits(index)
-        self.generality_probes = _generality_probes(index)
+        key = subkey(index.index_key, "generality probes")
+        self.generality_probes = stored(
+            key, dict[str, np.ndarray], lambda: _generality_probes(index)
+        )
 
     def with_index(self, index: TaxonomyIndex) -> "Habits":
         """The habits of the same terms in another graph, such as that of an episode."""

@@ -5,7 +5,8 @@ whether they mean the same, unless their labels show that they cannot.
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
@@ -17,11 +18,14 @@ from ontograft.hierarchy.namesakes import (
     SAME_MEANING,
     TermsByName,
     definition_gloss,
+    exact_names,
     label_contrast,
 )
 from ontograft.ontology import Ontology, Term
 from ontograft.place.results import DUPLICATE, EXISTS, HOMONYM, NEW, OBSOLETE
+from ontograft.runtime.index import stored_property, subkey
 from ontograft.text.meaning import Contrast
+from ontograft.text.names import blocking_keys
 
 _MIN_HOMONYMS = 20
 _MAX_HOMONYMS = 200
@@ -56,15 +60,30 @@ class StatusChecker:
     def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
         self._ontology = ontology
         self._encoder = encoder
-        self._live = TermsByName(ontology.terms.values())
+        self.index_key = subkey(ontology.index_key, encoder.fingerprint)
         self._obsolete = TermsByName(ontology.obsolete.values())
-        self._same_meaning = self._calibrate()
 
-    def _calibrate(self) -> float:
+    @stored_property
+    def _blocks(self) -> Mapping[str, list[tuple[int, str]]]:
+        """By blocking key, the place and the id of each live term that has a name with it."""
+        blocks = defaultdict(list)
+        for place, term in enumerate(self._ontology.terms.values()):
+            for key in _name_keys(term):
+                blocks[key].append((place, term.id))
+        return dict(blocks)
+
+    def _possible_namesakes(self, sheet: Sequence[Term]) -> TermsByName:
+        """The live terms that may share a name with a row, which spares indexing all the rest."""
+        keys = set().union(*map(_name_keys, sheet))
+        found = {entry for key in keys for entry in self._blocks.get(key, ())}
+        return TermsByName(self._ontology.terms[id] for _, id in sorted(found))
+
+    @stored_property
+    def _same_meaning(self) -> float:
         """The least cosine for one meaning. The ontology's own homonyms may raise it."""
         glosses = (
             sorted({definition_gloss(term) for term in terms if term.definition})
-            for terms in self._live.homonym_groups()
+            for terms in TermsByName(self._ontology.terms.values()).homonym_groups()
         )
         pairs = sorted(own[:2] for own in glosses if len(own) > 1)
         pairs = pairs[:: len(pairs) // _MAX_HOMONYMS + 1]
@@ -79,11 +98,11 @@ class StatusChecker:
         Raises:
             IdClashError: A new term has the id of a term with another name.
         """
-        earlier = TermsByName()
+        live, earlier = self._possible_namesakes(sheet), TermsByName()
         namesakes = []
         for term in sheet:
             found = _Namesakes(
-                live=self._live.namesakes(term),
+                live=live.namesakes(term),
                 earlier=earlier.namesakes(term),
                 obsolete=self._obsolete.namesakes(term),
             )
@@ -145,3 +164,7 @@ class StatusChecker:
                 reason = f"{homonym.label} ({homonym.id}) shares a name, but {apart.reason}"
             return TermStatus(HOMONYM, homonym, reason)
         return TermStatus(NEW)
+
+
+def _name_keys(term: Term) -> dict[str, None]:
+    return {key: None for name in exact_names(term) for key in blocking_keys(name)}

@@ -4,10 +4,12 @@
 an array, dense or sparse          is mapped
 `Any`                              is an array, a number or a text; or a tuple or dict of those
 a class of this package            has each attribute stored as its annotated type, or as `Any`
+`dict[K, V]`, with V such a class  has each value stored so
 any other type, such as a list     is decoded whole
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
@@ -43,6 +45,8 @@ def _to_tree(value: Any, hint: Any) -> Any:
         return MappedDict.encode(value)
     if _is_tagged(hint):
         return _tagged(value)
+    if _is_dict_of_objects(hint):
+        return {key: _to_tree(item, get_args(hint)[1]) for key, item in value.items()}
     if hint.__module__ == _BUILT_IN:
         return value
     return {
@@ -60,6 +64,8 @@ def _from_tree(tree: Any, hint: Any) -> Any:
         return MappedDict(MappedList(key_type, *keys), MappedList(value_type, *values), *search)
     if _is_tagged(hint):
         return _untagged(*tree)
+    if _is_dict_of_objects(hint):
+        return {key: _from_tree(item, get_args(hint)[1]) for key, item in tree.items()}
     if hint.__module__ == _BUILT_IN:
         return msgspec.convert(tree, hint)
     value = object.__new__(hint)
@@ -73,6 +79,15 @@ def _is_tagged(hint: Any) -> bool:
     if get_origin(hint) is dict:
         return _is_tagged(get_args(hint)[1])
     return hint is Any or hint.__module__.startswith(_LIBRARIES_OF_ARRAYS)
+
+
+def _is_dict_of_objects(hint: Any) -> bool:
+    """Whether it is a dictionary whose values are of a plain class of this package."""
+    if get_origin(hint) is not dict:
+        return False
+    value_type = get_args(hint)[1]
+    is_ours = value_type.__module__.startswith("ontograft.")
+    return is_ours and value_type.__bases__ == (object,) and not is_dataclass(value_type)
 
 
 def _tagged(value: Any) -> tuple[str, Any]:

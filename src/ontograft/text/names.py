@@ -237,7 +237,7 @@ class SameNameIndex(Generic[T]):
     def add(self, name: str, value: T) -> None:
         if name not in self._values:
             self._values[name] = []
-            for key in _blocking_keys(name):
+            for key in blocking_keys(name):
                 self._blocks[key].append(name)
         self._values[name].append(value)
 
@@ -251,7 +251,7 @@ class SameNameIndex(Generic[T]):
             yield text
         others = dict.fromkeys(
             name
-            for key in _blocking_keys(text)
+            for key in blocking_keys(text)
             for name in islice(self._blocks.get(key, ()), _MAX_SPELLINGS_COMPARED)
             if name != text
         )
@@ -273,8 +273,11 @@ class SameNameIndex(Generic[T]):
                         yield values
 
 
-def _blocking_keys(text: str) -> dict[str, None]:
-    """Its words run together, in order and sorted, and the text without its spaces."""
+def blocking_keys(text: str) -> dict[str, None]:
+    """Keys of which any two spellings of a name share one.
+
+    They are its words run together, in order and sorted, and the text without its spaces.
+    """
     words = [word for word in name_words(text) if word not in ENGLISH.ignored_in_names]
     unspaced = "".join(text[:MAX_CHARACTERS].lower().split())
     return dict.fromkeys(["".join(words), "".join(sorted(words)), unspaced])

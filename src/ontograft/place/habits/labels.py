@@ -7,7 +7,6 @@ Y is below Z by any relation.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +26,7 @@ from ontograft.hierarchy.word_sets import (
     word_matrix,
 )
 from ontograft.ontology import Term
+from ontograft.runtime.index import stored_attributes, stored_property
 from ontograft.text.lexical import incidence_matrix
 
 # How many steps up, by any relation, still make an analogy.
@@ -43,6 +43,10 @@ GLOSS_START_WORDS = 8
 class _DifferenceCounts:
     """How often each difference occurs among some pairs of labels, whole and by side."""
 
+    whole: KeyCounts
+    lost: KeyCounts
+    gained: KeyCounts
+
     def __init__(self, difference: Difference) -> None:
         self.whole = KeyCounts(difference.key)
         self.lost = KeyCounts(difference.lost_key)
@@ -57,12 +61,18 @@ class OntologyWords:
         vectors: The vector of each word of a label, by number.
     """
 
-    def __init__(self, terms: Sequence[Term], encoder: TextEncoder) -> None:
+    vocabulary: Vocabulary
+    words: TermWords
+
+    def __init__(self, terms: Sequence[Term], encoder: TextEncoder, index_key: str = "") -> None:
         self.encoder = encoder
+        stored_attributes(self, index_key, lambda: self._number_words(terms))
+
+    def _number_words(self, terms: Sequence[Term]) -> None:
         self.vocabulary = Vocabulary()
         self.words = TermWords(terms, self.vocabulary)
         spellings = self.vocabulary.spellings[: self.words.label_vocabulary_size - 1]
-        self.vectors = encoder.encode(["", *spellings])
+        self.vectors = self.encoder.encode(["", *spellings])
 
 
 class LabelHabits:
@@ -75,10 +85,25 @@ class LabelHabits:
         gain_rate: For each word, how often a child lacks it when its parent has it.
     """
 
+    parents: _DifferenceCounts
+    siblings: _DifferenceCounts
+    above: KeyCounts
+    label_counts: KeyCounts
+    frame_counts: KeyCounts
+    gained_by_parent: KeyCounts
+    head_pairs: KeyCounts
+    head_counts: KeyCounts
+    cue_counts: dict[str, KeyCounts]
+    parents_by_cue: dict[str, KeyCounts]
+
     def __init__(self, index: TaxonomyIndex, known: OntologyWords) -> None:
-        self.index = index
+        self.index, self.index_key = index, index.index_key
         self.known = known
         self.vocabulary, self.words = known.vocabulary, known.words
+        stored_attributes(self, self.index_key, self._count_habits)
+
+    def _count_habits(self) -> None:
+        index = self.index
         labels = self.labels = self.words.labels * index.is_present[:, None]
         self.label_matrix = word_matrix(labels, len(self.vocabulary))
         self.frequency = self.label_matrix.sum(axis=0)
@@ -144,17 +169,17 @@ class LabelHabits:
             reached = up + others + reached @ up
         return reached
 
-    @cached_property
+    @stored_property
     def family_words(self) -> sparse.csr_array:
         """For each node and word, how many of its children's labels have the word."""
         return _sorted(self.index.child_matrix @ self.label_matrix)
 
-    @cached_property
+    @stored_property
     def path_words(self) -> sparse.csr_array:
         """For each node and word, how many of its ancestors' labels have the word."""
         return _sorted(self.index.ancestor_matrix @ self.label_matrix)
 
-    @cached_property
+    @stored_property
     def subtree_words(self) -> sparse.csr_array:
         """For each node and word, how many of its descendants' labels have the word."""
         return _sorted(self.index.ancestor_matrix.T.tocsr() @ self.label_matrix)

@@ -15,6 +15,7 @@ from ontograft.hierarchy.taxonomy_index import TaxonomyIndex
 from ontograft.hierarchy.term_features import MAX_NAMESAKES, FieldIndex, TermFeatures
 from ontograft.hierarchy.word_sets import KeyCounts, pair_keys
 from ontograft.place.habits.sheet_words import Columns
+from ontograft.runtime.index import stored_attributes
 from ontograft.text.languages import ENGLISH
 from ontograft.text.lexical import HashedTokens, expand_ranges, row_entries, values_at
 from ontograft.text.phrases import MAX_WORDS
@@ -144,10 +145,16 @@ def _read_spans(spans: _Spans, index: FieldIndex, field: str, first_text: int) -
 class MentionHabits:
     """For an ontology: how many mentions have each cue, and how many name a parent or ancestor."""
 
+    _counts: dict[tuple[str, str, str], KeyCounts]
+    times_named: dict[str, KeyCounts]
+
     def __init__(self, index: TaxonomyIndex) -> None:
         self.index = index
-        self._counts: dict[tuple[str, str, str], KeyCounts] = {}
-        self.times_named: dict[str, KeyCounts] = {}
+        stored_attributes(self, index.index_key, self._count_mentions)
+
+    def _count_mentions(self) -> None:
+        index = self.index
+        self._counts, self.times_named = {}, {}
         for field in FIELDS:
             texts = _field_index(index.features, field)
             spans = _find_spans(index.features, texts, 0)
