@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := src/ontograft/example
-DEMO := ontograft place $(EXAMPLE)/food.obo $(EXAMPLE)/new-terms.csv -k 2
+DEMO := ontograft place $(EXAMPLE)/food.obo $(EXAMPLE)/new-terms.csv -k 1
 OLDEST := .venv/oldest
 
 .PHONY: demo docs oldest refresh-docs test
