@@ -170,3 +170,10 @@ def test_one_edge_is_blamed_for_the_clashes_that_it_causes(encoder, food):
     assert len(clashes) == len(cheeses) > 1
     assert all('"cheese" is under "citrus fruit"' in finding.evidence for finding in clashes)
     assert max(finding.confidence for finding in clashes) < 0.1
+
+
+def test_a_single_slip_in_a_small_ontology_comes_first(encoder, food):
+    parents = (food.find("citrus fruit").id,)
+    slip = Term("EX:9", "buffalo milk", "Milk of the water buffalo.", parents=parents)
+    first = check(food.with_terms([*food.terms.values(), slip]), encoder, k=1)[0]
+    assert (first.term.id, first.fix) == ("EX:9", "move from citrus fruit to milk")

@@ -20,9 +20,11 @@ from ontograft.ranking.weights import WeightFile
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # In a well-kept ontology up to this share of the edges look planted, and curators keep them all.
-# Only the excess is taken for faults, though never fewer than the second share.
+# Only the excess is taken for faults, though never fewer than the second share, nor than a part of
+# one edge, since a small ontology may have a single slip.
 USUAL_ODD_SHARE = 0.007
 MIN_FAULTY_SHARE = 0.0001
+MIN_FAULTY_EDGES = 0.3
 # The estimate of how many look planted starts from so many of so many edges.
 _PRIOR_MISPLACED = 0.5
 _PRIOR_EDGES = 100
@@ -77,7 +79,8 @@ class CorrectionModels:
         """The probabilities for all the candidates of one ontology."""
         is_only_parent = stated.features["other_parents"] == 0
         log_ratios = self.log_odds("misplaced", stated)
-        prior = max(mixture_share(log_ratios[is_only_parent]) - USUAL_ODD_SHARE, MIN_FAULTY_SHARE)
+        excess = mixture_share(log_ratios[is_only_parent]) - USUAL_ODD_SHARE
+        prior = max(excess, MIN_FAULTY_SHARE, MIN_FAULTY_EDGES / (len(log_ratios) + _PRIOR_EDGES))
         return EdgeProbabilities(
             removed=sigmoid(self.log_odds("removed", stated)) * _plain_share(stated),
             misplaced=sigmoid(log_ratios + logit(np.array(prior))) * is_only_parent,

@@ -108,9 +108,9 @@ def contrast_with_term(text: str, names: Iterable[str], language: str = "en") ->
     >>> contrast_with_term("left heart failure", ["cor pulmonale", "right heart failure"]).reason
     '"left" is not "right"'
     """
-    nearest, *others = names
+    nearest, *others = dict.fromkeys(names)
     found = contrast(text, nearest, language)
-    if found is None:
+    if found is None and others:
         content = read_name(text, language).content
         twins = (name for name in others if len(content ^ read_name(name, language).content) <= 2)
         conflicts = filter(None, (contrast(text, name, language) for name in twins))
