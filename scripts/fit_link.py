@@ -23,7 +23,7 @@ from link_examples import corpus_phrases, ontology_phrases, release_phrases
 from ontograft import Encoder, Linker
 from ontograft.encoding import DEFAULT_MODEL
 from ontograft.link.ranking import rank_phrases
-from ontograft.link.verdict import Judge, have_context, needs_trees
+from ontograft.link.verdict import Judge, are_mentions, needs_trees
 from ontograft.link.verdict_features import VerdictFeatures
 from ontograft.link.verdict_model import WEIGHTS, VerdictModel, prior_scores
 from ontograft.ranking.trees import BoostedTrees
@@ -142,7 +142,7 @@ def examples_of(phrases, models):
     """The examples for `same`, and those for `below`."""
     matcher = phrases.matcher
     ranking = rank_phrases(phrases.queries, matcher)
-    pairs = VerdictFeatures(matcher.finder).pairs(ranking, have_context(phrases.queries))
+    pairs = VerdictFeatures(matcher.finder).pairs(ranking, are_mentions(phrases.queries))
     for name, by_kind, answers in (
         ("same", SAME_COUNTS, phrases.terms),
         ("below", BELOW_COUNTS, phrases.above),

@@ -204,3 +204,14 @@ def test_evaluation_counts_right_and_false_matches(food):
     expected = {"right_match": 0.5, "wrong_match": 0.25, "right_broader": 0.25, "false_match": 0.5}
     assert {metric: evaluation.scores[metric] for metric in expected} == expected
     assert {mistake.text for mistake in evaluation.errors} >= {"lemons", "apples"}
+
+
+def test_a_context_that_lacks_the_text_makes_no_term_likelier(food):
+    [alone] = food.link("hard goat")
+    [beside] = food.link(["hard goat"], contexts=["batch 7; received on Monday"])
+    assert abs(beside.candidates[0].confidence - alone.candidates[0].confidence) < 0.02
+
+
+def test_half_of_a_name_is_no_match(encoder):
+    linker = flat(encoder, "triple negative dendritic cell", "plasma cell", "mast cell")
+    assert linker.link("triple negative")[0].status == "no match"

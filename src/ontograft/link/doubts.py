@@ -57,6 +57,17 @@ def _adds_a_modifier(pairs: Columns) -> np.ndarray:
     return (is_foreign > _FOREIGN) & (pairs["name_only_lost"] < _NEAR)
 
 
+def _is_a_fragment(pairs: Columns) -> np.ndarray:
+    """As "triple negative" is of "triple negative dendritic cell": it lacks half of the name."""
+    lacks_half = (pairs["name_only_words"] >= pairs["shared_words"]) & (
+        pairs["name_only_lost"] > _FOREIGN
+    )
+    is_within = lacks_half & (pairs["text_only_words"] == 0)
+    is_one_word = (pairs["text_words"] == 1) & (pairs["short"] == 0)
+    is_plain = pairs["name_only_coordinated"] == 0
+    return (pairs["name_only_words"] >= 2) & (is_within | is_one_word) & is_plain
+
+
 def _is_one_conjunct(pairs: Columns) -> np.ndarray:
     """As "pool sweeps" is of "Pool Sweeps & Vacuums"."""
     lacks_words = (pairs["text_only_words"] == 0) & (pairs["name_only_lost"] > _FOREIGN)
@@ -75,6 +86,7 @@ OF_PAIRS = (
     Doubt(_has("lookalike"), 0.4, "a word of the text only looks like one of the name"),
     Doubt(_is_other_abbreviation, 0.4, "the text only looks like an abbreviation of the term"),
     Doubt(_has_other_head, 0.4, ""),
+    Doubt(_is_a_fragment, 0.4, ""),
     Doubt(_adds_a_modifier, 0.4, "", is_narrower=True),
     Doubt(_is_one_conjunct, 0.4, "", is_narrower=True),
 )

@@ -75,7 +75,7 @@ class Judge:
         min_confidence: float,
     ) -> list[Link]:
         """A link for each query, from its row of the ranked shortlists."""
-        (same, below), doubted = self._probabilities(ranking, have_context(queries))
+        (same, below), doubted = self._probabilities(ranking, queries)
         is_checked = same + below >= _CHECKED
         is_checked[:, 0] = True
         # What is broader than a rejected term is not known to be any better.
@@ -101,15 +101,16 @@ class Judge:
         ]
 
     def _probabilities(
-        self, ranking: RankedShortlists, has_context: np.ndarray
+        self, ranking: RankedShortlists, queries: Sequence[PhraseQuery]
     ) -> tuple[Probabilities, list[tuple[Doubt, _Places]]]:
         """The probabilities before any rule; and each doubt, with the candidates that it is of."""
+        has_context = np.array([bool(query.context.strip()) for query in queries])
         same = _shares_of_namesakes(ranking, has_context) * sigmoid(ranking.match_log_odds[:, :1])
         found = Probabilities(same, np.zeros_like(same))
         doubted: list[tuple[Doubt, _Places]] = []
         if len(rows := np.flatnonzero(needs_trees(ranking))):
             others = ranking.take(rows)
-            pairs = self._features.pairs(others, has_context[rows])
+            pairs = self._features.pairs(others, are_mentions(queries)[rows])
             found.same[rows], found.below[rows] = self._model.predict(pairs, others.shares)
             for doubt in OF_PAIRS:
                 applies = doubt.applies(pairs.columns)
@@ -207,9 +208,12 @@ class Judge:
         return f'the text lacks the {_quoted(lacking)} of "{name}"' if lacking else ""
 
 
-def have_context(queries: Sequence[PhraseQuery]) -> np.ndarray:
-    """Which phrases come with the sentence that they are from."""
-    return np.array([bool(query.context.strip()) for query in queries])
+def are_mentions(queries: Sequence[PhraseQuery]) -> np.ndarray:
+    """Which phrases come with the sentence that they were picked from, and so likely name a term.
+
+    Another context, such as the other cells of a row, says nothing of the kind.
+    """
+    return np.array([query.text.casefold() in query.context.casefold() for query in queries])
 
 
 def needs_trees(ranking: RankedShortlists) -> np.ndarray:
