@@ -4,8 +4,9 @@ import pytest
 
 from ontograft import Linker, Ontology, Term
 from ontograft.link import LabelledText, Tag
-from ontograft.link.classify.titles import conjuncts, read_title
+from ontograft.link.classify.titles import read_title
 from ontograft.link.classify.tree import TermPaths, lineage
+from ontograft.text.coordination import likeliest_conjuncts
 from ontograft.text.forms import WordForms, word_forms
 
 SHOP = """
@@ -154,8 +155,12 @@ def test_a_title_of_numbers_has_no_words():
 
 
 def test_a_label_stands_for_its_conjuncts():
-    assert conjuncts("Hair Pins, Claws & Clips") == ["Hair Pins", "Hair Claws", "Hair Clips"]
-    assert conjuncts("Coats and Jackets") == ["Coats", "Jackets"]
+    assert likeliest_conjuncts("Hair Pins, Claws & Clips") == [
+        "Hair Pins",
+        "Hair Claws",
+        "Hair Clips",
+    ]
+    assert likeliest_conjuncts("Coats and Jackets") == ["Coats", "Jackets"]
 
 
 def test_examples_show_which_categories_are_common():
