@@ -78,6 +78,12 @@ def test_a_title_that_fits_several_siblings_gets_their_parent(shop):
     assert first(link) == ("broader", "Earrings")
 
 
+def test_a_short_title_is_surer_than_the_name_of_a_category_that_is_lacking(shop):
+    title, category = shop.link(["Anchor Necklace", "Anchor Necklaces"])
+    assert first(title) == ("broader", "Necklaces")
+    assert title.candidates[0].confidence > category.candidates[0].confidence
+
+
 def test_a_title_from_another_field_gets_no_category(shop):
     (link,) = shop.link(["Organic Whole Grain Rolled Oats, 2 lb"])
     assert link.status == "no match"

@@ -14,7 +14,12 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.errors import ModelError, option
 from ontograft.hierarchy.comparison import QueryComparison
-from ontograft.hierarchy.indexed_ontology import RANKERS_FOLDER, IndexedOntology
+from ontograft.hierarchy.indexed_ontology import (
+    PLACE_JOB,
+    RANKERS_FOLDER,
+    IndexedOntology,
+    trained_on,
+)
 from ontograft.hierarchy.ranking import PositionRanking
 from ontograft.hierarchy.term_features import TermFeatures
 from ontograft.ontology import Ontology, Term
@@ -35,7 +40,7 @@ RECIPE = "default"
 # A ranker learns to weigh a tuned encoder on terms that it did not train on, and needs so many.
 MIN_UNSEEN = 30
 # Part of the key of a cached adaptation. Raise it when its fit, or what a feature means, changes.
-ADAPTATION_VERSION = 2
+ADAPTATION_VERSION = 3
 
 
 class PlacementEngine(IndexedOntology):
@@ -132,7 +137,11 @@ class PlacementEngine(IndexedOntology):
         from ontograft.place.adaptation import AdaptationFitter
 
         self._require_unseen_terms()
-        is_known = self.encoder.name == shipped_weights().encoder
+        # A folder whose training gained nothing holds its base model.
+        settings = self.encoder.settings
+        holds_base = settings.job.get("name") == PLACE_JOB and not trained_on(self.encoder)
+        name = settings.base_model if holds_base else self.encoder.name
+        is_known = name == shipped_weights().encoder
         own_share = OWN_SHARE if is_known else OWN_SHARE_WITH_OTHER_ENCODER
         fitter = AdaptationFitter(self.habits, self.encoders, with_definitions, self.seed)
         return fitter.fit(own_share, set(self._added_nodes), self.trained_nodes).to_arrays()

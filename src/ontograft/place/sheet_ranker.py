@@ -130,8 +130,8 @@ def score_parents(shortlist: Shortlist, shipped: MLP, adaptation: Adaptation) ->
         final += score * shortlist.feature(feature)
     if adaptation.history.layers:
         final += adaptation.history(features)
-    if adaptation.tuned.layers:
-        final += adaptation.tuned(shortlist.tuned_features)
+    if adaptation.tuned.layers:  # It has learnt from hidden terms, as the own network has.
+        final += OWN_SHARE * adaptation.tuned(shortlist.tuned_features)
     return ParentScores(by_shipped, by_own, final)
 
 

@@ -100,6 +100,15 @@ def singular(word: str) -> str:
     return word
 
 
+def is_plural(word: str) -> bool:
+    """Whether a word in lower case is an English plural, by the regular rules.
+
+    >>> [is_plural(word) for word in ("sweeps", "dress", "blouse")]
+    [True, False, False]
+    """
+    return word.endswith("s") and singular(word) != word
+
+
 def fold_label(label: str) -> str:
     """A label without the differences that come from typing it twice: case and spacing.
 

@@ -21,6 +21,7 @@ from ontograft.link.results import Candidate, Link
 from ontograft.ranking.calibration import sigmoid, softmax
 from ontograft.ranking.weights import WeightFile
 from ontograft.text.meaning import contrast
+from ontograft.text.tokens import is_plural
 
 CONFIDENCE_FEATURES = (
     "share",  # The log odds of the term's share, with its descendants'.
@@ -30,9 +31,7 @@ CONFIDENCE_FEATURES = (
 )
 # An ancestor says less than the best candidate does, so it is given only if it is this sure.
 _SURE_ANCESTOR = 0.7
-# A text of so few words often names a category that the scheme lacks, which the titles of the fit
-# never do. Its confidences are squared, which is near how often they hold for such names.
-_SHORT_TITLE = 4
+_MAX_CATEGORY_WORDS = 4
 _MAX_SHARE = 0.995
 _REJECTED_SCORE = -50.0
 _SCORES_AT_ONCE = 1 << 22
@@ -136,7 +135,7 @@ class TitleClassifier:
         min_confidence: float,
     ) -> Link:
         fitted = sigmoid(self._confidence.score(ranking.confidence_features()))
-        sure, *above = (fitted**2 if len(title.words) <= _SHORT_TITLE else fitted).tolist()
+        sure, *above = (fitted**2 if _is_like_a_category(title) else fitted).tolist()
         scale = sure / ranking.lineage_shares[0]
         confidences = [sure, *(scale * share for share in ranking.shares[1:])]
         candidates = list(map(self._candidate, ranking.terms, ranking.names, confidences))
@@ -161,3 +160,12 @@ class TitleClassifier:
     def _candidate(self, term: int, name: str, confidence: float) -> Candidate:
         tree = self._tree
         return Candidate(tree.ids[term], tree.labels[term], round(float(confidence), 3), name)
+
+
+def _is_like_a_category(title: Title) -> bool:
+    """Whether a text is short and plural, as "Pool Sweeps" is, and "Kimono Dress" is not.
+
+    Such a text often names a category that the scheme lacks, which the titles of the fit never do.
+    Its confidences are squared, which is near how often they hold for such names.
+    """
+    return len(title.words) <= _MAX_CATEGORY_WORDS and is_plural(title.written[title.head])

@@ -11,7 +11,7 @@ from ontograft.grounding.matcher import Matcher
 from ontograft.ontology import Ontology
 from ontograft.runtime.index import stored_property
 from ontograft.text.lexical import incidence_matrix
-from ontograft.text.tokens import fold_label, singular
+from ontograft.text.tokens import fold_label, is_plural
 
 SEPARATOR = " > "
 _MAX_PATH_TERMS = 12
@@ -59,7 +59,7 @@ class TermPaths:
         """
         terms = self._ontology.terms.values()
         labels = [term.label.lower() for term in terms]
-        plural = sum(singular(label) != label and label.endswith("s") for label in labels)
+        plural = sum(map(is_plural, labels))
         coordinated = sum(bool(_COORDINATED.search(label)) for label in labels)
         return self.has_hierarchy and (
             plural >= _MIN_PLURAL_SHARE * len(terms)
