@@ -46,6 +46,7 @@ _TRUNCATED_FINISH_REASONS = ("length", "model_length", "content_filter")
 # For each parameter that a request can do without, the names to try in turn before it is dropped.
 _OPTIONAL_PARAMETERS = {
     "seed": ("seed",),
+    "temperature": ("temperature",),
     "response_format": ("response_format",),
     "encoding_format": ("encoding_format",),
     "max_tokens": ("max_tokens", "max_completion_tokens"),
@@ -318,9 +319,10 @@ class LanguageModel(_ServedModel):
         seed: int = 0,
         example: Sequence[str] = (),
         keys: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> int:
         """Log and return how many requests `ask` will make, apart from retries. Nothing is sent."""
-        requests = (self._request(prompt, seed, 0, example, keys) for prompt in prompts)
+        requests = (self._request(p, seed, 0, example, keys, temperature) for p in prompts)
         count = sum(REPLIES.get_json(self._cache_key(request)) is None for request in requests)
         logger.info(
             "Requests to %s for %s: %d (%d more are cached); each unusable reply adds one",
@@ -339,6 +341,7 @@ class LanguageModel(_ServedModel):
         seed: int = 0,
         example: Sequence[str] = (),
         keys: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> list[T | None]:
         """Send each prompt, and parse its reply. Every reply is cached as it comes.
 
@@ -349,6 +352,7 @@ class LanguageModel(_ServedModel):
             example: Prompts and their replies, sent as earlier turns, which small models need.
             keys: Ask by a JSON schema for an object with a string under each. A server may refuse
                 or ignore a schema, so the prompt should ask for that object too.
+            temperature: That of the sampling; by default, or if it is refused, the server's own.
 
         Returns:
             For each prompt, what `parse` gave; None if the request failed or no reply was usable.
@@ -356,15 +360,16 @@ class LanguageModel(_ServedModel):
         Raises:
             ServiceError: The address, key or model is wrong, or requests keep failing.
         """
-        self.announce(prompts, seed=seed, example=example, keys=keys)
+        self.announce(prompts, seed=seed, example=example, keys=keys, temperature=temperature)
         tally = _Tally()
 
         def answer(prompt: str) -> T | None:
             for attempt in range(ATTEMPTS):
                 if tally.has_given_up:
                     break
+                request = self._request(prompt, seed, attempt, example, keys, temperature)
                 try:
-                    reply = self._reply(self._request(prompt, seed, attempt, example, keys))
+                    reply = self._reply(request)
                 except ServiceError as error:
                     tally.add_failure(error)
                     break
@@ -388,6 +393,7 @@ class LanguageModel(_ServedModel):
         attempt: int,
         example: Sequence[str] = (),
         keys: Sequence[str] = (),
+        temperature: float | None = None,
     ) -> dict[str, Any]:
         turns = zip(cycle(("user", "assistant")), (*example, prompt))
         return {
@@ -396,6 +402,7 @@ class LanguageModel(_ServedModel):
             "seed": seed * ATTEMPTS + attempt,
             **self._token_limit,
             **({"response_format": _response_format(keys)} if keys else {}),
+            **({} if temperature is None else {"temperature": temperature}),
         }
 
     def _cache_key(self, request: dict[str, Any]) -> str:

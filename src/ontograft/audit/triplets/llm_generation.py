@@ -34,6 +34,8 @@ logger = logging.getLogger(__name__)
 _DRAFTS_PER_SUBGRAPH = 5
 _SENTENCES_PER_TASK = 32
 _KEY = "sentence"
+# At a server's usual temperature, a small model rewords the names, which must stay as they are.
+_TEMPERATURE = 0.2
 _FLAT_JSON_OBJECT = re.compile(r"\{[^{}]*\}")
 _RULES = (
     "Say the sentence in other words. Keep its meaning, even if it is false, and keep its names "
@@ -202,8 +204,14 @@ def _ask(
     replies: dict[str, str] = {}
 
     def answer(task: dict[str, Any]) -> dict[str, str]:
-        options = {"seed": seed, "example": task["example"], "keys": [_KEY]}
-        texts = llm.ask(task["prompts"], lambda reply: reply.text, **options)
+        texts = llm.ask(
+            task["prompts"],
+            lambda reply: reply.text,
+            seed=seed,
+            example=task["example"],
+            keys=[_KEY],
+            temperature=_TEMPERATURE,
+        )
         pairs = zip(task["prompts"], texts, strict=True)
         answered = {prompt: text for prompt, text in pairs if text is not None}
         if None in texts:  # The task stays unfinished, but its other replies are of use now.
