@@ -89,10 +89,17 @@ ONE, TWO = "The leaf was long and green.", "Each leaf was cut in two."
         f"Sure! Here are two sentences about the leaf:\n1. {ONE}\n2) {TWO}\nI hope these help you.",
         f'- "{ONE}"\n* **{TWO}**',
         f"```json\n{json.dumps({'sentences': [ONE, TWO]}, indent=2)}\n```",
+        f'A) "{ONE}"\nB) "{TWO}"',
+        f"1. **Method:** {ONE}\nFindings: {TWO}",
     ],
 )
 def test_sentences_are_found_however_they_are_laid_out(text):
     assert parse_sentences(Reply(text, cut=False)) == [ONE, TWO]
+
+
+def test_the_initial_of_a_genus_is_no_list_mark():
+    text = "A. thaliana had the longest leaves."
+    assert parse_sentences(Reply(text, cut=False)) == [text]
 
 
 @pytest.mark.parametrize(

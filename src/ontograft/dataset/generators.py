@@ -151,7 +151,11 @@ def _defining_phrase(term: Term) -> list[str]:
 # Asking a language model
 
 _SENTENCE_LENGTHS = range(5, 81)
-_LIST_MARK = re.compile(r"\A(?:[-*•]|(?:sentence )?\d+[.):])\s+", re.IGNORECASE)
+# Bullets, numbers and letters, and the prompt's own words as headings. "A. thaliana" has none.
+_LIST_MARK = re.compile(
+    r"\A(?:(?:[-*•]|(?:sentence )?\d+[.):]|[a-z]\)|(?:sentence|method|finding)s?(?: \d+)?:)\s+)+",
+    re.IGNORECASE,
+)
 _EMPHASIS = re.compile(r"(\*\*?)([^\s*][^*]*)\1")
 _QUOTED = re.compile(r'\A["“](.*)["”],?\Z')
 # How a model's remarks to the user, or its echoes of the prompt, begin.

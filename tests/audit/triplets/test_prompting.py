@@ -50,18 +50,20 @@ def test_a_balanced_triplet_has_both_sides_in_the_models_words(fake_llm, made_up
     assert all("among" in t.positive and "among" in t.negative for t in made.train)
 
 
-def test_the_schema_is_left_out_once_a_server_refuses_it(serve, made_up, tmp_path):
+@pytest.mark.parametrize("parameter", ["response_format", "temperature"])
+def test_a_parameter_is_left_out_once_a_server_refuses_it(serve, made_up, tmp_path, parameter):
     def reply(request):
-        if "response_format" in request.fields:
-            return 400, {}, "This response_format type is unavailable"
+        if parameter in request.fields:
+            return 400, {}, f"This {parameter} is unavailable"
         message = {"content": obedient(request.fields["messages"][-1]["content"])}
         return json.dumps({"choices": [{"message": message}]})
 
     server = serve(reply)
     assert run(server, made_up("a"), tmp_path).train
-    first = server.requests[0].fields["response_format"]["json_schema"]["schema"]
-    assert first["required"] == ["sentence"]
-    assert sum("response_format" in request.fields for request in server.requests) <= 4
+    first = server.requests[0].fields
+    assert first["response_format"]["json_schema"]["schema"]["required"] == ["sentence"]
+    assert first["temperature"] < 0.5
+    assert sum(parameter in request.fields for request in server.requests) <= 4
 
 
 def test_two_workers_never_repeat_a_request(fake_llm, made_up, tmp_path):
