@@ -124,6 +124,7 @@ def test_a_privative_modifier_implies_no_parent(faulty):
         return {parent for *_, parent in fixes(faulty, label)}
 
     assert "sausage" in proposed("smoked sausage")
+    assert "imitation sausage" not in proposed("smoked sausage")
     assert "sausage" not in proposed("imitation sausage")
     assert "coffee" not in proposed("coffee substitute")
 

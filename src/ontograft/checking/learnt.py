@@ -30,9 +30,11 @@ SIBLINGS_AS_EVIDENCE = 2
 # A move needs somewhere to go: its removal counts for at most so many times its addition.
 MAX_REMOVAL_TO_ADDITION = 2
 # Privative modifiers: a "granule cell precursor" is no granule cell, though it has that name.
-_PRIVATIVE_WORDS = """precursor progenitor primordium primordia anlage presumptive future former
-    artificial imitation substitute analog analogue like"""
-_PRIVATIVE_MODIFIERS = frozenset(map(normalize_word, _PRIVATIVE_WORDS.split()))
+_PRIVATIVE_WORDS = "precursor progenitor primordium primordia anlage presumptive future former like"
+# These hold the other way too: a "smoked sausage" is no "imitation sausage".
+_IMITATION_WORDS = "artificial imitation substitute analog analogue"
+_IMITATIONS = frozenset(map(normalize_word, _IMITATION_WORDS.split()))
+_PRIVATIVE_MODIFIERS = _IMITATIONS.union(map(normalize_word, _PRIVATIVE_WORDS.split()))
 _PRIVATIVE_PREFIXES = ("pre", "pro", "post")
 
 
@@ -182,12 +184,14 @@ class LearntFindings:
         return not (found and found.is_conflict)
 
     def _is_privative(self, node: int, parent: int) -> bool:
-        """Whether a label is a parent's name with such a modifier, unless defined as its kind."""
+        """Whether such a modifier tells a label from a parent's, unless defined as its kind."""
         features, words = self._features, self._taxonomy.word_sets
         if parent in features.genus.get(node, ()):
             return False
         extra, missing = words[node] - words[parent], words[parent] - words[node]
         if any(prefix + word in extra for prefix in _PRIVATIVE_PREFIXES for word in missing):
+            return True
+        if missing and missing <= _IMITATIONS and _PRIVATIVE_MODIFIERS.isdisjoint(extra):
             return True
         return parent in features.contained.of[node] and not _PRIVATIVE_MODIFIERS.isdisjoint(extra)
 
