@@ -16,6 +16,7 @@ from ontograft.grounding.matcher import Matcher, PhraseQuery
 from ontograft.grounding.names import Name, NameKind, hash_bucket
 from ontograft.grounding.ranker import LinkRanker
 from ontograft.ontology import Ontology
+from ontograft.training.record import TrainingRecord
 
 JOB = "link"
 RANKER_BUCKETS = range(6)
@@ -27,8 +28,8 @@ _REMOVED_SHARE = 0.4
 
 
 def is_tuned(encoder: Encoder) -> bool:
-    """Whether `train link` made the encoder."""
-    return encoder.settings.job.get("name") == JOB
+    """Whether `train link` tuned the encoder. Where it gained nothing, it left the base model."""
+    return JOB in TrainingRecord.read(encoder.folder).jobs
 
 
 def hold_out_names(names: Sequence[Name], buckets: range) -> tuple[list[Name], dict[str, set[str]]]:

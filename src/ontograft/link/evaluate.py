@@ -23,7 +23,7 @@ from ontograft.grounding.examples import (
     known_names,
     load_examples,
 )
-from ontograft.grounding.holdout import JOB, TEST_BUCKETS, hold_out_names, sample
+from ontograft.grounding.holdout import TEST_BUCKETS, hold_out_names, is_tuned, sample
 from ontograft.grounding.names import hash_bucket, synonym_text
 from ontograft.link.job import Linker
 from ontograft.link.results import Link
@@ -32,7 +32,7 @@ from ontograft.ontology import Branches, Ontology, Term
 from ontograft.ranking.intervals import mean_by_item
 from ontograft.ranking.metrics import calibration_error, rank_scores, ranks_of
 from ontograft.runtime.files import FilePath
-from ontograft.training import Budget, TrainingRecord
+from ontograft.training import Budget
 
 DEPTH = 10
 _HASH_BUCKETS = 100
@@ -93,8 +93,7 @@ def evaluate_link(
 
     termless: list[LabelledText] = []
     if labelled is None:
-        is_tuned = JOB in TrainingRecord.read(encoder.folder).jobs
-        folds = _synonym_folds(ontology, under, only_test_buckets=is_tuned, seed=seed)
+        folds = _synonym_folds(ontology, under, only_test_buckets=is_tuned(encoder), seed=seed)
     else:
         gold = gold_only(load_examples(labelled, ontology))
         folds = [_Fold(ontology, [text for text in gold if text.term_ids])]

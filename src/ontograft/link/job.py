@@ -197,6 +197,10 @@ class Linker(Grounder, RankingJob[Link]):
         return LinkRanker.default()
 
     @cached_property
+    def _is_tuned(self) -> bool:
+        return is_tuned(self.encoder)
+
+    @cached_property
     def _cells(self) -> CellLinker:
         return CellLinker(self.matcher, self.terms)
 
@@ -209,7 +213,7 @@ class Linker(Grounder, RankingJob[Link]):
                 self.judge,
                 k,
                 min_confidence=request.min_confidence,
-                tuned=is_tuned(self.encoder),
+                tuned=self._is_tuned,
                 feedback=request.feedback,
             )
 
