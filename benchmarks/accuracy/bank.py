@@ -67,7 +67,7 @@ class BankProbe:
             loss = exact.backward(batches, losses, None)
             texts = sum(len(BatchLayout(batch).inputs) for batch in batches)
             parts = [weight.grad.flatten() for weight in model.weights.values()]
-            return Gradients(texts, loss, torch.cat(parts))
+            return Gradients(texts, loss, torch.cat(parts).double())
 
         def timed(batches: Batches, losses: Sequence[Loss]) -> tuple[float, float]:
             start = time.perf_counter()
@@ -88,14 +88,15 @@ class BankProbe:
 
     def _show(self, cheap: Gradients, plain: Gradients) -> None:
         cosine = torch.cosine_similarity(cheap.vector, plain.vector, dim=0)
+        agreement = f"the gradients' cosine is {cosine:.3f}" if cheap.loss else "no gradient"
         print(
             f"step {self.steps}: {cheap.texts} texts of {plain.texts}; "
-            f"loss {cheap.loss:.4f} of {plain.loss:.4f}; the gradients' cosine is {cosine:.3f}",
+            f"loss {cheap.loss:.4f} of {plain.loss:.4f}; {agreement}",
             flush=True,
         )
 
 
-def main(recipe: str, path: str, steps: str = "240") -> None:
+def main(recipe: str, path: str, steps: str = "120") -> None:
     budget = Budget(steps=int(steps))
     probe = BankProbe(every=max(int(steps) // COMPARISONS, 1))
     with (
