@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib.resources import files
 
 import pytest
@@ -55,15 +54,15 @@ def test_k_candidates_come_however_weak_and_in_falling_confidence(linker, ontolo
             assert confidences == sorted(confidences, reverse=True)
 
 
-@pytest.mark.parametrize(("job", "read"), [({}, []), ({"name": "link"}, ["brake fluid"])])
-def test_only_a_tuned_encoder_reads_the_phrases_in_doubt(ontology, job, read):
+@pytest.mark.parametrize(("tuned", "read"), [(False, []), (True, ["brake fluid"])])
+def test_only_a_tuned_encoder_reads_the_phrases_in_doubt(ontology, monkeypatch, tuned, read):
     class Watched(Encoder):
         def encode(self, texts):
             asked.extend(texts)
             return super().encode(texts)
 
     asked, texts, encoder = [], ["brake fluid", "renal cysts"], Watched()
-    encoder.settings = replace(encoder.settings, job=job)
+    monkeypatch.setattr("ontograft.link.job.is_tuned", lambda encoder: tuned)
     links = Linker(ontology, encoder).link(texts)
     assert [text for text in texts if text in asked] == read
     assert [link.status for link in links] == ["no match", "match"]
