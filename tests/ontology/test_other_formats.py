@@ -112,6 +112,12 @@ def test_mesh(load, serve):
         load("desc.xml", text[:-30])
 
 
+def test_a_repeated_record_with_no_name_gives_one_term(load):
+    record = "<DescriptorRecord><DescriptorUI>D1</DescriptorUI></DescriptorRecord>"
+    ontology = load("desc.xml", f"<DescriptorRecordSet>{record * 2}</DescriptorRecordSet>")
+    assert (list(ontology.terms), ontology.language) == (["MESH:D1"], "en")
+
+
 TREES = {
     "root": {"name": "tool", "children": [{"name": "saw", "children": ["hacksaw"]}]},
     "ranks": {"sections": [{"code": "A", "title": "tool", "groups": [

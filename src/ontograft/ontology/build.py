@@ -56,7 +56,7 @@ def own_language(terms: Mapping[str, Facts]) -> str:
     The language of the labels with no tag is guessed from their words. Words in an IRI that differ
     from a foreign label count as English, as they do when English is asked for.
     """
-    labels = [facts["labels"] for facts in terms.values() if "labels" in facts]
+    labels = [facts["labels"] for facts in terms.values() if facts.get("labels")]
     untagged = guess_language(text for own in labels for _, text, tag in own if not tag)
     counts = Counter(
         code for own in labels for code in {tag.partition("-")[0] or untagged for _, _, tag in own}
