@@ -2,8 +2,12 @@
 
 # ruff: noqa: RUF001
 
+import random
+import re
+
 import pytest
 
+from ontograft.text import reading
 from ontograft.text.meaning import contrast, contrast_with_term
 
 DIFFERENT = {
@@ -138,3 +142,15 @@ def test_a_word_of_one_letter_is_no_subtype_in_its_language():
 def test_a_text_that_is_one_of_a_terms_names_has_no_contrast_with_it():
     assert contrast_with_term("Carney complex 1", ["Carney complex"])
     assert not contrast_with_term("Carney complex 1", ["Carney complex", "Carney Complex 1"])
+
+
+def test_the_quick_reading_of_plain_names_equals_the_full_one(monkeypatch):
+    pieces = """w/o other than excl. +ve -ve (s) ex-smoker IIa IVb Ia XI pos non non-small NO not
+        free of a A 5 1.5 < over alpha % cell anemia type Excl Other"""
+    rng = random.Random(0)
+    names = [" ".join(rng.sample(pieces.split(), rng.randint(1, 3))) for _ in range(2000)]
+    read = reading.read_name.__wrapped__
+    quick = [read(name, "en") for name in [*names, "other than tea"]]
+    monkeypatch.setattr(reading, "_plain_word", lambda _: "")
+    monkeypatch.setattr(reading, "_SHORTHAND_CUE", re.compile(""))
+    assert quick == [read(name, "en") for name in [*names, "other than tea"]]

@@ -110,6 +110,8 @@ class MappedList(Sequence[V]):
     def __init__(self, item_type: Any, data: np.ndarray, bounds: np.ndarray) -> None:
         self._item_type, self._data, self._bounds = item_type, data, bounds
         self._decoded: dict[int, V] | list[V] = {}
+        # Indexing an array is several times slower than indexing its memory.
+        self._views = data.data, bounds.data
 
     @staticmethod
     def encode(items: Iterable[object]) -> tuple[np.ndarray, np.ndarray]:
@@ -123,13 +125,12 @@ class MappedList(Sequence[V]):
         if isinstance(index, slice):
             return self._all()[index]
         decoded = self._decoded
-        try:
+        if isinstance(decoded, list) or index in decoded:
             return decoded[index]
-        except KeyError:
-            at = range(len(self))[index]
-            data = self._data[self._bounds[at] : self._bounds[at + 1]].data
-            item = decoded[index] = _decoder(self._item_type).decode(data)
-            return item
+        data, bounds = self._views
+        at = range(len(bounds) - 1)[index]
+        item = decoded[index] = _decoder(self._item_type).decode(data[bounds[at] : bounds[at + 1]])
+        return item
 
     def __iter__(self) -> Iterator[V]:
         return iter(self._all())

@@ -96,12 +96,12 @@ _AGREEMENT = "- e er es en em s a o as os i ый ий ой ая яя ое ее �
 
 # These prefixes place any word on the axis of a listed word: "hypokalemia" is low, as "low" is.
 _GRADING_PREFIXES = {
-    "high": "hyper hiper iper гипер",
-    "low": "hypo hipo ipo гипо",
-    "large": "macro makro mega макро",
-    "small": "micro mikro микро",
-    "fast": "tachy taqui tachi тахи",
-    "slow": "brady bradi бради",
+    "high": ("hyper", "hiper", "iper", "гипер"),
+    "low": ("hypo", "hipo", "ipo", "гипо"),
+    "large": ("macro", "makro", "mega", "макро"),
+    "small": ("micro", "mikro", "микро"),
+    "fast": ("tachy", "taqui", "tachi", "тахи"),
+    "slow": ("brady", "bradi", "бради"),
 }
 _PREFIXES = """
     hyper,hiper,iper/hypo,hipo,ipo/normo,eu  micro,mikro/macro,makro,mega,megalo/normo
@@ -178,16 +178,17 @@ def axes(word: str) -> Mapping[Axis, int]:
     found = dict(_listed_words().get(word, {}))
     if len(word) > _MAX_WORD_LETTERS:
         return found
-    for listed, prefixes in _GRADING_PREFIXES.items():
-        if word.startswith(tuple(prefixes.split())):
+    for listed, grading in _GRADING_PREFIXES.items():
+        if word.startswith(grading):
             found |= _listed_words()[listed]
+    prefixes, suffixes = _affixes(_PREFIXES), _affixes(_SUFFIXES)
     for cut in range(1, len(word) - _MIN_STEM_LETTERS + 1):
-        for members, position in _affixes(_PREFIXES).get(word[:cut], ()):
+        for members, position in prefixes.get(word[:cut], ()):
             found[members, "", root(word[cut:])] = position
-        for members, position in _affixes(_SUFFIXES).get(word[-cut:], ()):
+        for members, position in suffixes.get(word[-cut:], ()):
             found[members, word[:-cut]] = position
     for infix in _infixes().finditer(word, _MIN_STEM_LETTERS):
-        for members, position in _affixes(_PREFIXES)[infix[0]]:
+        for members, position in prefixes[infix[0]]:
             found[members, word[: infix.start()], root(word[infix.end() :])] = position
     return found
 

@@ -72,18 +72,29 @@ _RESPELLINGS = (
     (re.compile(r"\b([Ee]x)-(?=[a-z]{4})"), r"\1"),
     (re.compile(r"\b(III?|IV|(?<=[a-z] )I)([A-Da-d])\b"), r"\1 \2"),
 )
-_NUMBER_GROUP = re.compile(r"(?<!\d)\d++(?:[-.,:/]\d++)++")
-_DENIAL = re.compile(
-    r"""\A\W*+(?:(?-i:[Nn]o|NO(?=\ [A-Z]{3}))|not|never|without|w/o|denies|negative\ for
+# A name in lower case has one of these if it has any of that shorthand. Few do, and this is quick.
+_SHORTHAND_CUE = re.compile(r"[/(]|[-+]ve|ex(?:-|cl)|other than|i[a-d]\b|iv[a-d]\b")
+_DIGITS = re.compile(r"\d+")
+_NUMBER_GROUP = re.compile(r"\d(?<!\d\d)\d*+(?:[-.,:/]\d++)++")
+_OPENING_DENIAL = re.compile(
+    r"""\W*+(?:(?-i:[Nn]o|NO(?=\ [A-Z]{3}))|not|never|without|w/o|denies|negative\ for
         |free\ of|ruled\ out|kein\w{0,2}|ohne|sans|pas\ de|sin|senza|(?-i:[Ss]em)
         |geen|zonder|без|нет)[\ _]++(?=[^\W\d])
-    | \Anon[-_\ ]?+[^\W\d_]{4,}+\W*+\Z
-    | [-_\ :(](?:free|negative|neg|absent|excluded|ruled\ out
-        |not\ (?:found|detected|present))\W{0,3}\Z
-    | \A\(-\)\ (?=[^\W\d]{3})
-    | (?:[:=?]\ ?|\ [-\u2013]\ |\((?!(?-i:NO)))(?:no|none|nil|false|nein|non|nee|нет)\W{0,3}\Z""",
+    | non[-_\ ]?+[^\W\d_]{4,}+\W*+\Z
+    | \(-\)\ (?=[^\W\d]{3})""",
     re.IGNORECASE | re.VERBOSE,
 )
+_CLOSING_DENIAL = re.compile(
+    r"""(?=[-_\ :(=?])(?:
+      [-_\ :(](?:free|negative|neg|absent|excluded|ruled\ out|not\ (?:found|detected|present))
+    | (?:[:=?]\ ?|\ [-\u2013]\ |\((?!(?-i:NO)))(?:no|none|nil|false|nein|non|nee|нет)
+    )\W{0,3}\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MAX_CLOSING_CHARACTERS = len(" not detected...")
+_NO_CONTENT = FUNCTION_WORDS | NEGATORS | _WITH | {"type"}
+_DENYING = NEGATORS | _NEGATORS_AFTER | _NEGATORS_BEFORE_OF | {"non"}
+_NOTHING: frozenset[str] = frozenset()
 _MIN_NEGATED_LETTERS = 3
 
 
@@ -119,32 +130,72 @@ class Reading(NamedTuple):
 def read_name(text: str, language: str) -> Reading:
     """What the rules need to know of a name in a language."""
     text = humanize(text[:MAX_CHARACTERS])
-    for shorthand, reading in _RESPELLINGS:
-        text = shorthand.sub(reading, text)
-    pairs = list(_words(written_words(text), language, text.isupper()))
-    words = tuple(word for word, _ in pairs)
-    signs = {
-        at: COMPARISONS.get(word, word)
-        for at, (word, written) in enumerate(pairs)
-        if word in POLARITIES
-        or (is_sign(written) and word != "percent")
-        or (word in COMPARISONS and any(map(str.isdigit, words[at + 1 : at + 3])))
-    }
-    unsigned = [word for at, word in enumerate(words) if at not in signs]
-    marks = frozenset(w for w in unsigned if len(w) == 1 or w.isdigit() or w in GREEK_LETTERS)
-    denials = tuple(frozenset(map(root, phrase)) for phrase in _denials(words) if phrase)
+    if _SHORTHAND_CUE.search(text.lower()):
+        for shorthand, reading in _RESPELLINGS:
+            text = shorthand.sub(reading, text)
+    written = written_words(text)
+    words = tuple(map(_plain_word, written))
+    signs: dict[int, str] = {}
+    marks = _NOTHING
+    unsigned: Iterable[str] = words
+    if "" in words:
+        pairs = list(_words(written, language, text.isupper()))
+        words, written = tuple(word for word, _ in pairs), [spelling for _, spelling in pairs]
+        signs = _signs(words, written)
+        unsigned = [word for at, word in enumerate(words) if at not in signs]
+        marks = frozenset(filter(_is_mark, unsigned))
+    denials: tuple[frozenset[str], ...] = ()
+    if not _DENYING.isdisjoint(words):
+        denials = tuple(frozenset(map(root, phrase)) for phrase in _denials(words) if phrase)
     return Reading(
         words=words,
-        written=dict(pairs),
+        written=dict(zip(words, written, strict=True)),
         roots=frozenset(map(root, words)),
-        content=frozenset(unsigned) - marks - FUNCTION_WORDS - NEGATORS - _WITH - {"type"},
+        content=frozenset(unsigned) - marks - _NO_CONTENT,
         marks=marks,
-        number_groups=sorted(re.findall(r"\d+", own) for own in _NUMBER_GROUP.findall(text)),
-        signs=_signs_by_word(words, signs),
+        number_groups=sorted(map(_DIGITS.findall, _NUMBER_GROUP.findall(text))),
+        signs=_signs_by_word(words, signs) if signs else {},
         denials=denials,
-        is_denial=bool(_DENIAL.search(text)),
-        denied=frozenset().union(*denials),
+        is_denial=_is_denial(text),
+        denied=_NOTHING.union(*denials),
     )
+
+
+@lru_cache(maxsize=1 << 16)
+def _plain_word(spelling: str) -> str:
+    """A word's normal form, or nothing if it may be a sign or a mark, or be read in another way.
+
+    Most names have only plain words, and need none of the rules for the others.
+    """
+    word = normalize_word(spelling)
+    is_special = (
+        _is_mark(word)
+        or is_sign(spelling)
+        or len(spelling) == 1
+        or word.startswith("non")
+        or any(word in own for own in (NEGATORS, POLARITIES, _POLARITY_WORDS, _ROMAN_NUMERALS))
+    )
+    return "" if is_special else word
+
+
+def _is_mark(word: str) -> bool:
+    return len(word) == 1 or word.isdigit() or word in GREEK_LETTERS
+
+
+def _is_denial(text: str) -> bool:
+    end = max(len(text) - _MAX_CLOSING_CHARACTERS, 0)
+    return bool(_OPENING_DENIAL.match(text) or _CLOSING_DENIAL.search(text, end))
+
+
+def _signs(words: Words, written: list[str]) -> dict[int, str]:
+    """By place, the signs and the words that stand for one."""
+    return {
+        at: COMPARISONS.get(word, word)
+        for at, (word, spelling) in enumerate(zip(words, written, strict=True))
+        if word in POLARITIES
+        or (is_sign(spelling) and word != "percent")
+        or (word in COMPARISONS and any(map(str.isdigit, words[at + 1 : at + 3])))
+    }
 
 
 def _words(written: list[str], language: str, is_upper: bool) -> Iterator[tuple[str, str]]:
