@@ -5,7 +5,7 @@ import pytest
 from ontograft import Ontology, Placer, Term, example
 from ontograft.hierarchy import indexed_ontology, term_features
 from ontograft.ontology import parsed
-from ontograft.place import engine
+from ontograft.place import adaptation, engine
 from ontograft.place.habits import labels
 from ontograft.runtime.cache import INDEXES
 
@@ -18,14 +18,10 @@ SHEET = [
 @pytest.fixture
 def place(placer, monkeypatch):
     """Places a sheet in a file with a new `Placer`, and counts the terms that it tokenised."""
-    adaptation, sizes, phrases = (
-        placer.engine.adaptation(True),
-        [],
-        term_features.ChunkedTokens,
-    )
+    fitted, sizes, phrases = placer.engine.adaptation(True), [], term_features.ChunkedTokens
     assert len(placer.engine.terms) < indexed_ontology.MIN_CACHED_TERMS  # So it is not stored.
     monkeypatch.setattr(indexed_ontology, "MIN_CACHED_TERMS", 0)
-    monkeypatch.setattr(engine.PlacementEngine, "adaptation", lambda self, kind: adaptation)
+    monkeypatch.setattr(engine.PlacementEngine, "adaptation", lambda self, kind: fitted)
     monkeypatch.setattr(
         term_features, "ChunkedTokens", lambda texts: sizes.append(len(texts)) or phrases(texts)
     )
@@ -70,3 +66,19 @@ def test_no_index_a_new_one_and_a_warm_one_agree(placer, empty_cache, monkeypatc
     monkeypatch.setattr(labels, "TermWords", None)
     monkeypatch.setattr(labels, "Difference", None)
     assert placed() == expected
+
+
+def test_a_large_ontology_learns_from_a_sample_of_itself(food, placer, monkeypatch):
+    fitted, fit = [], adaptation.AdaptationFitter.fit
+
+    def recorded(fitter, *arguments):
+        fitted.append(len(fitter._habits.index.hierarchy.terms))
+        return fit(fitter, *arguments)
+
+    monkeypatch.setattr(adaptation.AdaptationFitter, "fit", recorded)
+    monkeypatch.setattr(engine, "MAX_ADAPTED_TERMS", 100)
+    monkeypatch.setattr(engine, "SAMPLED_TERMS", 60)
+    [pomelo, _] = Placer(food, placer.engine.encoder, seed=71).place_all(SHEET)
+    [size] = fitted
+    assert 50 < size < 100 < len(food.terms)
+    assert pomelo.positions[0].parent_label == "citrus fruit"

@@ -2,9 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ontograft import Ontology
-from ontograft.hierarchy.episodes import independent_episode, release_episode, sample_held_out
-from ontograft.hierarchy.graph import NO_TERM, Hierarchy
+from ontograft import Ontology, Term
+from ontograft.hierarchy.episodes import (
+    independent_episode,
+    release_episode,
+    sample_branches,
+    sample_held_out,
+)
+from ontograft.hierarchy.graph import NO_TERM, Hierarchy, number_terms
 from ontograft.hierarchy.ranking import PositionRanking, without_cycles
 from ontograft.place.protocol import given_split, split_off
 
@@ -79,3 +84,22 @@ def test_the_protocol_gives_the_published_gold(shared_data):
     assert {t.id: t.parents for t in ours.seed.terms.values()} == {
         t.id: t.parents for t in seed.terms.values()
     }
+
+
+def test_a_sample_has_whole_branches_and_ignores_ids_and_edits_elsewhere():
+    def tree(prefix):
+        parents = [(), *((f"{prefix}{(n - 1) // 3}",) for n in range(1, 3000))]
+        return [Term(f"{prefix}{n}", f"term {n}", parents=own) for n, own in enumerate(parents)]
+
+    def sample(terms):
+        return sample_branches(*number_terms(terms), 400)
+
+    terms = tree("a")
+    chosen = sample(terms)
+    ids, parents = {term.id for term in chosen}, {p for term in chosen for p in term.parents}
+    assert 400 <= len(chosen) < 450
+    assert parents <= ids
+    assert not any(p in ids - parents for term in terms for p in term.parents)
+    outside = next(term.id for term in reversed(terms) if term.id not in ids)
+    assert sample([*terms, Term("new", "new term", parents=(outside,))]) == chosen
+    assert [term.label for term in sample(tree("b")[::-1])] == [term.label for term in chosen]

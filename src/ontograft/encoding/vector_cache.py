@@ -29,6 +29,7 @@ class VectorCache:
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The stored bytes of those keys that have any."""
         found = {}
+        keys = sorted(keys)  # So that each page of the table's index is read once.
         with self._tolerating_errors(), self._database() as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 batch = keys[start : start + _KEYS_PER_QUERY]

@@ -6,10 +6,12 @@ families of related terms, which is how a release adds them.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 
 from ontograft.hierarchy.graph import NO_TERM, Hierarchy, NodePosition
+from ontograft.ontology import Term
 from ontograft.ranking.topk import top_k
 
 # An episode holds out this share of the terms, within these bounds, and never above a fifth.
@@ -33,6 +35,8 @@ SUBTREE_PROBABILITY = 0.9
 DEEPENING_PROBABILITY = 0.4
 # The probability that a flat list holds a given parent.
 LISTED_PARENT_PROBABILITY = 0.7
+# A sample of an ontology has at least so many branches.
+MIN_SAMPLED_BRANCHES = 20
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,30 @@ class Episode:
     hierarchy: Hierarchy
     queries: list[int]
     gold: list[set[NodePosition]]
+
+
+def sample_branches(terms: Sequence[Term], hierarchy: Hierarchy, size: int) -> list[Term]:
+    """About `size` terms in whole branches, with their ancestors.
+
+    Branches are taken in the order of a hash of their labels (consistent sampling), so an edit
+    elsewhere in the ontology seldom changes the sample.
+    """
+    limit = size / MIN_SAMPLED_BRANCHES
+    branches: dict[int, set[int]] = {}
+    seen, stack = set(), list(hierarchy.children[NO_TERM])
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            if len(below := hierarchy.descendants(node, limit)) < limit:
+                branches[node] = below
+            else:
+                stack += hierarchy.children[node]
+    sample: set[int] = set()
+    for top in sorted(branches, key=lambda node: (crc32(ascii(terms[node].label).encode()), node)):
+        if len(sample) >= size:
+            break
+        sample |= {top, *branches[top], *hierarchy.ancestors(top)}
+    return [terms[node] for node in sorted(sample - {NO_TERM})]
 
 
 def sample_held_out(

@@ -3,6 +3,7 @@
 The graph is stored as adjacency lists, and may have cycles.
 """
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
@@ -35,11 +36,13 @@ def number_terms(terms: Iterable[Term]) -> tuple[list[Term], "Hierarchy"]:
     return nodes, Hierarchy([(), *parents])
 
 
-def _reachable(edges: Adjacency, start: int, through: Collection[int] | None = None) -> set[int]:
+def _reachable(
+    edges: Adjacency, start: int, through: Collection[int] | None = None, limit: float = math.inf
+) -> set[int]:
     """The nodes that edges lead to from `start`, going on only from those in `through`."""
     found: set[int] = set()
     stack = [start]
-    while stack:
+    while stack and len(found) < limit:
         for node in edges[stack.pop()]:
             if node not in found:
                 found.add(node)
@@ -88,8 +91,9 @@ class Hierarchy:
         """These include `NO_TERM` and, in a cycle, the node itself."""
         return _reachable(self.parents, node)
 
-    def descendants(self, node: int) -> set[int]:
-        return _reachable(self.children, node)
+    def descendants(self, node: int, limit: float = math.inf) -> set[int]:
+        """The search stops once it has `limit` or more."""
+        return _reachable(self.children, node, limit=limit)
 
     def neighbourhood(self, node: int, min_distance: int, max_distance: int) -> list[int]:
         """The terms within a range of distances, by breadth-first search up and down."""

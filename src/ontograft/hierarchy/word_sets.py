@@ -189,15 +189,15 @@ class Difference:
 
 
 class KeyCounts:
-    """How often each of some integer keys occurs, or the sum of a weight for each.
+    """How often each of some integer keys occurs.
 
     >>> KeyCounts(np.array([7, 3, 7]))[np.array([7, 5])].tolist()
     [2.0, 0.0]
     """
 
-    def __init__(self, keys: np.ndarray, weights: np.ndarray | None = None) -> None:
-        self._keys, which = np.unique(keys, return_inverse=True)
-        self._counts = np.bincount(which.ravel(), weights, len(self._keys)).astype(np.float32)
+    def __init__(self, keys: np.ndarray) -> None:
+        self._keys, counts = np.unique(keys, return_counts=True)
+        self._counts = counts.astype(np.float32)
 
     def __getitem__(self, keys: np.ndarray) -> np.ndarray:
         if not len(self._keys):

@@ -14,6 +14,7 @@ import numpy as np
 from ontograft.encoding import Encoder
 from ontograft.errors import ModelError, option
 from ontograft.hierarchy.comparison import QueryComparison
+from ontograft.hierarchy.episodes import sample_branches
 from ontograft.hierarchy.indexed_ontology import (
     PLACE_JOB,
     RANKERS_FOLDER,
@@ -40,7 +41,10 @@ RECIPE = "default"
 # A ranker learns to weigh a tuned encoder on terms that it did not train on, and needs so many.
 MIN_UNSEEN = 30
 # Part of the key of a cached adaptation. Raise it when its fit, or what a feature means, changes.
-ADAPTATION_VERSION = 3
+ADAPTATION_VERSION = 4
+# Each hidden term is compared with all the others, so a large ontology learns from a sample.
+MAX_ADAPTED_TERMS = 20_000
+SAMPLED_TERMS = 8000
 
 
 class PlacementEngine(IndexedOntology):
@@ -136,6 +140,12 @@ class PlacementEngine(IndexedOntology):
     def _fit_adaptation(self, with_definitions: bool) -> Arrays:
         from ontograft.place.adaptation import AdaptationFitter
 
+        needs_corrections = self._added_nodes or self.encoders.tuned
+        if len(self.terms) > MAX_ADAPTED_TERMS and not needs_corrections:
+            sample = Ontology(sample_branches(self.terms, self.hierarchy, SAMPLED_TERMS))
+            if len(sample.terms) < MAX_ADAPTED_TERMS:
+                engine = PlacementEngine(sample, self.encoder, self.seed)
+                return engine.adaptation(with_definitions).to_arrays()
         self._require_unseen_terms()
         # A folder whose training gained nothing holds its base model.
         settings = self.encoder.settings

@@ -162,14 +162,14 @@ class MentionHabits:
             spans = _Spans(*(values[is_present] for values in spans))
             found = _read_spans(spans, texts, field, 0)
             self.times_named[field] = KeyCounts(found.node[found.is_whole])
-            weights = {
-                "any": None,
-                "parent": values_at(index.parent_matrix, found.text, found.node),
-                "ancestor": values_at(index.ancestor_matrix, found.text, found.node),
+            counted = {
+                "any": np.ones(len(found.node), bool),
+                "parent": values_at(index.parent_matrix, found.text, found.node) > 0,
+                "ancestor": values_at(index.ancestor_matrix, found.text, found.node) > 0,
             }
             for cue, keys in found.keys().items():
-                for relation, weight in weights.items():
-                    self._counts[field, cue, relation] = KeyCounts(keys, weight)
+                for relation, is_counted in counted.items():
+                    self._counts[field, cue, relation] = KeyCounts(keys[is_counted])
 
     def rates(self, field: str, found: _Mentions) -> Columns:
         """For each mention and cue, the smoothed shares that name a parent and an ancestor."""
