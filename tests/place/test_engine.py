@@ -81,4 +81,4 @@ def test_a_large_ontology_learns_from_a_sample_of_itself(food, placer, monkeypat
     [pomelo, _] = Placer(food, placer.engine.encoder, seed=71).place_all(SHEET)
     [size] = fitted
     assert 50 < size < 100 < len(food.terms)
-    assert pomelo.positions[0].parent_label == "citrus fruit"
+    assert pomelo.best.parent.label == "citrus fruit"
