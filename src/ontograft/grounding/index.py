@@ -254,6 +254,13 @@ class SearchIndex:
         filling = far[short, None] * name_count + nearest_labels
         return np.divmod(np.unique(np.concatenate([pairs, filling.ravel()])), name_count)
 
+    def searchable_words(self, words: Sequence[str]) -> set[str]:
+        """Those of some distinct words by which `nearest_by_words` can find a name."""
+        if not words:
+            return set()
+        rows, _ = (self.thesaurus.look_up(words)[0] >= _MIN_WORD_SIMILARITY).nonzero()
+        return {words[row] for row in rows.tolist()}
+
     def nearest_by_words(self, queries: QueryBatch, k: int) -> tuple[np.ndarray, ...]:
         """The query, name and soft cosine of each query's `k` best names."""
         similarity = queries.similarity.copy()

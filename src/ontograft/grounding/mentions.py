@@ -7,6 +7,7 @@ model on the ranker's features and on how the span lies in its sentence.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -255,11 +256,15 @@ def _paraphrases(
     min_similarity: float,
 ) -> list[list[WordSpan]]:
     """For each passage, the runs that are near to a name. Of overlapping ones, a term's best."""
+    words = list(dict.fromkeys(word for passage in passages for word in passage.words))
+    searchable = index.searchable_words(words)
     runs = [
-        [(places, passage.phrase(places)) for places in _phrase_runs(passage, spans)]
+        [
+            (places, passage.phrase(places))
+            for places in _phrase_runs(passage, spans, _run_ends(passage, searchable, index))
+        ]
         for passage, spans in zip(passages, exact, strict=True)
     ]
-    index.thesaurus.prepare(word for passage in passages for word in passage.words)
     texts = list(dict.fromkeys(text for own in runs for _, text in own))
     nearest = _nearest_terms(texts, index, min_similarity)
 
@@ -303,20 +308,32 @@ def _nearest_terms(
     }
 
 
-def _phrase_runs(passage: Passage, exact: Sequence[WordSpan]) -> Iterator[Places]:
-    """Runs of words that could be noun phrases, other than those within a name."""
+def _run_ends(passage: Passage, searchable: set[str], index: SearchIndex) -> set[int]:
+    """The places where a run may start or stop. Another word would only take it from a name.
+
+    Two words may also be the halves of a name's word, as in "supra-auricular".
+    """
+    words = passage.words
+    ends = {at for at, word in enumerate(words) if word in searchable}
+    for at, (first, second) in enumerate(pairwise(words)):
+        if first + second in index.thesaurus.ids:
+            ends |= {at, at + 1}
+    return {at for at in ends if words[at] not in FUNCTION_WORDS}
+
+
+def _phrase_runs(passage: Passage, exact: Sequence[WordSpan], ends: set[int]) -> Iterator[Places]:
+    """Runs between two of `ends` that could be noun phrases, other than those within a name."""
     words = passage.words
     runs = [places for places, _ in passage.coordinated()]
-    for first, word in enumerate(words):
-        if word not in FUNCTION_WORDS:
-            runs += _runs_from(passage, first)
+    for first in sorted(ends):
+        runs += _runs_from(passage, first)
     named = [set(span.places) for span in exact]
     in_names = set().union(*named)
     full_words = {at for at in range(len(words)) if _is_full_word(passage, at)}
     for places in dict.fromkeys(runs):
-        ends = words[places[0]], words[places[-1]]
         if (
-            FUNCTION_WORDS.isdisjoint(ends)
+            places[0] in ends
+            and places[-1] in ends
             and not full_words.isdisjoint(places)
             and passage.is_whole(places)
             and not (places[0] in in_names and any(name.issuperset(places) for name in named))
