@@ -45,7 +45,7 @@ def test_a_damaged_cache_is_asked_for_again(fake_llm, tmp_path):
 
 @pytest.mark.parametrize("fault", ["cut", "silence", (429, SOON, ""), (503, SOON, "")])
 def test_a_passing_fault_is_retried(fake_llm, monkeypatch, fault):
-    monkeypatch.setattr(llm, "TIMEOUT", 0.5 if fault == "silence" else 60)
+    monkeypatch.setattr(llm.server, "TIMEOUT", 0.5 if fault == "silence" else 60)
     server = fake_llm(str.upper)
     server.faults = [fault]
     assert ask(server, ["a"]) == ["A"]

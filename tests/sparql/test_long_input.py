@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ontograft.dataset.generators import parse_sentences
 from ontograft.errors import OntograftError
-from ontograft.llm import Reply, _without_reasoning
+from ontograft.llm.chat import Reply, _without_reasoning
 from ontograft.sparql.backends.results import rename_columns
 from ontograft.sparql.logs import read_log
 from ontograft.sparql.normalise import query_key
