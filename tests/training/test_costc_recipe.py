@@ -43,6 +43,20 @@ def test_ablations_reach_the_trainer(tiny_model, tmp_path):
     assert stage["losses"] == ["Margin(weight=1.0, margin=0.4, hard_only=False)"]
 
 
+def test_a_model_ranks_with_the_template_that_it_was_trained_on(tiny_model, tmp_path, monkeypatch):
+    settings = CostcSettings(pretraining="none", negatives=2, position="{child} in {parent}")
+    budget = Budget(steps=1)
+    train_costc(Ontology(TERMS), tmp_path / "m", model=tiny_model, settings=settings, budget=budget)
+    encoder, read = Encoder(tmp_path / "m"), []
+    encode = encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda texts: read.extend(texts) or encode(texts))
+    ontology = Ontology([Term("T:1", "tea"), Term("T:2", "{parent}", parents=("T:1",))])
+    CostcRanker(ontology, encoder).rank([Term("", "sencha")])
+    assert {"{parent} in tea", "none in tea"} <= set(read)
+    with pytest.raises(OntograftError, match="position must hold"):
+        CostcSettings(position="{parent}")
+
+
 def test_too_few_edges(tiny_model, tmp_path):
     with pytest.raises(OntograftError, match=r"at least 10 terms that have a parent.* has 2"):
         train_costc(Ontology(TERMS[:8]), tmp_path / "m", model=tiny_model)

@@ -3,6 +3,7 @@
 A position is encoded as the descriptions of its parent, its child and one sibling.
 """
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -14,6 +15,7 @@ from ontograft.errors import LimitError, ModelError
 from ontograft.hierarchy.graph import NO_TERM, NodePosition, number_terms
 from ontograft.hierarchy.ranking import PositionRanking
 from ontograft.ontology import Ontology, Term
+from ontograft.place.costc.settings import PAPERS_POSITION
 from ontograft.ranking.calibration import Calibration
 from ontograft.ranking.topk import top_k
 
@@ -21,6 +23,7 @@ RECIPE = "costc"
 MAX_POSITIONS = 2_000_000
 # Tokenizers drop line breaks, so without a word here a leaf slot's sibling would read as a child.
 _NO_TERM_TEXT = "none"
+_ROLE = re.compile(r"\{(parent|child|sibling)\}")
 _POSITIONS_AT_ONCE = 16_384
 _QUERIES_AT_ONCE = 512
 _RESULTS_AT_ONCE = 2_000_000
@@ -41,11 +44,14 @@ class CandidatePositions:
         hops: The length of the shortest path between them; 1 for a leaf slot.
     """
 
-    def __init__(self, ontology: Ontology, fixed_sibling: bool = False) -> None:
+    def __init__(
+        self, ontology: Ontology, fixed_sibling: bool = False, template: str = PAPERS_POSITION
+    ) -> None:
         self.terms, hierarchy = number_terms(ontology.terms.values())
         self.hierarchy = hierarchy.without_shortcuts()
         self.descriptions = [_NO_TERM_TEXT, *map(description, self.terms[1:])]
         self._fixed_sibling = fixed_sibling
+        self._template = template
         self.pairs: list[NodePosition] = []
         self.hops: list[int] = []
         for parent in range(len(self.terms)):
@@ -84,7 +90,8 @@ class CandidatePositions:
         return (siblings[:1] if self._fixed_sibling else siblings) or [NO_TERM]
 
     def _text_with(self, position: NodePosition, sibling: int) -> str:
-        return "\n".join(self.descriptions[node] for node in (*position, sibling))
+        nodes = {"parent": position[0], "child": position[1], "sibling": sibling}
+        return _ROLE.sub(lambda role: self.descriptions[nodes[role[1]]], self._template)
 
     def _descendants(self, node: int) -> Iterator[tuple[int, int]]:
         """Each descendant with its distance, by breadth-first search."""
@@ -142,7 +149,9 @@ class CostcRanker:
             )
         self._encoder = encoder
         self._calibration = job.get("calibration")
-        self._positions = CandidatePositions(ontology, fixed_sibling=job.get("sibling") == "fixed")
+        self._positions = CandidatePositions(
+            ontology, job.get("sibling") == "fixed", job.get("position", PAPERS_POSITION)
+        )
 
     def __len__(self) -> int:
         """The number of candidate positions."""

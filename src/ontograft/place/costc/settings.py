@@ -12,6 +12,8 @@ from ontograft.runtime.config import (
     require_positive,
 )
 
+PAPERS_POSITION = "{parent}\n{child}\n{sibling}"
+
 
 @dataclass(frozen=True)
 class CostcSettings:
@@ -20,6 +22,7 @@ class CostcSettings:
     Attributes:
         prompt: The template around each text; its vector is the state at the mask.
         max_tokens: Replaces the model's limit on a text's length.
+        position: The template of a position's text. It may leave out `{sibling}`.
         sibling: Whether a position's text has a random sibling, or always the same one.
         pretraining: Which texts are pre-trained on: queries and positions in "separate" batches
             or "hybrid" ones, one of the two kinds, or "none".
@@ -50,6 +53,7 @@ class CostcSettings:
 
     prompt: str = 'The meaning of "{text}" is [MASK]'
     max_tokens: int | None = None
+    position: str = PAPERS_POSITION
     sibling: Literal["random", "fixed"] = "random"
 
     pretraining: Literal["separate", "hybrid", "query", "position", "none"] = "separate"
@@ -90,6 +94,8 @@ class CostcSettings:
                     raise OptionError(f"bank_steps must be 0 or more, not {value}")
             elif field.type in (int, float, int | None):
                 require_positive(self, field.name)
+        if "{parent}" not in self.position or "{child}" not in self.position:
+            raise OptionError("position must hold {parent} and {child}")
         if self.pretraining_share >= 1:
             raise OptionError("pretraining_share must be below 1")
 

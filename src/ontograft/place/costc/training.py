@@ -91,7 +91,7 @@ def train_costc(
             f"leave out {option(next(iter(base.overrides)))}"
         )
     split = hold_out(ontology, seed=seed)
-    positions = CandidatePositions(split.seed, fixed_sibling=settings.sibling == "fixed")
+    positions = CandidatePositions(split.seed, settings.sibling == "fixed", settings.position)
     limit = settings.validation_positions
     if limit is None and budget.minutes:
         limit = _affordable_positions(base, positions, budget.minutes)
@@ -101,6 +101,7 @@ def train_costc(
         trained = base.replace(model=draft.path, precision="fp32")
         draft.job |= {
             "recipe": RECIPE,
+            "position": settings.position,
             "sibling": settings.sibling,
             "calibration": asdict(validation.calibrate(trained)),
         }
