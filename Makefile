@@ -4,7 +4,7 @@ EXAMPLE := src/ontograft/example
 DEMO := ontograft place $(EXAMPLE)/food.obo $(EXAMPLE)/new-terms.csv -k 1
 OLDEST := .venv/oldest
 
-.PHONY: demo docs oldest refresh-docs test
+.PHONY: demo docs lint oldest refresh-docs test
 
 demo: .venv/base
 	$(BIN)/$(DEMO)
@@ -14,12 +14,17 @@ demo: .venv/base
 	@echo "  $(BIN)/pip install -e '.[serve]'"
 	@echo "  $(BIN)/ontograft serve $(EXAMPLE)/food.obo"
 
-test: .venv/extras docs
+# Two test processes fill two cores, so torch gets one thread, and those of BLAS sleep when idle.
+# The files run in their own order, which ends with short ones.
+test: lint docs
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=2 OPENBLAS_THREAD_TIMEOUT=4 \
+		$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
+lint: .venv/extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # The manual as a site. A broken link fails the build, and so does anything loaded from elsewhere.
 docs: .venv/extras
@@ -48,5 +53,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/extras: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,docs,fit,llm,pandas,serve,train,test]'
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e '.[cluster,docs,fit,llm,pandas,serve,train,test]'
 	touch $@ .venv/base

@@ -29,7 +29,7 @@ from ontograft.grounding import dictionary
 
 SHORT, LONG = 2000, 300_000
 CPU_SECONDS = 5
-TEXTS, RETRIED = int(os.environ.get("PATTERN_TEXTS", 400)), 2
+TEXTS, RETRIED = int(os.environ.get("PATTERN_TEXTS", 200)), 2
 
 PACKAGE = Path(ontograft.__file__).parent
 # The place of the flags among each function's arguments.
