@@ -13,7 +13,11 @@ from ontograft import OntograftError, training
 from ontograft.encoding import Encoder
 from ontograft.training import Budget, TrainingSettings, train
 
-pytestmark = pytest.mark.usefixtures("precision")
+# What a folder holds does not depend on the precision. test_commands.py saves one in each.
+pytestmark = [
+    pytest.mark.usefixtures("precision"),
+    pytest.mark.parametrize("precision", ["fp32"], indirect=True),
+]
 TEXTS = ["a b c", "d", "e f g h i j k l m n o p"]
 
 

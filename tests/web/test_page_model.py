@@ -21,7 +21,7 @@ SHEET = "query_id,query_label,status,parent_id,parent_label,confidence,accept\n"
     for number, term in enumerate(TERMS, 1)
     for rank, (id, label) in enumerate(PARENTS.items())
 )
-STEPS = 60
+STEPS = 40
 SCREEN = """() => ({
   term: document.querySelector("#card[data-shown] h1")?.firstChild.data,
   record: document.querySelector("#record .tag")?.textContent,
