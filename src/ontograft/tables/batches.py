@@ -160,8 +160,8 @@ class RowResults(Sequence[Result]):
         """Run the job now, if it has not run, and keep its results: on disk, if they are many."""
         if self._in_memory is None and self._on_disk is None:
             if len(self) * self.job.weight <= _MOST_RESULTS_IN_MEMORY:
+                values = list(self._run())
                 with no_garbage_collection():
-                    values = list(self._run())
                     self._in_memory = list(map(self.job.result, self._subjects, values))
             else:
                 values = spool()
