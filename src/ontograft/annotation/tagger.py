@@ -14,13 +14,8 @@ from ontograft.annotation.selection import MentionSelector
 from ontograft.grounding.dictionary import Dictionary, Passage
 from ontograft.grounding.documents import DocumentContext, DocumentContexts
 from ontograft.grounding.grounder import Grounder
-from ontograft.grounding.mentions import (
-    NAME_PROBABILITY,
-    MentionCandidates,
-    WordSpan,
-    exact_spans,
-    mention_candidates,
-)
+from ontograft.grounding.mentions import NAME_PROBABILITY, MentionCandidates, mention_candidates
+from ontograft.grounding.spans import WordSpan, exact_spans
 from ontograft.runtime.parallel import no_garbage_collection
 from ontograft.text.sentences import Window, windows
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ontograft.grounding.dictionary import Passage
 from ontograft.grounding.matcher import Matcher, PhraseQuery
-from ontograft.grounding.mentions import exact_spans
+from ontograft.grounding.spans import exact_spans
 from ontograft.link.cell_ids import CellId, CellIds
 from ontograft.link.results import Candidate, Link
 from ontograft.runtime.index import stored_property

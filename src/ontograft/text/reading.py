@@ -143,7 +143,7 @@ def read_name(text: str, language: str) -> Reading:
         words, written = tuple(word for word, _ in pairs), [spelling for _, spelling in pairs]
         signs = _signs(words, written)
         unsigned = [word for at, word in enumerate(words) if at not in signs]
-        marks = frozenset(filter(_is_mark, unsigned))
+        marks = frozenset(filter(_is_number_or_letter, unsigned))
     denials: tuple[frozenset[str], ...] = ()
     if not _DENYING.isdisjoint(words):
         denials = tuple(frozenset(map(root, phrase)) for phrase in _denials(words) if phrase)
@@ -169,7 +169,7 @@ def _plain_word(spelling: str) -> str:
     """
     word = normalize_word(spelling)
     is_special = (
-        _is_mark(word)
+        _is_number_or_letter(word)
         or is_sign(spelling)
         or len(spelling) == 1
         or word.startswith("non")
@@ -178,7 +178,7 @@ def _plain_word(spelling: str) -> str:
     return "" if is_special else word
 
 
-def _is_mark(word: str) -> bool:
+def _is_number_or_letter(word: str) -> bool:
     return len(word) == 1 or word.isdigit() or word in GREEK_LETTERS
 
 
