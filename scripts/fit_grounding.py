@@ -18,7 +18,6 @@ import numpy as np
 
 from ontograft import Encoder, Ontology
 from ontograft.encoding import DEFAULT_MODEL
-from ontograft.grounding.dictionary import Passage
 from ontograft.grounding.documents import DocumentContexts
 from ontograft.grounding.examples import read_examples
 from ontograft.grounding.features import Shortlists
@@ -121,7 +120,7 @@ def mention_examples(sentences, matcher, ranker):
     texts = [sentence.text for sentence in sentences]
     documents = DocumentContexts(texts.__getitem__, [s.doc for s in sentences], matcher.dictionary)
     rows = range(0, len(texts), len(texts) // MAX_SENTENCES + 1)
-    passages = [Passage(texts[r], matcher.names.forms, documents[r].abbreviations) for r in rows]
+    passages = [documents[row].passage(texts[row]) for row in rows]
     spans, ranking = ranked_spans(
         passages, [documents[row] for row in rows], matcher, ranker, MIN_PARAPHRASE_SIMILARITY
     )

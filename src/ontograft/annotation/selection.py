@@ -14,7 +14,7 @@ from ontograft.ontology import Ontology
 from ontograft.runtime.index import stored, subkey
 
 # The probability is that of the exact span, so it errs low. The threshold was set directly.
-_MIN_PARAPHRASE_PROBABILITY = 0.2
+MIN_PARAPHRASE_PROBABILITY = 0.2
 # A word that is in the names of this many terms, and this share of them, picks none of them out.
 _VAGUE_TERMS = 300
 _VAGUE_SHARE = 0.1
@@ -56,7 +56,7 @@ class MentionSelector:
         paraphrases = [
             found
             for found in usable
-            if not found.span.names and found.probabilities[0] >= _MIN_PARAPHRASE_PROBABILITY
+            if not found.span.names and found.probabilities[0] >= MIN_PARAPHRASE_PROBABILITY
         ]
         for paraphrase in sorted(paraphrases, key=lambda found: -found.probabilities[0]):
             if not any(self._conflict(paraphrase, other) for other in chosen):

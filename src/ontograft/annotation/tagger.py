@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ontograft.annotation.negation import REACH, negated
 from ontograft.annotation.results import Mention
-from ontograft.annotation.selection import MentionSelector
+from ontograft.annotation.selection import MIN_PARAPHRASE_PROBABILITY, MentionSelector
 from ontograft.grounding.dictionary import Dictionary, Passage
 from ontograft.grounding.documents import DocumentContext, DocumentContexts
 from ontograft.grounding.grounder import Grounder
@@ -73,12 +73,14 @@ class MentionTagger:
         batch = []
         for row, text in enumerate(texts):
             document = documents[row]
-            abbreviations = document.defined if self._fast else document.abbreviations
             # A long text of white space has no window, but it must still give its empty result.
             own = windows(text, self._ontology.language) or windows("")
             for window in own:
                 piece = text[window.start : window.end]
-                passage = Passage(piece, self._names.forms, abbreviations)
+                if self._fast:
+                    passage = Passage(piece, self._names.forms, document.defined)
+                else:
+                    passage = document.passage(piece)
                 batch.append(_TextWindow(passage, document, text, window, window is own[-1]))
                 if len(batch) == _WINDOWS_AT_ONCE:
                     yield batch
@@ -92,7 +94,14 @@ class MentionTagger:
             return [list(map(self._disambiguate, own)) for own in spans]
         documents = [piece.document for piece in batch]
         ranker, matcher = self._grounder.prepare()
-        return mention_candidates(passages, documents, matcher, ranker, _MIN_PARAPHRASE_SIMILARITY)
+        return mention_candidates(
+            passages,
+            documents,
+            matcher,
+            ranker,
+            min_similarity=_MIN_PARAPHRASE_SIMILARITY,
+            min_probability=MIN_PARAPHRASE_PROBABILITY,
+        )
 
     def _disambiguate(self, span: WordSpan) -> MentionCandidates:
         """Without a ranker, choose among namesakes by examples, kind of name and name count."""

@@ -7,6 +7,7 @@ words, and is then checked by the rule for the same name. Coordinations are expa
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from ontograft.grounding.names import NameIndex, NameKind
@@ -18,6 +19,8 @@ from ontograft.text.words import FUNCTION_WORDS, is_sign
 
 Places = tuple[int, ...]
 """Indices of words in a passage, in rising order."""
+Definitions = frozenset[tuple[str, str]]
+"""Pairs of an abbreviation and its long form."""
 
 _PLAIN_GAP = re.compile(r"[^\S\r\n]*+(?:\r?\n)?[^\S\r\n]*|[-_\u2010-\u2013'\u2019\u2122\u00ae] ?")
 # The later hyphens of "omega-3 and -6" are no minus signs.
@@ -37,6 +40,7 @@ _MAX_RUN_WORDS = 6
 _MAX_NAME_WORDS = 14
 # A name that more terms have is no mention of any one of them.
 _MAX_NAMESAKES = 300
+_PASSAGES_KEPT = 256
 
 
 class Passage:
@@ -54,6 +58,7 @@ class Passage:
         ends: Where each word ends.
         gaps: What stands before each word; a space, if that only separates two words.
         has_abbreviations: Whether any was written out.
+        found: The names in it, once `Dictionary.find` has looked for them.
     """
 
     def __init__(self, text: str, forms: WordForms, defined: Mapping[str, str]) -> None:
@@ -73,6 +78,7 @@ class Passage:
             long_words = forms.split(expand_abbreviations(long, defined))[1::2]
             self._expand_abbreviation(start, end, long_words)
         self.words = forms.normalize(self.written)
+        self.found: Sequence[tuple[Places, list[int]]] | None = None
 
     def _expand_abbreviation(self, start: int, end: int, long: list[str]) -> None:
         """Put the words of a long form in the place of those between two offsets."""
@@ -229,17 +235,27 @@ class Passage:
 
 
 class Dictionary:
-    """Finds the names of an index in passages."""
+    """Finds the names of an index in passages.
+
+    Attributes:
+        read: Gives a text's passage, and remembers the last ones. A sentence is searched once for
+            what it says about its document, and again for its own mentions.
+    """
 
     def __init__(self, names: NameIndex) -> None:
         self.names = names
         self._words = set(names.words)
+        self.read = lru_cache(_PASSAGES_KEPT)(self._read)
 
-    def find(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
+    def _read(self, text: str, definitions: Definitions) -> Passage:
+        return Passage(text, self.names.forms, dict(definitions))
+
+    def find(self, passage: Passage) -> Sequence[tuple[Places, list[int]]]:
         """The places of each run of words that is a name, with the names that it is."""
-        yield from self._whole(passage)
-        if "-" in passage.text:
-            yield from self._suspended(passage)
+        if passage.found is None:
+            suspended = self._suspended(passage) if "-" in passage.text else ()
+            passage.found = [*self._whole(passage), *suspended]
+        return passage.found
 
     def _whole(self, passage: Passage) -> Iterator[tuple[Places, list[int]]]:
         words, known, keys = passage.words, self._words, self.names.by_key

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ontograft.grounding.dictionary import Dictionary, Passage
+from ontograft.grounding.dictionary import Definitions, Dictionary, Passage
 from ontograft.grounding.index import SearchIndex
 from ontograft.ranking.calibration import softmax
 from ontograft.runtime.index import stored_attributes
@@ -46,6 +46,18 @@ class DocumentContext:
         for text in reversed(self._texts):
             self.defined |= find_abbreviations(text)
 
+    def passage(self, text: str) -> Passage:
+        """One of its sentences, with all its `abbreviations` written out."""
+        guessed = self.abbreviations.keys() - self.defined.keys()
+        passage = self._dictionary.read(text, self._definitions)
+        if guessed and (passage.has_abbreviations or any(short in text for short in guessed)):
+            return Passage(text, self._dictionary.names.forms, self.abbreviations)
+        return passage
+
+    @cached_property
+    def _definitions(self) -> Definitions:
+        return frozenset(self.defined.items())
+
     @cached_property
     def roots(self) -> set[str]:
         """The roots of all its words."""
@@ -72,7 +84,7 @@ class DocumentContext:
         """How often it uses each unambiguous name, in each spelling."""
         counts: Counter[tuple[int, str]] = Counter()
         for text in self._texts:
-            passage = Passage(text, self._dictionary.names.forms, self.defined)
+            passage = self._dictionary.read(text, self._definitions)
             for places, names in self._dictionary.find(passage):
                 if len(names) == 1:
                     counts[names[0], passage.phrase(places)] += 1

@@ -55,11 +55,13 @@ def mention_candidates(
     matcher: Matcher,
     ranker: LinkRanker,
     min_similarity: float,
+    min_probability: float = 0.0,
 ) -> Iterator[list[MentionCandidates]]:
     """For each passage, the candidates of its names and of its paraphrases.
 
     `documents` has each passage's document. A run of words is a paraphrase if its lexical
-    similarity to some name is at least `min_similarity`.
+    similarity to some name is at least `min_similarity`. One that has no candidate of
+    `min_probability` is left out.
     """
     model = shipped_weights().linear("mention", MENTION_FEATURES)
     for start in range(0, len(passages), _PASSAGES_AT_ONCE):
@@ -70,7 +72,10 @@ def mention_candidates(
         )
         if ranking:
             probabilities = sigmoid(model.score(ranking.features))
+            is_likely = probabilities.max(axis=1) >= min_probability
             for at, (row, span) in enumerate(spans):
+                if not (span.names or is_likely[at]):
+                    continue
                 shortlist = ranking.names[at], ranking.shares[at], probabilities[at]
                 own = _candidates(span, *shortlist, matcher.index.term_of)
                 if not span.names:

@@ -6,7 +6,6 @@ it. Each term's best vote from each source is taken, and the two are combined by
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from ontograft.grounding.dictionary import Passage
 from ontograft.grounding.documents import DocumentContext
 from ontograft.grounding.features import FEATURES
 from ontograft.grounding.matcher import Matcher, PhraseQuery
@@ -47,8 +46,7 @@ def sentence_terms(
         query = queries[row]
         document = query.document or DocumentContext([query.text], matcher.dictionary)
         for at in own:
-            text = windows[at].text
-            passages.append(Passage(text, matcher.names.forms, document.abbreviations))
+            passages.append(document.passage(windows[at].text))
             documents.append(document)
     mentions = mention_candidates(passages, documents, matcher, ranker, _MIN_PARAPHRASE_SIMILARITY)
     defined = [document.abbreviations for document in documents]
