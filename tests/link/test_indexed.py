@@ -6,6 +6,7 @@ from ontograft import Annotator, Encoder, Linker, Ontology, example
 from ontograft.grounding import grounder
 from ontograft.grounding.examples import LabelledText, Tag
 from ontograft.ontology import parsed
+from ontograft.ranking import neighbours
 from ontograft.runtime.mapped import MappedList
 
 TEXTS = [
@@ -40,6 +41,17 @@ def test_no_index_a_new_one_and_a_warm_one_agree(
     assert results(path, model, texts) == expected
     monkeypatch.setattr(grounder, "term_names", None)
     assert results(path, model, texts) == expected
+
+
+def test_an_inverted_file_that_probes_every_cell_gives_the_exact_links(model, monkeypatch):
+    def links():
+        linker = Linker(Ontology.load(example.ONTOLOGY), model)
+        ranked = [[c.term_id for c in link.candidates] for link in linker.link(TEXTS, k=30)]
+        return ranked, linker.matcher.index.vector_index.is_exact
+
+    expected, _ = links()
+    monkeypatch.setattr(neighbours, "MAX_EXACT", 0)
+    assert links() == (expected, False)
 
 
 def test_a_warm_run_on_a_phrase_decodes_no_whole_list(model, index_everything, monkeypatch):

@@ -15,9 +15,10 @@ from scipy import sparse
 from ontograft.encoding import TextEncoder
 from ontograft.grounding.names import NameIndex
 from ontograft.grounding.thesaurus import WordSimilarity
-from ontograft.ranking.topk import top_k, top_k_unordered
+from ontograft.ranking.neighbours import VectorIndex
+from ontograft.ranking.topk import top_k
 from ontograft.runtime.cache import WORDS, Arrays, digest
-from ontograft.runtime.index import stored_attributes, stored_property, subkey
+from ontograft.runtime.index import stored_attributes, subkey
 from ontograft.text.lexical import expand_ranges
 from ontograft.text.names import NormalizedName
 from ontograft.text.tokens import encoder_input
@@ -32,8 +33,6 @@ _MIN_WORD_SIMILARITY = 0.5
 _MIN_SHARE_OF_BEST = 0.35
 _SCORE_LEVELS = 0xFFFF
 _MAX_COMPOSED_WORDS = 10
-_PRINCIPAL_AXES = 128
-_FEW_NAMES = 256
 
 # A word's share of a name's vector is about this much of its own vector.
 _WORD_SHARE = 0.7
@@ -139,6 +138,7 @@ class SearchIndex:
 
     Attributes:
         vectors: For each name, the encoder's vector.
+        vector_index: Finds the nearest of those.
         term_of: For each name, its term's number.
         labels: For each term, its first name.
         members: A row for each term, which marks its names.
@@ -146,6 +146,7 @@ class SearchIndex:
         index_key: Stands for the names, their ontology and the encoder.
     """
 
+    vector_index: VectorIndex
     words: WordArrays
     _word_similarity: Any
 
@@ -160,6 +161,7 @@ class SearchIndex:
     def _index_names(self, cache_key: str) -> None:
         names, encoder = self.names, self.encoder
         self.vectors = encoder.encode([encoder_input(phrase.text) for phrase in names.phrases])
+        self.vector_index = VectorIndex(self.vectors)
         terms = [name.term for name in names.names]
         self.labels = np.flatnonzero([a != b for a, b in pairwise(["", *terms])])
         self.term_of = np.searchsorted(self.labels, np.arange(len(terms)), "right") - 1
@@ -216,14 +218,6 @@ class SearchIndex:
             vectors[to_encode] = self.encoder.encode(texts)
         return vectors
 
-    @stored_property
-    def _projection(self) -> dict[str, np.ndarray]:
-        """The names' principal "axes", which are enough to find candidates, and "names" on them."""
-        if len(self.vectors) <= _FEW_NAMES:  # Finding the axes would cost more than it saves.
-            return {"axes": np.eye(self.vectors.shape[1], dtype=np.float32), "names": self.vectors}
-        axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1][:, -_PRINCIPAL_AXES:].copy()
-        return {"axes": axes, "names": self.vectors @ axes}
-
     def search(self, queries: QueryBatch, vectors: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
         """Pairs of a query and a name, in order. Each query gets names of at least `k` terms."""
         name_count, query_count = len(self.vectors), len(vectors)
@@ -245,14 +239,14 @@ class SearchIndex:
         far = np.flatnonzero(has_too_few_terms(pairs) | ~has_near_name)
         if not len(far):
             return np.divmod(np.unique(pairs), name_count)
-        cosines = vectors[far] @ self._projection["axes"] @ self._projection["names"].T
-        row, name = np.divmod(top_k_unordered(cosines, _DENSE_NAMES), name_count)
+        row, name = self.vector_index.nearest(vectors[far], _DENSE_NAMES)
         pairs = np.concatenate([pairs, far[row] * name_count + name])
 
-        short = np.flatnonzero(has_too_few_terms(pairs)[far])
-        nearest_labels = self.labels[top_k(cosines[short[:, None], self.labels], k)]
-        filling = far[short, None] * name_count + nearest_labels
-        return np.divmod(np.unique(np.concatenate([pairs, filling.ravel()])), name_count)
+        if len(short := np.flatnonzero(has_too_few_terms(pairs))):
+            cosines = self.vector_index.cosines(vectors[short])[:, self.labels]
+            filling = short[:, None] * name_count + self.labels[top_k(cosines, k)]
+            pairs = np.concatenate([pairs, filling.ravel()])
+        return np.divmod(np.unique(pairs), name_count)
 
     def searchable_words(self, words: Sequence[str]) -> set[str]:
         """Those of some distinct words by which `nearest_by_words` can find a name."""
