@@ -5,7 +5,6 @@ kept, with those inner ones that the ontology says are true of it.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 
 from ontograft.grounding.mentions import MentionCandidates
@@ -85,16 +84,19 @@ class MentionSelector:
 
 def _vague_names(names: NameIndex, ontology: Ontology) -> Iterator[int]:
     """One-word names that are no mention on their own: "syndrome", or a qualifier like "mild"."""
-    entries = list(zip(names.names, names.phrases, strict=True))
-    uses = {(name.term, word) for name, phrase in entries for word in phrase.key}
-    term_counts = Counter(word for _, word in uses)
+    single = {key[0]: entries for key, entries in names.by_key.items() if len(key) == 1}
+    terms_with: dict[str, set[str]] = {word: set() for word in single}
+    for name, phrase in zip(names.names, names.phrases, strict=True):
+        for word in phrase.key:
+            if word in terms_with:
+                terms_with[word].add(name.term)
     too_many = max(_VAGUE_TERMS, _VAGUE_SHARE * len(ontology.terms))
     side_terms = _side_branch_terms(ontology, {name.term for name in names.names})
-    for index, (name, phrase) in enumerate(entries):
-        if len(phrase.key) == 1:
-            [word] = phrase.key
-            is_modifier = _QUALITY.search(word) or term_counts[word] > _MODIFIER_TERMS
-            if term_counts[word] > too_many or (is_modifier and name.term in side_terms):
+    for word, entries in single.items():
+        term_count = len(terms_with[word])
+        is_modifier = _QUALITY.search(word) or term_count > _MODIFIER_TERMS
+        for index in entries:
+            if term_count > too_many or (is_modifier and names.names[index].term in side_terms):
                 yield index
 
 

@@ -21,6 +21,7 @@ R = TypeVar("R")
 # Each worker holds its own matrices, so more of them would mostly cost memory.
 MAX_WORKERS = 4
 CORES_VARIABLE = "ONTOGRAFT_CORES"
+_MANY_NEW_OBJECTS = 1_000_000
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
@@ -71,7 +72,18 @@ def no_garbage_collection() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            _skip_young_collections()
             gc.enable()
+
+
+def _skip_young_collections() -> None:
+    """Move millions of new objects to the oldest generation at once, without a walk over them.
+
+    Unfreezing does that. It is left alone in a program that has frozen objects of its own.
+    """
+    if gc.get_count()[0] > _MANY_NEW_OBJECTS and not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()
 
 
 def cores() -> int:

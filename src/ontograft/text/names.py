@@ -289,7 +289,7 @@ def without_qualifier(label: str) -> str:
     >>> without_qualifier("mercury (planet)")
     'mercury'
     """
-    return _QUALIFIER.sub("", label)
+    return _QUALIFIER.sub("", label) if label.endswith(")") else label
 
 
 def without_obsolete_mark(label: str) -> str:
