@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pytest
@@ -56,6 +57,29 @@ def test_arrays_keep_their_type_and_order_and_the_file_is_never_changed():
     assert (found.texts[np.int64(-1)], found.texts[:1], found.plain) == ("b", ["a"], {1})
     found.arrays["rows"] += 1
     assert index.load_part(digest(repr(part)), Part).arrays["rows"][0, 0] == 0
+
+
+def test_a_sparse_matrix_stays_mapped_beside_larger_arrays():
+    part = {"matrix": sparse.csr_array(np.eye(3)), "large": np.zeros(10_000)}
+    index.save_part("sparse", Any, part)
+    matrix = index.load_part("sparse", Any)["matrix"]
+    for array in (matrix.data, matrix.indices):
+        while isinstance(array, np.ndarray):
+            array = array.base
+        assert isinstance(array, memoryview)
+
+
+def test_damage_in_any_segment_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(mapped, "_BLOCK_BYTES", 8)
+    monkeypatch.setattr(mapped, "_SEGMENT_BYTES", 32)
+    path = tmp_path / "tree"
+    mapped.write_tree(path, np.arange(20))
+    assert mapped.read_tree(path).tolist() == list(range(20))
+    whole = path.read_bytes()
+    for at in range(len(whole) - mapped._FOOTER.size):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(ValueError, match="damaged"):
+            mapped.read_tree(path)
 
 
 def test_an_attribute_with_no_annotation_keeps_its_type_or_is_refused():

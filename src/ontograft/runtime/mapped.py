@@ -1,13 +1,15 @@
 """A file that opens by memory mapping, and collections that decode only the items asked for.
 
 The file holds its arrays one after another, then a tree of plain values in MessagePack that refers
-to them, and then that tree's size and a CRC-32 of all that came before.
+to them, and then that tree's size and a checksum of all that came before.
 """
 
+import math
 import os
 import struct
 from bisect import bisect_left
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,7 +19,7 @@ import numpy as np
 from msgspec import msgpack
 
 from ontograft.runtime.files import atomic_path
-from ontograft.runtime.parallel import no_garbage_collection
+from ontograft.runtime.parallel import MAX_WORKERS, cores, no_garbage_collection
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -28,6 +30,7 @@ CAN_MAP = os.name != "nt"
 _ALIGNMENT = 64
 _FOOTER = struct.Struct("<QI")
 _BLOCK_BYTES = 1 << 18
+_SEGMENT_BYTES = 1 << 25
 _ARRAY_HEADER = struct.Struct(">BI")
 _ARRAY_32 = 0xDD
 # A search in the file costs about as much as decoding this many items together.
@@ -41,25 +44,20 @@ def file_bytes(path: Path) -> np.ndarray:
 
 def write_tree(path: Path, tree: object) -> None:
     """Write plain values and arrays, nested in any way, whole or not at all."""
-    checksum = 0
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
-
-        def write(data: Any) -> None:
-            nonlocal checksum
-            checksum = crc32(data, checksum)
-            stream.write(data)
 
         def write_array(array: np.ndarray) -> msgpack.Ext:
             if not isinstance(array, np.ndarray) or array.dtype.hasobject:
                 raise TypeError(f"{array!r:.80} cannot be stored")
-            write(bytes(-stream.tell() % _ALIGNMENT))
+            stream.write(bytes(-stream.tell() % _ALIGNMENT))
             order: Any = "F" if np.isfortran(array) else "C"
             place = msgpack.encode((stream.tell(), array.dtype.str, array.shape, order))
-            write(array.ravel(order).view(np.uint8))
+            stream.write(array.ravel(order).view(np.uint8).data)
             return msgpack.Ext(0, place)
 
-        write(encoded := msgpack.encode(tree, enc_hook=write_array))
-        stream.write(_FOOTER.pack(len(encoded), checksum))
+        stream.write(encoded := msgpack.encode(tree, enc_hook=write_array))
+        stream.flush()
+        stream.write(_FOOTER.pack(len(encoded), _checksum(scratch, stream.tell())))
 
 
 def read_tree(path: Path) -> Any:
@@ -69,24 +67,41 @@ def read_tree(path: Path) -> Any:
         OSError: The file cannot be read.
         ValueError: It is cut or damaged.
     """
-    # The checksum is taken of blocks that are read, since mapped ones would stay in memory.
-    with path.open("rb") as stream:
-        end, checksum = os.fstat(stream.fileno()).st_size - _FOOTER.size, 0
-        for start in range(0, end, _BLOCK_BYTES):
-            checksum = crc32(stream.read(min(_BLOCK_BYTES, end - start)), checksum)
-        footer = stream.read()
+    end = path.stat().st_size - _FOOTER.size
+    checksum = _checksum(path, end)
+    # The footer is taken from the mapped file, in case another process has just replaced it.
     data = file_bytes(path)
-    size, expected = _FOOTER.unpack(footer) if end > 0 else (0, None)
-    # The footer is compared again, in case another process has just replaced the file.
-    if checksum != expected or not 0 < size <= end or data[end:].tobytes() != footer:
+    is_whole = 0 < end == len(data) - _FOOTER.size
+    size, expected = _FOOTER.unpack(data[end:].tobytes()) if is_whole else (0, None)
+    if checksum != expected or not 0 < size <= end:
         raise ValueError(f"{path} is damaged")
 
     def read_array(_code: int, place: memoryview) -> np.ndarray:
         offset, dtype, shape, order = msgpack.decode(place)
-        return np.ndarray(shape, dtype, data.data, offset, order=order)
+        # SciPy copies a view of a much larger array, but not one that was made from a buffer.
+        flat = np.frombuffer(data.data, dtype, math.prod(shape), offset)
+        return flat.reshape(shape, order=order)
 
     with no_garbage_collection():
         return msgpack.decode(data[end - size : end].data, ext_hook=read_array)
+
+
+def _checksum(path: Path, end: int) -> int:
+    """The CRC-32 of the CRC-32s of a file's segments up to `end`, which threads share.
+
+    The blocks are read, since mapped ones would stay in memory.
+    """
+
+    def of_segment(start: int) -> bytes:
+        checksum = 0
+        with path.open("rb") as stream:
+            stream.seek(start)
+            for at in range(start, min(start + _SEGMENT_BYTES, end), _BLOCK_BYTES):
+                checksum = crc32(stream.read(min(_BLOCK_BYTES, end - at)), checksum)
+        return checksum.to_bytes(4)
+
+    with ThreadPoolExecutor(min(cores(), MAX_WORKERS)) as pool:
+        return crc32(b"".join(pool.map(of_segment, range(0, end, _SEGMENT_BYTES))))
 
 
 @cache
