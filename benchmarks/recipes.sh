@@ -35,6 +35,18 @@ ontologies=(data/ontologies/{envo.obo,po.obo,cl-edit.owl,oeo-physical.omn,stato-
 for style in balanced ava; do
     [ -e "$style/report.json" ] || ontograft triplets "${ontologies[@]}" -o "$style" --style "$style"
 done
+# AVA's own split, which holds out subgraphs of the ontologies that it trains on.
+mkdir -p ava-subgraphs
+cp ava/validation.json ava-subgraphs
+python - <<'PYTHON'
+import json, pathlib, zlib
+
+splits = {"train": [], "test": []}
+for triplet in json.loads(pathlib.Path("ava/train.json").read_bytes()):
+    splits["train" if zlib.crc32(triplet["subgraph_id"].encode()) % 10 else "test"].append(triplet)
+for name, triplets in splits.items():
+    pathlib.Path(f"ava-subgraphs/{name}.json").write_text(json.dumps(triplets))
+PYTHON
 ontograft experiment recipes.toml -o grid
 
 python "$here/../scripts/serve_model.py" HuggingFaceTB/SmolLM2-360M-Instruct --port 8765 &
