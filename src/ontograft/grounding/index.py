@@ -19,6 +19,7 @@ from ontograft.ranking.neighbours import VectorIndex
 from ontograft.ranking.topk import top_k
 from ontograft.runtime.cache import WORDS, Arrays, digest
 from ontograft.runtime.index import stored_attributes, subkey
+from ontograft.runtime.parallel import one_blas_thread
 from ontograft.text.lexical import expand_ranges
 from ontograft.text.names import NormalizedName
 from ontograft.text.tokens import encoder_input
@@ -161,7 +162,8 @@ class SearchIndex:
     def _index_names(self, cache_key: str) -> None:
         names, encoder = self.names, self.encoder
         self.vectors = encoder.encode([encoder_input(phrase.text) for phrase in names.phrases])
-        self.vector_index = VectorIndex(self.vectors)
+        with one_blas_thread:
+            self.vector_index = VectorIndex(self.vectors)
         terms = [name.term for name in names.names]
         self.labels = np.flatnonzero([a != b for a, b in pairwise(["", *terms])])
         self.term_of = np.searchsorted(self.labels, np.arange(len(terms)), "right") - 1
