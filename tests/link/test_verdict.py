@@ -6,6 +6,7 @@ import pytest
 
 from ontograft import InputError, Linker, Ontology, OptionError, Term, example
 from ontograft.link import Candidate, LabelledText, Link, Links, Tag, evaluate_link, read_examples
+from ontograft.link.verdict import Judge, _Judgement
 from ontograft.ontology import Synonym
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -47,6 +48,16 @@ def test_all_but_a_match_has_a_reason(food):
     links = food.link(TEXTS)
     assert [bool(link.reason) for link in links] == [link.status != "match" for link in links]
     assert links[1].reason == 'the text adds "rye" to "sourdough"'
+
+
+def test_of_equally_unlikely_terms_one_that_the_text_may_be_within_comes_first(food):
+    judged = [
+        _Judgement(name, same, within, exact=False, whole=False, objection="")
+        for name, same, within in [(0, 0.01, 0), (10, 0.0004, 0), (20, 0.0001, 0.2), (30, 0.002, 0)]
+    ]
+    link = Judge(food.matcher)._link("a heading", judged, 3, 0.5)
+    names = food.matcher.names.names
+    assert [c.term_id for c in link.candidates] == [names[at].term for at in (0, 30, 20)]
 
 
 def test_k_changes_no_verdict_and_no_confidence(food):

@@ -29,6 +29,7 @@ _CONTRAST = 0.05
 _ALTERNATIVE = 0.9
 # A candidate that is less likely than this is not checked for contrasts, unless it is the first.
 _CHECKED = 0.1
+_DIGITS = 3
 _MAX_NAMES_CHECKED = 12
 _MAX_WORDS_IN_REASON = 4
 # A term with this many descendants, and half of the ontology, says too little to be "broader".
@@ -156,7 +157,10 @@ class Judge:
             is_likelier = above is first and above.within > 2 * above.same
             if (is_likely or is_likelier) and not self._is_too_wide(above.name):
                 first, confidence, is_broader = above, above.within, True
-        rest = [each for each in ranked if each is not first][: k - 1]
+        # Of terms whose confidences read alike, one that the text may be a kind of comes first.
+        others = (each for each in ranked if each is not first)
+        ordered = sorted(others, key=lambda each: (-round(each.same, _DIGITS), -each.within))
+        rest = ordered[: k - 1]
         candidates = (
             make_candidate(self.matcher, first.name, confidence, first.exact),
             *(make_candidate(self.matcher, each.name, each.same, each.exact) for each in rest),
@@ -227,7 +231,7 @@ def make_candidate(matcher: Matcher, index: int, confidence: float, exact: bool)
     return Candidate(
         term_id=name.term,
         term_label=matcher.ontology.terms[name.term].label,
-        confidence=round(confidence, 3),
+        confidence=round(confidence, _DIGITS),
         matched_name=name.text,
         via=name.via,
         exact=exact,
