@@ -19,7 +19,7 @@ import numpy as np
 from msgspec import msgpack
 
 from ontograft.runtime.files import atomic_path
-from ontograft.runtime.parallel import MAX_WORKERS, cores, no_garbage_collection
+from ontograft.runtime.parallel import no_garbage_collection, thread_count
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -100,7 +100,7 @@ def _checksum(path: Path, end: int) -> int:
                 checksum = crc32(stream.read(min(_BLOCK_BYTES, end - at)), checksum)
         return checksum.to_bytes(4)
 
-    with ThreadPoolExecutor(min(cores(), MAX_WORKERS)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return crc32(b"".join(pool.map(of_segment, range(0, end, _SEGMENT_BYTES))))
 
 

@@ -102,6 +102,11 @@ def cores() -> int:
     return min(limit or 1 for limit in limits)
 
 
+def thread_count() -> int:
+    """How many threads share one piece of work."""
+    return min(cores(), MAX_WORKERS)
+
+
 def own_memory() -> int:
     """The bytes that this process holds."""
     import psutil
@@ -127,7 +132,7 @@ def _container_limit(name: str) -> list[int]:
 
 def thread_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, with a few items in hand at once and one BLAS thread for each."""
-    workers = min(cores(), MAX_WORKERS)
+    workers = thread_count()
     pending: deque[Future[R]] = deque()
     with one_blas_thread, ThreadPoolExecutor(workers) as pool:
         if workers == 1:
