@@ -43,13 +43,16 @@ def main() -> None:
         for batch in batches:
             index.nearest(batch, NEIGHBOURS)
         print(f"{name}: {1000 * (time.perf_counter() - start) / len(texts):.2f} ms a phrase")
-        links.append([(result.status, result.linked_id) for result in linker.link(texts)])
+        links.append(list(linker.link(texts)))
     for batch in batches:
         rows, names = index.nearest(batch, NEIGHBOURS)
         for row, true in enumerate(top_k(index.cosines(batch), NEIGHBOURS)):
             recalls.append(np.isin(true, names[rows == row]).mean())
     print(f"recall of the nearest {NEIGHBOURS}: {np.mean(recalls):.3f}")
-    print("links that change:", sum(a != b for a, b in zip(*links, strict=True)))
+    pairs = list(zip(*links, strict=True))
+    verdicts = sum((a.status, a.linked_id) != (b.status, b.linked_id) for a, b in pairs)
+    print("links whose verdict changes:", verdicts)
+    print("links that change in any way:", sum(a != b for a, b in pairs))
 
 
 if __name__ == "__main__":
